@@ -1,0 +1,31 @@
+"""LongMemEval: one question over many dated sessions."""
+
+import re
+from typing import Any
+
+from prunebench.conversations import Conversation, Probe
+from prunebench.formats import read_history
+
+
+def matches(record: dict[str, Any]) -> bool:
+    return "haystack_sessions" in record
+
+
+def read(record: dict[str, Any], id: str) -> Conversation:
+    entries = []
+    for date, session in zip(record["haystack_dates"], record["haystack_sessions"], strict=True):
+        dated = {"session_date": date, "timestamp": re.sub(r"\(\w+\)", "", date)}
+        entries += [{**turn, **dated} for turn in session]
+    answerable = not str(record["question_id"]).endswith("_abs")
+    evidence = tuple(index for index, entry in enumerate(entries) if entry.pop("has_answer", False))
+    today = f"(Today is {record['question_date']}.) " if record.get("question_date") else ""
+    probe = Probe(
+        "q1",
+        len(entries),
+        today + record["question"],
+        references=(str(record["answer"]),) if answerable else (),
+        evidence=evidence if answerable else (),
+        answerable=answerable,
+        kind=record.get("question_type", "question") if answerable else "unanswerable",
+    )
+    return Conversation(id, read_history(entries, "openai"), [probe])

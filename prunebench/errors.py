@@ -1,0 +1,55 @@
+"""The failures that prunebench tells apart."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class PrunebenchError(Exception):
+    """Stops a command. The message says what is wrong, where, and what to change."""
+
+
+class InputError(PrunebenchError, ValueError):
+    """A file, a record or a message cannot be read."""
+
+
+class ConfigError(PrunebenchError, ValueError):
+    """A setting is unknown or out of range."""
+
+
+class BudgetError(PrunebenchError, ValueError):
+    """What must stay in a history is larger than the budget."""
+
+    def __init__(self, required: int, budget: int) -> None:
+        super().__init__(required, budget)
+        self.required = required
+        self.budget = budget
+
+    def __str__(self) -> str:
+        return f"what must stay takes {self.required} tokens, but max_tokens is {self.budget}; raise max_tokens"
+
+
+class Unscored(PrunebenchError):
+    """One case cannot be scored. The message is the reason, and the run goes on."""
+
+
+class SpendCapReached(Unscored):
+    """The next call could take the run past `max_spend`."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> ConfigError:
+    choices = sorted(choices)
+    hint = "".join(f" (did you mean {close}?)" for close in difflib.get_close_matches(str(name), choices, n=1))
+    return ConfigError(f"unknown {kind} {name!r}{hint}; choose from: {', '.join(choices) or 'none'}")
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with an extra, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise PrunebenchError(
+            f"{error.name} is not installed; it comes with the '{extra}' extra. "
+            f"In a clone of prunebench, run: pip install '.[{extra}]'"
+        ) from None

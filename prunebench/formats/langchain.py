@@ -1,0 +1,46 @@
+"""LangChain messages, as `messages_to_dict`, `dumpd` or `model_dump` write them."""
+
+from collections.abc import Sequence
+
+from prunebench.formats.base import Entry, Format, as_text, chat_message, objects, read_call, read_role
+from prunebench.messages import Message
+
+
+def _wrapper(entry: Entry) -> str | None:
+    return next((key for key in ("data", "kwargs") if isinstance(entry.get(key), dict)), None)
+
+
+class LangChain(Format):
+    name = "langchain"
+
+    def __init__(self, entries: Sequence[Entry] = ()) -> None:
+        self._wrapper = _wrapper(entries[0]) if entries else None
+
+    @staticmethod
+    def marks(entry: Entry) -> bool:
+        typed = entry.get("type") in ("human", "ai", "system", "tool", "function") and "role" not in entry
+        return (typed and ("content" in entry or "data" in entry)) or ("lc" in entry and "kwargs" in entry)
+
+    def parse(self, entry: Entry) -> list[Message]:
+        fields = entry[wrapper] if (wrapper := _wrapper(entry)) else entry
+        kind = str(entry["id"][-1] if "lc" in entry and entry.get("id") else entry.get("type"))
+        kind = kind.removesuffix("Chunk").removesuffix("Message")
+        role = read_role({"type": fields.get("role") if kind.lower() == "chat" else kind}, "type")
+        message = chat_message(role, fields.get("content"), fields.get("tool_call_id"))
+        message.name = as_text(fields.get("name")) or None
+        # Anthropic's calls stand twice, as content blocks and here.
+        if calls := objects(fields, "tool_calls"):
+            message.calls = [read_call(c.get("id"), c.get("name"), c.get("args"), "tool_calls") for c in calls]
+        return [message]
+
+    def user_entry(self, text: str) -> Entry:
+        fields = {"type": "human", "content": text}
+        if self._wrapper == "kwargs":
+            path = ["langchain", "schema", "messages", "HumanMessage"]
+            return {"lc": 1, "type": "constructor", "id": path, "kwargs": fields}
+        return {"type": "human", "data": fields} if self._wrapper else fields
+
+    def with_text(self, entry: Entry, text: str) -> Entry:
+        if wrapper := _wrapper(entry):
+            return {**entry, wrapper: {**entry[wrapper], "content": text}}
+        return {**entry, "content": text}

@@ -1,0 +1,62 @@
+"""One message model for every log format."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    id: str
+    text: str
+
+
+@dataclass(eq=False, slots=True)
+class Message:
+    """A message as prunebench reads it. `raw` is the log's own entry, which is what gets written back."""
+
+    raw: Any
+    role: Role
+    text: str = ""
+    name: str | None = None
+    calls: list[ToolCall] = field(default_factory=list)
+    results: list[ToolResult] = field(default_factory=list)
+    images: list[dict[str, Any]] = field(default_factory=list)  # as OpenAI `image_url` values
+    media_tokens: int = 0
+    thinking: str | None = None
+    protected: bool = False
+    second_of_pair: bool = False  # shares `raw` with the message before it
+    binds_next: bool = False  # a reasoning item, which the provider rejects without the item after it
+    fault: str | None = None  # a provider rule that this message breaks on its own
+    time: float | None = None  # seconds since 1970
+    date: str | None = None  # a session date that a data set means the answerer to see
+    embedding: tuple[str, list[float]] | None = None  # the embedder's name, and the stored vector
+
+    @property
+    def content(self) -> str:
+        """All that the message says: tool results, text and tool calls."""
+        if not self.calls and not self.results:
+            return self.text
+        parts = [*(r.text for r in self.results), self.text, *(f"{c.name}({c.arguments})" for c in self.calls)]
+        return "\n".join(part for part in parts if part)
+
+    @property
+    def attributed(self) -> str:
+        """The content with its named speaker, in the wording that embeds best."""
+        if self.name and self.role in ("user", "assistant"):
+            return f'{self.name} said, "{self.content}"'
+        return self.content
+
+    @property
+    def line(self) -> str:
+        """The message as a line of a transcript."""
+        date = f"[{self.date}] " if self.date else ""
+        return f"{date}{self.name or self.role}: {self.content}"

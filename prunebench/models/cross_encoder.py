@@ -1,0 +1,71 @@
+"""Models that score a pair of texts: the reranker and the entailment model."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prunebench.cache import Cache, key_of, through_cache
+from prunebench.errors import ConfigError, require
+from prunebench.models import hub
+from prunebench.models.onnx import OnnxEncoder, export_classifier
+from prunebench.usage import Usage, record
+
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+WINDOW = 512
+Pair = tuple[str, str]
+
+
+class CrossEncoder:
+    remote = False
+
+    def __init__(self, cache: Cache, name: str = DEFAULT_RERANKER, device: str = "cpu") -> None:
+        self.name = name
+        self._cache = cache
+        self._device = hub.resolve_device(device)
+        self._predict = hub.Lazy(self._load)
+
+    @property
+    def identity(self) -> str:
+        return f"{self.name}@{hub.revision(self.name)}"
+
+    def scores(self, pairs: Sequence[Pair]) -> np.ndarray:
+        return self._logits(pairs)[:, 0] if pairs else np.zeros(0)
+
+    def probabilities(self, pairs: Sequence[Pair], label: str) -> np.ndarray:
+        labels = json.loads(hub.file(self.name, "config.json").read_text())["id2label"]
+        columns = [int(index) for index, name in labels.items() if name.lower() == label]
+        if not columns:
+            raise ConfigError(f"{self.name} has no '{label}' label; choose an entailment (NLI) model")
+        if not pairs:
+            return np.zeros(0)
+        odds = np.exp(self._logits(pairs).astype(float))
+        return odds[:, columns[0]] / odds.sum(axis=1)
+
+    def _logits(self, pairs: Sequence[Pair]) -> np.ndarray:
+        def compute(missing: list[Pair]) -> list[bytes]:
+            return [np.asarray(row, dtype="<f4").tobytes() for row in self._predict()(missing)]
+
+        results = through_cache(self._cache, f"pair {self.identity}", pairs, compute)
+        record(Usage(key_of(self.name, pairs[0], len(pairs)), sum(stored.seconds for stored in results)))
+        return np.frombuffer(b"".join(stored.value for stored in results), dtype="<f4").reshape(len(pairs), -1)
+
+    def _load(self) -> Callable[[list[Pair]], Any]:
+        if self._device != "cpu":
+            model, unchanged = self._load_torch(), require("torch", "local").nn.Identity()
+            return lambda pairs: model.predict(pairs, activation_fn=unchanged, show_progress_bar=False)
+        folder = hub.converted(self.name, "onnx", self._export)
+        encoder, tokenizer = OnnxEncoder(folder / "model.onnx"), hub.tokenizer(folder / "tokenizer.json", WINDOW)
+        return lambda pairs: encoder.run_all([tokenizer.encode(*pair) for pair in pairs])
+
+    def _load_torch(self) -> Any:
+        library = require("sentence_transformers", "local")
+        options = {"attn_implementation": "eager"}  # the form that traces to plain operators
+        with hub.loading(self.name):
+            return library.CrossEncoder(self.name, device=self._device, model_kwargs=options, **hub.pinned(self.name))
+
+    def _export(self, folder: Path) -> None:
+        loaded = self._load_torch()
+        export_classifier(loaded.model, loaded.tokenizer, folder)

@@ -1,0 +1,121 @@
+"""Embedders. A text longer than the model's window gets a vector for each window."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from prunebench.cache import Cache, Stored, key_of, through_cache
+from prunebench.columns import Ragged
+from prunebench.errors import require
+from prunebench.history import History
+from prunebench.messages import Message
+from prunebench.models import hub
+from prunebench.models.onnx import OnnxEncoder
+from prunebench.usage import Usage, record
+
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+# The default has a published export, so production needs no PyTorch: its repository, and its window.
+PUBLISHED_ONNX = {DEFAULT_EMBEDDER: ("Xenova/all-MiniLM-L6-v2", 256)}
+
+
+class Embedder(ABC):
+    name: str
+    remote = False
+
+    @property
+    @abstractmethod
+    def identity(self) -> str: ...
+
+    @abstractmethod
+    def _stored(self, texts: Sequence[str]) -> list[Stored]: ...
+
+    def windows(self, texts: Sequence[str]) -> list[np.ndarray]:
+        return [unpack(stored.value) for stored in self._stored(texts)]
+
+    def seconds(self, texts: Sequence[str]) -> list[float]:
+        """How long each text took to embed, whenever that was."""
+        return [stored.seconds for stored in self._stored(texts)]
+
+    def vector(self, text: str) -> np.ndarray:
+        stored = self._stored([text])[0]
+        record(Usage(key_of(self.name, text), stored.seconds))
+        return normalised(unpack(stored.value).mean(axis=0))
+
+    def of_messages(self, history: History) -> Ragged:
+        def embed(messages: Sequence[Message]) -> Ragged:
+            saved = [m.embedding[1] if m.embedding and self._made(m.embedding[0]) else None for m in messages]
+            fresh = iter(self.windows([m.attributed for m, v in zip(messages, saved, strict=True) if not v]))
+            return Ragged.of([normalised(np.array([v], dtype=np.float32)) if v else next(fresh) for v in saved])
+
+        return history.column(("vectors", self.name), embed)
+
+    def _made(self, name: str) -> bool:
+        return name in (self.name, self.name.removeprefix("sentence-transformers/"))
+
+    def cosines(self, vectors: Ragged, query: str) -> np.ndarray:
+        """Each text scores as its closest window."""
+        # einsum, unlike BLAS, starts no threads to compete with the model's.
+        return np.maximum.reduceat(np.einsum("ij,j->i", vectors.rows, self.vector(query)), vectors.bounds[:-1])
+
+
+class LocalEmbedder(Embedder):
+    def __init__(self, cache: Cache, name: str = DEFAULT_EMBEDDER, device: str = "cpu") -> None:
+        self.name = name
+        self._cache = cache
+        self._device = hub.resolve_device(device)
+        self._onnx = PUBLISHED_ONNX.get(name) if self._device == "cpu" else None
+        self._torch = hub.Lazy(self._load_torch)
+        self._tokenizer = hub.Lazy(self._load_tokenizer)
+        self._for_many = hub.Lazy(lambda: self._load_onnx(threads=1))
+        self._for_one = hub.Lazy(lambda: self._load_onnx(threads=min(4, hub.cores())))
+
+    @property
+    def identity(self) -> str:
+        return f"{self.name}@{hub.revision(self._onnx[0] if self._onnx else self.name)}"
+
+    def _stored(self, texts: Sequence[str]) -> list[Stored]:
+        return through_cache(self._cache, f"embed {self.identity}", texts, self._compute)
+
+    def _compute(self, texts: list[str]) -> list[bytes]:
+        encodings = [self._tokenizer().encode(text) for text in texts]
+        groups = [[encoding, *encoding.overflowing] for encoding in encodings]
+        if self._onnx:
+            windows = [window for group in groups for window in group]
+            states = [self._for_one().run(windows[0])] if len(windows) == 1 else self._for_many().run_all(windows)
+            vectors = np.array([state.mean(axis=0) for state in states])
+        else:
+            pieces = [_covered(text, window) for text, group in zip(texts, groups, strict=True) for window in group]
+            vectors = self._torch().encode(pieces, show_progress_bar=False)
+        return [pack(rows) for rows in np.split(vectors, np.cumsum([len(group) for group in groups])[:-1])]
+
+    def _load_onnx(self, threads: int) -> OnnxEncoder:
+        assert self._onnx
+        return OnnxEncoder(hub.file(self._onnx[0], "onnx/model.onnx"), threads)
+
+    def _load_torch(self) -> Any:
+        library = require("sentence_transformers", "local")
+        with hub.loading(self.name):
+            return library.SentenceTransformer(self.name, device=self._device, **hub.pinned(self.name))
+
+    def _load_tokenizer(self) -> Any:
+        repository, window = self._onnx or (self.name, self._torch().max_seq_length)
+        return hub.tokenizer(hub.file(repository, "tokenizer.json"), window)
+
+
+def _covered(text: str, window: Any) -> str:
+    spans = [span for span, special in zip(window.offsets, window.special_tokens_mask, strict=True) if not special]
+    return text[spans[0][0] : spans[-1][1]] if spans else text
+
+
+def normalised(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def pack(rows: np.ndarray) -> bytes:
+    return len(rows).to_bytes(4, "little") + normalised(rows).astype("<f4").tobytes()
+
+
+def unpack(value: bytes) -> np.ndarray:
+    return np.frombuffer(value, dtype="<f4", offset=4).reshape(int.from_bytes(value[:4], "little"), -1)

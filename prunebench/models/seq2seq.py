@@ -1,0 +1,92 @@
+"""A local instruction model of the T5 family, on CTranslate2."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prunebench.cache import Cache, key_of, through_cache
+from prunebench.errors import require
+from prunebench.models import hub
+from prunebench.text import passages
+from prunebench.usage import Usage, record
+
+DEFAULT_READER = "google/flan-t5-base"
+DEFAULT_PRUNER = "google/flan-t5-small"
+WINDOW = 512
+SUMMARY_PIECE_CHARACTERS = 1500
+
+
+class Seq2Seq:
+    remote = False
+
+    def __init__(self, cache: Cache, name: str = DEFAULT_READER, device: str = "cpu") -> None:
+        self.name = name
+        self._cache = cache
+        self._device = hub.resolve_device(device)
+        self._tokenizer = hub.Lazy(lambda: hub.tokenizer(hub.file(name, "tokenizer.json"), WINDOW))
+        self._translator = hub.Lazy(self._load)
+
+    @property
+    def identity(self) -> str:
+        return f"{self.name}@{hub.revision(self.name)}"
+
+    def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]:
+        def generate(sources: list[list[str]]) -> list[tuple[Any, int]]:
+            tokenizer = self._tokenizer()
+            results = self._run(sources, max_decoding_length=max_tokens)
+            replies = [[tokenizer.token_to_id(token) for token in result.hypotheses[0]] for result in results]
+            return [(tokenizer.decode(ids).strip(), len(ids)) for ids in replies]
+
+        return self._call(f"complete {max_tokens}", prompts, generate)
+
+    def yes_probabilities(self, prompts: Sequence[str]) -> list[float]:
+        def weigh(sources: list[list[str]]) -> list[tuple[Any, int]]:
+            yes, no = (self._tokenizer().encode(word).ids[0] for word in ("yes", "no"))
+            results = self._run(sources, max_decoding_length=1, min_decoding_length=0, return_logits_vocab=True)
+            logits = [np.array(result.logits[0][0].to_device(self._cpu)).ravel() for result in results]
+            return [(round(1 / (1 + math.exp(row[no] - row[yes])), 5), 1) for row in logits]
+
+        return self._call("yes", prompts, weigh)
+
+    def summarise(self, text: str, max_tokens: int) -> str:
+        """The model reads 512 tokens, so a long text is summarised piece by piece, each with its share of the room."""
+        pieces = passages(text, SUMMARY_PIECE_CHARACTERS)
+        share = max(16, max_tokens // max(1, len(pieces)))
+        summary = " ".join(self.complete([f"Summarize: {piece}" for piece in pieces], min(share, max_tokens)))
+        overflows = share * len(pieces) > max_tokens and len(pieces) > 1 and len(summary) < len(text) / 2
+        return self.summarise(summary, max_tokens) if overflows else summary
+
+    def _call(
+        self, task: str, prompts: Sequence[str], run: Callable[[list[list[str]]], list[tuple[Any, int]]]
+    ) -> list[Any]:
+        def compute(missing: list[str]) -> list[bytes]:
+            sources = [self._tokenizer().encode(prompt).tokens for prompt in missing]
+            results = zip(sources, run(sources), strict=True)
+            return [json.dumps([value, len(source), written]).encode() for source, (value, written) in results]
+
+        values = []
+        results = through_cache(self._cache, f"{task} {self.identity}", prompts, compute, batch=64)
+        for prompt, stored in zip(prompts, results, strict=True):
+            value, read, written = json.loads(stored.value)
+            record(Usage(key_of(self.name, task, prompt), stored.seconds, read, written))
+            values.append(value)
+        return values
+
+    def _run(self, sources: list[list[str]], **options: Any) -> list[Any]:
+        batch = 64 if self._device != "cpu" else max(1, min(8, len(sources) // (2 * hub.cores())))
+        return list(self._translator().translate_batch(sources, beam_size=1, max_batch_size=batch, **options))
+
+    def _load(self) -> Any:
+        folder = hub.converted(self.name, "ctranslate2", self._convert)
+        library = require("ctranslate2", "local")
+        self._cpu = library.Device.cpu
+        workers = hub.cores() if self._device == "cpu" else 1
+        return library.Translator(str(folder), self._device, compute_type="float32", inter_threads=workers, intra_threads=1)
+
+    def _convert(self, folder: Path) -> None:
+        converter = require("ctranslate2", "local").converters.TransformersConverter(self.name, **hub.pinned(self.name))
+        converter.convert(str(folder), force=True)

@@ -1,0 +1,48 @@
+"""The models that a pruner may use."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from prunebench.cache import Cache, MemoryCache
+from prunebench.models.cross_encoder import CrossEncoder
+from prunebench.models.embedder import Embedder, LocalEmbedder
+from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq
+from prunebench.tokens import Tokenizer
+
+
+class Model(Protocol):
+    name: str
+    remote: bool
+
+    @property
+    def identity(self) -> str:
+        """All that tells this model from another. Reading it fails if a local model cannot be downloaded."""
+
+
+class LanguageModel(Model, Protocol):
+    def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]: ...
+
+    def yes_probabilities(self, prompts: Sequence[str]) -> list[float]: ...
+
+    def summarise(self, text: str, max_tokens: int) -> str: ...
+
+
+class Models:
+    """Whatever is not given is the local default, which costs nothing until it is used."""
+
+    def __init__(
+        self,
+        *,
+        cache: Cache | None = None,
+        tokenizer: Tokenizer | None = None,
+        embedder: Embedder | None = None,
+        reranker: CrossEncoder | None = None,
+        pruner: LanguageModel | None = None,
+        summariser: LanguageModel | None = None,
+    ) -> None:
+        cache = cache or MemoryCache()
+        self.tokenizer = tokenizer or Tokenizer()
+        self.embedder = embedder or LocalEmbedder(cache)
+        self.reranker = reranker or CrossEncoder(cache)
+        self.pruner = pruner or Seq2Seq(cache, DEFAULT_PRUNER)
+        self.summariser = summariser or Seq2Seq(cache)

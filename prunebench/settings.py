@@ -1,0 +1,49 @@
+"""Validated settings, and users' functions named by a dotted path."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from prunebench.errors import ConfigError, unknown
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], where: str) -> Self:
+        """Validate, and turn the first fault into one readable line."""
+        for name in values.keys() - cls.model_fields.keys():
+            raise unknown(f"{where} parameter", name, cls.model_fields)
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise ConfigError(f"{where}: {first_fault(error)}") from None
+
+
+def first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    field = ".".join(map(str, fault["loc"]))
+    reason = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] == "missing":
+        return f"{field} is required"
+    return f"{field}={str(fault['input'])[:80]} is not valid: {reason}" if field else reason
+
+
+def import_function(path: str) -> Callable[..., Any]:
+    # The `prunebench` command, unlike `python -m`, does not put the working directory on the path.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        function = pkgutil.resolve_name(path)
+    except Exception as error:
+        raise ConfigError(
+            f"cannot import {path} ({type(error).__name__}: {error}); give it as my_package.module.function"
+        ) from None
+    if not callable(function):
+        raise ConfigError(f"{path} is not a function; give it as my_package.module.function")
+    return function

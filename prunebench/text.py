@@ -1,0 +1,75 @@
+"""Words, sentences, passages and identifiers."""
+
+import re
+import textwrap
+import threading
+from functools import lru_cache
+
+import snowballstemmer
+
+_STOPWORDS = """
+a about after all also am an and any are as at be because been before being both but by can could d did do does doing
+for from had has have having he her here hers him his how i if in into is it its just ll m me more most my of on or
+other our out over re s she should so some such t than that the their them then there these they this those to too up
+us ve very was we were what when where which while who whom whose why will with would you your
+"""
+STOPWORDS = frozenset(_STOPWORDS.split())
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b[A-Z0-9]\.)\s+|\n+")
+_RUN = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_./:@-]*[A-Za-z0-9])?")
+_IDENTIFYING = re.compile(r"[0-9_@]|/.*\.")
+
+_stemmer = snowballstemmer.stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(word[:40]))
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words. Chinese, Japanese and Korean give character pairs, which need no dictionary."""
+    found = []
+    for unspaced, word in _WORD.findall(text.casefold()):
+        found += [word] if word else [unspaced[i : i + 2] for i in range(max(1, len(unspaced) - 1))]
+    return found
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning."""
+    return [stem(word) for word in words(text) if word not in STOPWORDS]
+
+
+def sentences(text: str) -> list[str]:
+    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
+
+
+def passages(text: str, size: int) -> list[str]:
+    """The text in pieces of at most `size` characters, cut between sentences where it can be."""
+    if len(text) <= size:
+        return [text] if text.strip() else []
+    pieces: list[str] = []
+    for sentence in sentences(text):
+        for part in textwrap.wrap(sentence, size) if len(sentence) > size else [sentence]:
+            if pieces and len(pieces[-1]) + len(part) < size:
+                pieces[-1] += " " + part
+            else:
+                pieces.append(part)
+    return pieces
+
+
+def identifiers(text: str) -> list[str]:
+    """Ids, paths, addresses, dates and amounts, in order: the values that a model cannot guess."""
+    return list(dict.fromkeys(run for run in _RUN.findall(text) if 3 <= len(run) <= 120 and _IDENTIFYING.search(run)))
+
+
+def mentions(folded_text: str, value: str) -> bool:
+    """Whether case-folded text holds the value whole, so that 12 is not found in 1234 or 12.5."""
+    value = value.casefold()
+    if value not in folded_text:
+        return False
+    pattern = rf"(?:(?<![a-z0-9])|(?<=\\n))(?<!\d\.){re.escape(value)}(?![a-z0-9]|\.\d*[1-9])"
+    return re.search(pattern, folded_text) is not None

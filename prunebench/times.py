@@ -1,0 +1,62 @@
+"""Times as logs spell them."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from dateutil import parser
+
+from prunebench.errors import InputError
+
+NUMERIC_DATE = re.compile(r"^\s*(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
+
+
+def seconds(value: Any, day_first: bool = False) -> float | None:
+    """Seconds since 1970, or None where the value is no time. A time with no zone is taken as UTC."""
+    if isinstance(value, str):
+        value = _parse(value.strip(), day_first)
+    if isinstance(value, datetime):
+        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e20:
+        return None
+    while value > 1e11:  # milliseconds, microseconds or nanoseconds
+        value /= 1000
+    return float(value)
+
+
+def _parse(text: str, day_first: bool) -> datetime | float | None:
+    if re.fullmatch(r"\d{9,}(\.\d+)?", text):
+        return float(text)
+    if re.fullmatch(r"[\d.,]{1,7}(\.\d+)?", text):  # a bare number, which dateutil would take for a day or a year
+        return None
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        pass
+    try:
+        return parser.parse(text, dayfirst=day_first and bool(NUMERIC_DATE.match(text)), default=datetime(2000, 1, 1))
+    except (ValueError, OverflowError):
+        return None
+
+
+def spelled(time: float) -> str:
+    moment = datetime.fromtimestamp(time, UTC)
+    return f"{moment.day} {moment:%B %Y}"
+
+
+def iso(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat()
+
+
+def is_day_first(values: Iterable[Any], setting: bool | None) -> bool:
+    """How a log writes dates such as 01/02/2026. Its other dates tell, or else the user must."""
+    dates = {found[0].strip(): found for v in values if isinstance(v, str) and (found := NUMERIC_DATE.match(v))}
+    if setting is not None:
+        return setting
+    if any(int(found[1]) > 12 or "." in text for text, found in dates.items()):
+        return True
+    unclear = [text for text, found in dates.items() if int(found[1]) != int(found[2])]
+    if unclear and all(int(found[2]) <= 12 for found in dates.values()):
+        raise InputError(f"the date {unclear[0]} can be read two ways; set day_first=true or day_first=false")
+    return False

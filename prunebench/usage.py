@@ -1,0 +1,64 @@
+"""What a pruner's own model calls take, counted the same whether or not they were cached."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    key: bytes  # equal for equal calls, which production would make once
+    seconds: float
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+@dataclass
+class Meter:
+    calls: list[Usage] = field(default_factory=list)
+    waited: float = 0.0  # spent in models just now, which depends on what the cache held
+
+
+@dataclass
+class Timer:
+    nested: float = 0.0
+
+
+_meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+_timer: ContextVar[Timer | None] = ContextVar("timer", default=None)
+seconds_by_activity: defaultdict[str, float] = defaultdict(float)
+
+
+@contextmanager
+def metered() -> Iterator[Meter]:
+    meter = Meter()
+    token = _meter.set(meter)
+    try:
+        yield meter
+    finally:
+        _meter.reset(token)
+
+
+def record(usage: Usage) -> None:
+    if meter := _meter.get():
+        meter.calls.append(usage)
+
+
+@contextmanager
+def waiting_for(activity: str) -> Iterator[Timer]:
+    """Time a model call or a model's loading, apart from any such wait inside it."""
+    outer, timer, began = _timer.get(), Timer(), time.perf_counter()
+    token = _timer.set(timer)
+    try:
+        yield timer
+    finally:
+        _timer.reset(token)
+        seconds = time.perf_counter() - began
+        seconds_by_activity[activity] += seconds - timer.nested
+        if outer:
+            outer.nested += seconds
+        elif meter := _meter.get():
+            meter.waited += seconds

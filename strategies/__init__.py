@@ -1,0 +1,27 @@
+"""The pruners. `prune` runs any of them in production."""
+
+import pkgutil
+
+from prunebench.errors import BudgetError
+from prunebench.models.endpoint import Endpoint, EndpointEmbedder
+from prunebench.models.toolkit import Models
+from strategies.base import Request, Strategy, create, names
+from strategies.production import explain, prune
+from strategies.selection import Ranking
+
+# Without this, the package would hide a user's own plain `strategies/` folder.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+__all__ = [
+    "BudgetError",
+    "Endpoint",
+    "EndpointEmbedder",
+    "Models",
+    "Ranking",
+    "Request",
+    "Strategy",
+    "create",
+    "explain",
+    "names",
+    "prune",
+]

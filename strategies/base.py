@@ -1,0 +1,86 @@
+"""What a strategy is, and how one is found by name."""
+
+import importlib
+import importlib.util
+import pkgutil
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from prunebench.errors import unknown
+from prunebench.history import History
+from prunebench.models.toolkit import Model, Models
+from prunebench.pruned import Pruned
+from prunebench.settings import Settings
+from strategies.selection import Ranking, select
+
+_registry: dict[str, type["Strategy"]] = {}
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a pruner sees."""
+
+    history: History
+    query: str
+    models: Models
+
+    @property
+    def tokens(self) -> int:
+        return self.models.tokenizer.of_history(self.history)
+
+    def cosines(self) -> np.ndarray:
+        """Each message's cosine to the query."""
+        embedder = self.models.embedder
+        return embedder.cosines(embedder.of_messages(self.history), self.query)
+
+
+class Strategy(Settings):
+    """Its fields are its parameters. Most strategies define `rank` alone; those that add messages define `prune`."""
+
+    name: ClassVar[str]
+    control: ClassVar[bool] = False
+    foreign: ClassVar[bool] = False  # someone else's pruner, whose output is scored as it is
+    asks_model_every_request: ClassVar[bool] = False
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if "name" in vars(cls):
+            _registry[cls.name] = cls
+
+    def rank(self, request: Request) -> Ranking:
+        raise NotImplementedError(f"{type(self).__name__} must define rank or prune")
+
+    def prune(self, request: Request) -> Pruned:
+        return select(request.history, self.rank(request), request.models.tokenizer)
+
+    def uses(self, models: Models) -> list[Model]:
+        """The models to check before a run starts. Raises ConfigError if the setting cannot work with them."""
+        return []
+
+
+@cache
+def _import_bundled() -> None:
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        importlib.import_module(f"strategies.{module.name}")
+
+
+def names() -> list[str]:
+    _import_bundled()
+    return sorted(_registry)
+
+
+def strategy_class(name: str) -> type[Strategy]:
+    _import_bundled()
+    if name not in _registry and str(name).isidentifier() and importlib.util.find_spec(f"strategies.{name}"):
+        importlib.import_module(f"strategies.{name}")
+    if name not in _registry:
+        raise unknown("strategy", name, _registry)
+    return _registry[name]
+
+
+def create(name: str, /, **params: Any) -> Strategy:
+    return strategy_class(name).of(params, name)

@@ -1,0 +1,56 @@
+"""The cells that anchor the scale."""
+
+import zlib
+
+import numpy as np
+from pydantic import Field
+
+from prunebench.pruned import Pruned
+from strategies.base import Request, Strategy
+from strategies.selection import Ranking, newest_first, select
+
+
+class Full(Strategy):
+    name = "full"
+    control = True
+
+    repeat: int = Field(0, ge=0)  # above 0, the answer is asked for afresh, to measure noise
+
+    def rank(self, request: Request) -> Ranking:
+        return Ranking(np.arange(len(request.history)))
+
+
+class Empty(Strategy):
+    name = "empty"
+    control = True
+
+    def rank(self, request: Request) -> Ranking:
+        return Ranking(keep_protected=False)
+
+
+class Random(Strategy):
+    name = "random"
+    control = True
+
+    max_tokens: int = Field(1000, ge=1)
+    seed: int = Field(0, ge=0)
+
+    def rank(self, request: Request) -> Ranking:
+        history = request.history
+        generator = np.random.default_rng([self.seed, len(history), zlib.crc32(request.query.encode(errors="replace"))])
+        return Ranking(generator.permutation(newest_first(history)), max_tokens=self.max_tokens)
+
+
+class Oracle(Strategy):
+    """The only pruner that is told the evidence."""
+
+    name = "oracle"
+    control = True
+
+    def rank(self, request: Request) -> Ranking:
+        return Ranking()
+
+    def prune_knowing(self, request: Request, evidence: list[int]) -> Pruned:
+        needed = np.zeros(len(request.history), dtype=bool)
+        needed[evidence] = True
+        return select(request.history, Ranking(always=needed), request.models.tokenizer)

@@ -1,0 +1,95 @@
+"""Recency, importance, relevance."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from prunebench.messages import Message
+from prunebench.models.toolkit import Model, Models
+from prunebench.pruned import Pruned, Reason
+from prunebench.text import identifiers
+from strategies import constraints
+from strategies.base import Request, Strategy
+from strategies.selection import Ranking, best_first, last, select
+from strategies.summaries import SUMMARY_LABEL, summarise
+
+SUMMARY_SHARE = 0.1  # of the text that it condenses, and at most of the budget
+
+
+def _importance(messages: Sequence[Message]) -> np.ndarray:
+    """Half for what the user or a tool said, half for holding exact values."""
+    return np.array([0.5 * (m.role != "assistant") + 0.5 * bool(identifiers(m.content)) for m in messages])
+
+
+class Rir(Strategy):
+    name = "rir"
+
+    threshold: float = Field(0.2, ge=-1, le=1)
+    max_tokens: int = Field(4000, ge=1)
+    keep_recent: int = Field(4, ge=0)  # messages
+    keep_assistant: int = Field(2, ge=0)
+    half_life: float = Field(50, gt=0)  # messages
+    recency_weight: float = Field(0.1, ge=0)
+    importance_weight: float = Field(0.05, ge=0)
+    relevance_weight: float = Field(1.0, ge=0)
+    summarize_band: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _band_is_ordered(self) -> Self:
+        if self.summarize_band and not -1 <= self.summarize_band[0] < self.summarize_band[1] <= 1:
+            raise ValueError("summarize_band must be [low, high], two cosines from -1 to 1")
+        return self
+
+    def uses(self, models: Models) -> list[Model]:
+        return [models.embedder, models.summariser] if self.summarize_band else [models.embedder]
+
+    def rank(self, request: Request) -> Ranking:
+        return self._rank(request, request.cosines())
+
+    def _rank(self, request: Request, cosines: np.ndarray) -> Ranking:
+        history = request.history
+        age = np.arange(len(history))[::-1]
+        scores = (
+            self.relevance_weight * cosines
+            + self.recency_weight * np.exp2(-age / self.half_life)
+            + self.importance_weight * history.column("importance", _importance)
+        )
+        return Ranking(
+            best_first(scores, cosines >= self.threshold),
+            scores,
+            always=(age < self.keep_recent) | last(history.has("reply"), self.keep_assistant),
+            also_protected=constraints.detected(history),
+            max_tokens=self.max_tokens,
+        )
+
+    def prune(self, request: Request) -> Pruned:
+        history, tokenizer, cosines = request.history, request.models.tokenizer, request.cosines()
+        ranking = self._rank(request, cosines)
+        plain = select(history, ranking, tokenizer)
+        if not self.summarize_band:
+            return plain
+        low, high = self.summarize_band
+        band = ~plain.kept & (cosines >= low) & (cosines <= high)
+        spare = self.max_tokens - select(history, replace(ranking, best_first=ranking.best_first[:0]), tokenizer).tokens(
+            tokenizer
+        )
+        # The summary takes room only from what the strategy was free to choose, and at most half of that.
+        room = min(spare // 2, int(self.max_tokens * SUMMARY_SHARE))
+        sizes = tokenizer.of_messages(history)
+        members = best_first(cosines, band)
+        members = np.sort(members[np.cumsum(sizes[members]) * SUMMARY_SHARE <= room])
+        if not len(members):
+            return plain
+        text = "\n".join(history.messages[index].line for index in members)
+        summary = summarise(request, text, max(12, int(sizes[members].sum() * SUMMARY_SHARE)))
+        message = history.format.say(SUMMARY_LABEL + (summary or ""))
+        size = tokenizer.of_message(message)
+        if not summary or size > spare or size >= sizes[members].sum():
+            return replace(plain, fallback="the summary failed, was no shorter, or did not fit")
+        still_kept = ranking.best_first[plain.kept[ranking.best_first]]
+        pruned = select(history, replace(ranking, best_first=still_kept, reserved_tokens=size), tokenizer)
+        pruned.reasons[members[~pruned.kept[members]]] = Reason.SUMMARISED
+        return pruned.inserting(message, before=members[0])

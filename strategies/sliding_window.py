@@ -1,0 +1,16 @@
+"""Protected messages and the last few turns."""
+
+import numpy as np
+from pydantic import Field
+
+from strategies.base import Request, Strategy
+from strategies.selection import Ranking, recent_turns
+
+
+class SlidingWindow(Strategy):
+    name = "sliding_window"
+
+    turns: int = Field(10, ge=1)  # the turn being served is one of them
+
+    def rank(self, request: Request) -> Ranking:
+        return Ranking(np.flatnonzero(recent_turns(request.history, self.turns - 1)))

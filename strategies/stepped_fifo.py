@@ -1,0 +1,39 @@
+"""On overflow cut well below the budget, then only append, so that the provider's prompt cache holds."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from strategies.base import Request, Strategy
+from strategies.selection import Ranking, newest_first
+
+
+class SteppedFifo(Strategy):
+    name = "stepped_fifo"
+
+    max_tokens: int = Field(4000, ge=1)
+    cut_to: float = Field(0.5, gt=0)  # up to 1, a share of max_tokens; above, tokens
+
+    @model_validator(mode="after")
+    def _cuts_below_budget(self) -> Self:
+        if self.cut_to > self.max_tokens:
+            raise ValueError("cut_to must not exceed max_tokens")
+        return self
+
+    def rank(self, request: Request) -> Ranking:
+        """The cuts are retraced from the start, so the strategy stores nothing between requests."""
+        history, tokenizer = request.history, request.models.tokenizer
+        sizes, protected = tokenizer.of_messages(history), history.has("protected")
+        total = np.cumsum(sizes) + tokenizer.of_envelope(history)
+        droppable_before = np.concatenate([[0], np.cumsum(np.where(protected, 0, sizes))])
+        target = self.cut_to * self.max_tokens if self.cut_to <= 1 else self.cut_to
+        start = 0
+        while True:
+            overflow = int(np.searchsorted(total, self.max_tokens + droppable_before[start], side="right"))
+            if overflow == len(history) or start >= overflow:
+                break
+            start = min(overflow, int(np.searchsorted(droppable_before, total[overflow] - target)))
+        candidates = newest_first(history)
+        first_unit = history.unit_starts[history.unit_of[start]]
+        return Ranking(candidates[candidates >= first_unit], max_tokens=self.max_tokens, contiguous=True)

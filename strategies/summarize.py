@@ -1,0 +1,45 @@
+"""A rolling summary replaces old turns."""
+
+import numpy as np
+from pydantic import Field
+
+from prunebench.models.toolkit import Model, Models
+from prunebench.pruned import Pruned, Reason
+from strategies.base import Request, Strategy
+from strategies.selection import Ranking, select
+from strategies.summaries import SUMMARY_LABEL, summarise
+
+
+class Summarize(Strategy):
+    name = "summarize"
+
+    trigger_tokens: int = Field(4000, ge=1)
+    keep_recent: int = Field(4, ge=0)  # messages, rounded up to a whole unit
+    summary_tokens: int = Field(300, ge=10)
+
+    def uses(self, models: Models) -> list[Model]:
+        return [models.summariser]
+
+    def prune(self, request: Request) -> Pruned:
+        """Every fold since the start is retraced. The cache makes each one cost a single call, as in production."""
+        history, tokenizer = request.history, request.models.tokenizer
+        protected, sizes = history.has("protected"), tokenizer.of_messages(history)
+        foldable_before = np.concatenate([[0], np.cumsum(np.where(protected, 0, sizes))])
+        total = np.cumsum(sizes) + tokenizer.of_envelope(history)
+        summary, start, failed = "", 0, False
+        for end in np.flatnonzero(~history.has("assistant") & ~history.has("system")).tolist():
+            cut = int(history.unit_starts[history.unit_of[min(end, max(0, end + 1 - self.keep_recent))]])
+            size = total[end] - foldable_before[start] + (self.summary_tokens if summary else 0)
+            # Folding less than a summary's worth would call the model on every request and save nothing.
+            worthwhile = foldable_before[cut] - foldable_before[start] > min(self.summary_tokens, self.trigger_tokens / 4)
+            if size > self.trigger_tokens and worthwhile:
+                lines = [history.messages[i].line for i in range(start, cut) if not protected[i]]
+                folded = summarise(request, "\n".join([summary, *lines]).strip(), self.summary_tokens)
+                summary, start, failed = folded or summary, cut, failed or not folded
+        pruned = select(history, Ranking(np.arange(start, len(history))), tokenizer)
+        pruned.fallback = "a summary failed or was no shorter, so its turns were dropped" if failed else None
+        dropped = np.flatnonzero(~pruned.kept)
+        if not summary or not len(dropped):
+            return pruned
+        pruned.reasons[dropped] = Reason.SUMMARISED
+        return pruned.inserting(history.format.say(SUMMARY_LABEL + summary), before=dropped[0])

@@ -1,0 +1,49 @@
+"""The most recent turns, and the K earlier turns or messages closest to the query."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from prunebench.models.toolkit import Model, Models
+from strategies.base import Request, Strategy
+from strategies.selection import Ranking, best_first, recent_turns
+from strategies.turns import droppable_turns, turn_cosines
+
+
+class TopK(Strategy):
+    name = "top_k"
+
+    top_k: int = Field(3, ge=0)
+    threshold: float | None = Field(None, ge=-1, le=1)
+    granularity: Literal["turn", "message"] = "turn"
+    keep_recent: int = Field(1, ge=0)  # finished turns
+    order: Literal["chronological", "score"] = "chronological"
+
+    def uses(self, models: Models) -> list[Model]:
+        return [models.embedder]
+
+    def rank(self, request: Request) -> Ranking:
+        history = request.history
+        recent = recent_turns(history, self.keep_recent)
+        if self.granularity == "turn":
+            group_of, cosines = history.turn_of, turn_cosines(request)
+            eligible = droppable_turns(history) & ~recent[history.turn_starts]
+        else:
+            group_of, cosines = np.arange(len(history)), request.cosines()
+            eligible = ~recent & ~history.has("protected")
+        if self.threshold is not None:
+            eligible &= cosines >= self.threshold
+        picked = np.zeros(len(cosines), dtype=bool)
+        picked[best_first(cosines, eligible)[: self.top_k]] = True
+        chosen, scores = picked[group_of], cosines[group_of]
+        if self.order == "chronological":
+            return Ranking(np.flatnonzero(chosen | recent), scores)
+        # Turns move whole, best first, and each brings its user message so that the history stays valid.
+        best = np.maximum.reduceat(np.where(chosen, scores, -2), history.turn_starts)[history.turn_of]
+        opens = history.has("user") & (best > -2)
+        moves = (best > -2) & ~history.has("system") & (np.cumsum(history.has("user")) > 0)
+        layout = np.where(recent, np.inf, np.where(moves, -best, -np.inf))
+        has_protected = np.logical_or.reduceat(history.has("protected") & ~history.has("system"), history.turn_starts)
+        opens |= history.has("user") & has_protected[history.turn_of]
+        return Ranking(np.flatnonzero(chosen | opens | recent), scores, layout=layout)
