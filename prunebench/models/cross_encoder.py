@@ -14,6 +14,7 @@ from prunebench.models.onnx import OnnxEncoder, export_classifier
 from prunebench.usage import Usage, record
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_ENTAILMENT = "cross-encoder/nli-deberta-v3-small"
 WINDOW = 512
 Pair = tuple[str, str]
 

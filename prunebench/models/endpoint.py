@@ -63,6 +63,11 @@ class Endpoint:
         self._in_flight: weakref.WeakValueDictionary[bytes, Any] = weakref.WeakValueDictionary()
         self._in_flight_lock = threading.Lock()
 
+    @property
+    def threads(self) -> int:
+        """More than the calls allowed at once, since a thread may wait for another that makes the same call."""
+        return 1 if self.ledger.planning else 4 * self.settings.concurrency
+
     def chat(self, messages: list[dict[str, Any]], tools: Sequence[Any] = (), sample: int = 0) -> str:
         request = {"messages": messages, **({"tools": list(tools)} if tools else {})}
         return self._ask(request, lambda reply: reply["text"], sample=sample)

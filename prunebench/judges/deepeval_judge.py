@@ -1,0 +1,62 @@
+"""DeepEval's own metrics, driven through our client and cache."""
+
+from typing import Any
+
+from prunebench.judges import Answered, Score
+from prunebench.judges.libraries import CountedCalls, LibraryJudge, import_library
+from prunebench.models.endpoint import Endpoint
+
+
+def _as_text(text: str) -> str:
+    """DeepEval takes this marker for an image of its own, and raises."""
+    return text.replace("[DEEPEVAL:", "[DEEPEVAL :")
+
+
+class DeepEvalJudge(LibraryJudge):
+    library = "deepeval"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._metrics = import_library("deepeval.metrics")
+        self._test_case = import_library("deepeval.test_case").LLMTestCase
+
+        class Model(import_library("deepeval.models").DeepEvalBaseLLM):  # type: ignore[misc]
+            def load_model(self) -> CountedCalls:
+                return CountedCalls(endpoint)
+
+            def get_model_name(self) -> str:
+                return endpoint.name
+
+            def generate(self, prompt: str, schema: Any) -> Any:
+                return self.model(prompt, schema)
+
+            async def a_generate(self, prompt: str, schema: Any) -> Any:
+                return self.generate(prompt, schema)
+
+        self._model = Model
+
+    def _faithfulness(self, answered: Answered) -> Score:
+        # Left at its default, the metric passes claims that the history never mentions.
+        metric = self._measure(self._metrics.FaithfulnessMetric, answered, penalize_ambiguous_claims=True)
+        return Score(metric.score, _objections(metric.claims, metric.verdicts))
+
+    def _relevancy(self, answered: Answered) -> Score:
+        metric = self._measure(self._metrics.AnswerRelevancyMetric, answered)
+        return Score(metric.score, _objections(metric.statements, metric.verdicts))
+
+    def _measure(self, kind: Any, answered: Answered, **options: Any) -> Any:
+        """A metric object keeps its last result, so each case gets its own."""
+        metric = kind(model=self._model(), include_reason=False, async_mode=False, **options)
+        case = self._test_case(
+            input=_as_text(answered.exam.question),
+            actual_output=_as_text(answered.answer),
+            retrieval_context=[_as_text(line) for line in answered.exam.context] or ["(no history)"],
+        )
+        metric.measure(case, _show_indicator=False)
+        return metric
+
+
+def _objections(claims: list[str], verdicts: list[Any]) -> str:
+    judged = [(claim, getattr(v.verdict, "value", v.verdict), v.reason) for claim, v in zip(claims, verdicts, strict=True)]
+    objections = [f'"{claim}": {reason or verdict}' for claim, verdict, reason in judged if verdict != "yes"]
+    return " ".join(objections) or f"all {len(claims)} claims pass"

@@ -1,0 +1,176 @@
+"""The judge that needs no key: word overlap, an entailment model and a reranker, weighed to agree with people."""
+
+import heapq
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from prunebench.errors import Unscored
+from prunebench.judges import Answered, Judge, Score, Scores
+from prunebench.metrics.abstention import abstains
+from prunebench.models.cross_encoder import CrossEncoder
+from prunebench.models.embedder import Embedder
+from prunebench.text import identifiers, passages, sentences, terms, words
+
+METHOD_VERSION = 1  # part of the judge's identity, so that a baseline from another method is refused
+# Log-odds that people accept a claim or an answer. `python -m benchmarks.fit_judge` fits them.
+SUPPORT_WEIGHTS = {"bias": 0.0}
+AGREEMENT_WEIGHTS = {"bias": 0.0}
+PASSAGE_CHARACTERS, PASSAGES_READ = 450, 2
+PHRASE_WORDS = 6  # an answer up to this long is a phrase, which is no sentence for an entailment model
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_PERSONAL = re.compile(r"\b(?:i|i'm|i've|my|me)\b", re.I)
+Features = dict[str, np.ndarray]
+
+
+class LocalJudge(Judge):
+    deterministic = True
+
+    def __init__(self, entailment: CrossEncoder, reranker: CrossEncoder, embedder: Embedder) -> None:
+        self._entailment, self._reranker, self._embedder = entailment, reranker, embedder
+        self.identity = f"local {METHOD_VERSION}: {entailment.identity}, {reranker.identity}, {embedder.identity}"
+
+    def faithfulness(self, answers: Sequence[Answered]) -> Scores:
+        claims = [[] if _is_phrase(answered.answer) else claims_of(answered.answer) for answered in answers]
+        each = [Answered(answered.exam, claim) for answered, found in zip(answers, claims, strict=True) for claim in found]
+        support = iter(_probability(SUPPORT_WEIGHTS, self.support_features(each)) if each else [])
+        scores: list[Score | Unscored] = []
+        for answered, found in zip(answers, claims, strict=True):
+            if _is_phrase(answered.answer):
+                share = _phrase_source(answered)[1]
+                scores.append(Score(share, f"{share:.0%} of its words stand together in one message"))
+            elif found:
+                values = [next(support) for _ in found]
+                weakest = found[int(np.argmin(values))]
+                scores.append(Score(float(np.mean(values)), f'least supported ({min(values):.2f}): "{weakest[:200]}"'))
+            else:
+                scores.append(Unscored("the answer makes no claim"))
+        return scores
+
+    def support_features(self, claims: Sequence[Answered]) -> Features:
+        premises, rows = [], []
+        for claim in claims:
+            wanted, pieces = _terms(claim.answer), _context_passages(claim.exam.context)
+            best = heapq.nlargest(PASSAGES_READ, range(len(pieces)), key=lambda i: len(wanted & _terms(pieces[i])))
+            premises.append(" ".join(pieces[index] for index in sorted(best)))
+            anywhere = frozenset().union(*(wanted & _terms(piece) for piece in pieces))
+            near = _terms(premises[-1])
+            rows.append(
+                {
+                    "terms_in_history": _share(wanted, anywhere),
+                    "terms_in_passages": _share(wanted, near),
+                    "pairs_in_passages": _share(_pairs(claim.answer), _pairs(premises[-1])),
+                    "new_terms": np.log1p(len(wanted - anywhere)),
+                    "new_number": any(term[0].isdigit() for term in wanted - anywhere),
+                    "personal": bool(_PERSONAL.search(claim.answer)),
+                }
+            )
+        pairs = [(premise, claim.answer[:600]) for premise, claim in zip(premises, claims, strict=True)]
+        return _columns(rows) | {
+            "entailed": self._entailment.probabilities(pairs, "entailment"),
+            "contradicted": self._entailment.probabilities(pairs, "contradiction"),
+        }
+
+    def answer_relevancy(self, answers: Sequence[Answered]) -> Scores:
+        """A phrase says too little to be judged alone, so it is read with the message that it comes from."""
+        texts = [f"{a.answer}. {_phrase_source(a)[0]}" if _is_phrase(a.answer) else a.answer for a in answers]
+        logits = self._reranker.scores([(a.exam.question[-600:], text) for a, text in zip(answers, texts, strict=True)])
+        return [Score(float(1 / (1 + np.exp(-logit / 3))), f"the reranker gives it {logit:.1f}") for logit in logits]
+
+    def correctness(self, answers: Sequence[Answered]) -> Scores:
+        cases = list({(a.exam.question, a.answer, r): None for a in answers for r in a.exam.references})
+        chance = {case: plain for case in cases if (plain := plain_agreement(*case)) is not None}
+        if unclear := [case for case in cases if case not in chance]:
+            chance |= dict(zip(unclear, _probability(AGREEMENT_WEIGHTS, self.agreement_features(unclear)), strict=True))
+        best = [max(chance[a.exam.question, a.answer, r] for r in a.exam.references) for a in answers]
+        return [Score(float(value >= 0.5), f"{value:.0%} likely to agree with the reference") for value in best]
+
+    def agreement_features(self, cases: Sequence[tuple[str, str, str]]) -> Features:
+        """Each case is a question, an answer and a reference."""
+        rows = []
+        for question, answer, reference in cases:
+            given, wanted = _terms(answer) - _terms(question), _terms(reference) - _terms(question) or _terms(reference)
+            numbers = [{term for term in found if term[0].isdigit()} for found in (given, wanted)]
+            vectors = [rows_[0] for rows_ in self._embedder.windows([answer, reference])]
+            rows.append(
+                {
+                    "recall": _share(wanted, _terms(answer)),
+                    "precision": _share(given, wanted),
+                    "shares_a_term": bool(given & wanted),
+                    "other_number": bool(numbers[0] - numbers[1] and numbers[1] - numbers[0]),
+                    "cosine": float(vectors[0] @ vectors[1]),
+                }
+            )
+        forth = [(f"{q[-300:]} {answer[:600]}", f"{q[-300:]} {reference[:600]}") for q, answer, reference in cases]
+        return _columns(rows) | {
+            "entails": self._entailment.probabilities(forth, "entailment"),
+            "contradicts": self._entailment.probabilities(forth, "contradiction"),
+            "entailed": self._entailment.probabilities([(b, a) for a, b in forth], "entailment"),
+        }
+
+
+def claims_of(answer: str) -> list[str]:
+    """A question, or a sentence that declines to answer, claims nothing."""
+    return [s for s in sentences(answer) if len(_terms(s)) > 1 and not s.endswith("?") and not abstains(s)]
+
+
+def plain_agreement(question: str, answer: str, reference: str) -> float | None:
+    """What needs no model. An id that is one character off is wrong, though it embeds almost alike."""
+    if _normal(answer) == _normal(reference):
+        return 1.0
+    if identifiers(reference) == [reference.strip()] and not reference[0].isdigit():
+        return float(f" {_normal(reference)} " in f" {_normal(answer)} ")
+    if _normal(reference) in ("yes", "no") and _normal(answer).partition(" ")[0] in ("yes", "no"):
+        return float(_normal(answer).partition(" ")[0] == _normal(reference))
+    return None
+
+
+def _normal(text: str) -> str:
+    found = words(re.sub(r"(?<=\d),(?=\d{3})", "", text))
+    return " ".join(str(_NUMBER_WORDS.index(w)) if w in _NUMBER_WORDS else w for w in found if w not in ("a", "an", "the"))
+
+
+def _is_phrase(answer: str) -> bool:
+    return len(answer.split()) <= PHRASE_WORDS
+
+
+def _phrase_source(answered: Answered) -> tuple[str, float]:
+    """The passage that holds most of a phrase, and the share that it holds. Yes and no rest on the question's words."""
+    asked = _terms(answered.exam.question)
+    wanted = _terms(answered.answer) - {"yes", "no"} or asked
+    pieces = _context_passages(answered.exam.context)
+    best = max(pieces, key=lambda piece: (len(wanted & _terms(piece)), len(asked & _terms(piece))), default="")
+    return best, _share(wanted, _terms(best))
+
+
+def _context_passages(context: Sequence[str]) -> list[str]:
+    return [piece for line in context for piece in _passages(line)]
+
+
+@lru_cache(maxsize=20_000)
+def _passages(line: str) -> list[str]:
+    return passages(line, PASSAGE_CHARACTERS)
+
+
+@lru_cache(maxsize=40_000)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(_normal(text)) if text.isascii() else terms(text))
+
+
+def _pairs(text: str) -> frozenset[str]:
+    found = words(text)
+    return frozenset(map(" ".join, zip(found, found[1:], strict=False)))
+
+
+def _share(wanted: frozenset[str], found: frozenset[str]) -> float:
+    return len(wanted & found) / max(1, len(wanted))
+
+
+def _columns(rows: Sequence[Mapping[str, object]]) -> Features:
+    return {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
+
+
+def _probability(weights: Mapping[str, float], features: Features) -> np.ndarray:
+    return np.asarray(1 / (1 + np.exp(-weights["bias"] - sum(weights[name] * x for name, x in features.items()))))
