@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from prunebench.errors import PrunebenchError, Unscored, require
 from prunebench.models.hub import Lazy
@@ -45,6 +45,17 @@ class EndpointSettings(Settings):
         if urlsplit(url).scheme not in ("http", "https"):
             raise ValueError("give a URL such as http://127.0.0.1:8000/v1")
         return url.rstrip("/")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_no_secret(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Settings are stored in the run folder, and a fault in one field would print its value."""
+        url = urlsplit(str(values.get("base_url")))
+        if "@" in url.netloc or url.query:
+            raise ValueError("base_url must hold no password or query; put the key in the variable that api_key_env names")
+        if not re.fullmatch(r"[A-Za-z_]\w{0,39}", str(values.get("api_key_env")), re.ASCII):
+            raise ValueError("api_key_env is the name of an environment variable, not the key itself")
+        return values
 
     def spend(self, prompt_tokens: int, completion_tokens: int) -> Spend:
         dollars = (prompt_tokens * self.input_price + completion_tokens * self.output_price) / 1e6

@@ -1,0 +1,2 @@
+name: local
+model: sentence-transformers/all-MiniLM-L6-v2

@@ -1,0 +1,2 @@
+name: local
+model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2

@@ -1,0 +1,23 @@
+defaults:
+  - shared/hydra
+  - shared/data
+  - shared/models
+  - shared/run
+  - answerer: local
+  - judge: local
+  - embedder: default
+  - pruner: local
+  - summariser: local
+  - endpoint: openai
+  - strategy: null
+  - prices: anthropic
+  - cluster: none
+  - _self_
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+run: null                # a finished run to gate, with no model
+baseline: null
+update_baseline: false
+against: auto            # full, baseline or both; auto is the baseline where one is given
+rule: auto               # interval or point; auto is point against a baseline from deterministic models

@@ -1,0 +1,19 @@
+defaults:
+  - shared/hydra
+  - shared/data
+  - shared/models
+  - answerer: none
+  - judge: local
+  - embedder: default
+  - pruner: local
+  - summariser: local
+  - endpoint: openai
+  - _self_
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+data: ???
+out: null
+probes: 4     # the most to draft for each conversation
+mask: false   # replace e-mail addresses, phone numbers and keys
+validate: false   # only read the data, and name the line of any mistake

@@ -1,0 +1,2 @@
+# Any setting under endpoint can be given here too, for the judge alone.
+name: deepeval

@@ -1,0 +1,5 @@
+defaults:
+  - anthropic
+  - _self_
+
+caching: false

@@ -1,0 +1,9 @@
+# @package _global_
+# The commands write their own run folders, so Hydra writes none.
+defaults:
+  - _self_
+
+hydra:
+  output_subdir: null
+  run: {dir: .}
+  sweep: {dir: runs, subdir: .}

@@ -1,0 +1,9 @@
+# @package _global_
+out: null              # a new folder under runs/ unless given
+tolerance: 0.05        # or by metric: tolerance={default:0.05,correctness:0.02}
+objective: cost        # or tokens
+context_limit: null    # tokens; rules out the cells that overflow it
+repeats: 0             # how many more times to answer on the full history, to show the model's own noise
+replay_requests: 400   # a conversation with more requests is billed from a sample of this size
+dry_run: false
+include_text: true

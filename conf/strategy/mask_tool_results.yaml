@@ -1,0 +1,1 @@
+name: mask_tool_results

@@ -1,0 +1,1 @@
+name: stepped_fifo

@@ -1,0 +1,2 @@
+name: local
+model: google/flan-t5-base

@@ -1,0 +1,72 @@
+"""Spread a run over Dask workers, a conversation at a time. Data and results travel over the wire."""
+
+import logging
+import pickle
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from typing import Any, Literal
+
+from pydantic import Field
+
+from prunebench.conversations import Conversation
+from prunebench.errors import PrunebenchError, require
+from prunebench.models import hub
+from prunebench.settings import Settings
+from prunebench.store import Cell, Result
+from runners.bench import Bench
+from runners.options import RunOptions
+from runners.replay import Replayer
+
+QUEUED_PER_WORKER = 3
+
+
+class Cluster(Settings):
+    name: Literal["none", "local"]
+    address: str | None = None
+    workers: int = Field(2, ge=1)
+
+    @property
+    def used(self) -> bool:
+        return self.name == "local" or self.address is not None
+
+    def replay(self, options: RunOptions, cells: Sequence[Cell], run_id: str, conversations: Iterable[Conversation]) -> Iterator[Result]:
+        """Results come in the order of the data, so the run folder is that of a local run."""
+        distributed = require("distributed", "dask")
+        job = pickle.dumps((options, cells, run_id))
+        with ExitStack() as stack:
+            client = stack.enter_context(self._connect(distributed, stack))
+            queued: deque[Any] = deque()
+            try:
+                for conversation in conversations:
+                    queued.append(client.submit(_replay, job, pickle.dumps(conversation), pure=False))
+                    while len(queued) > QUEUED_PER_WORKER * max(1, len(client.nthreads())):
+                        yield queued.popleft().result()
+                while queued:
+                    yield queued.popleft().result()
+            except distributed.KilledWorker:
+                raise PrunebenchError("Dask workers keep dying on one conversation; give them more memory") from None
+
+    def _connect(self, distributed: Any, stack: ExitStack) -> Any:
+        if self.address:
+            try:
+                return distributed.Client(self.address, timeout=15)
+            except (OSError, ValueError):
+                raise PrunebenchError(f"no Dask scheduler answers at {self.address}; check cluster.address") from None
+        threads = {"OMP_NUM_THREADS": max(1, hub.cores() // self.workers)}
+        stack.enter_context(require("dask", "dask").config.set({"distributed.nanny.pre-spawn-environ": threads}))
+        local = distributed.LocalCluster(
+            n_workers=self.workers, threads_per_worker=1, dashboard_address=None, memory_limit=0, silence_logs=logging.CRITICAL
+        )
+        return distributed.Client(stack.enter_context(local))
+
+
+@lru_cache(maxsize=1)
+def _replayer(job: bytes) -> Replayer:
+    options, cells, run_id = pickle.loads(job)
+    return Replayer(options, cells, Bench(options, run_id=run_id))
+
+
+def _replay(job: bytes, conversation: bytes) -> Result:
+    return _replayer(job).run(pickle.loads(conversation))

@@ -1,0 +1,126 @@
+"""Look for histories on which a pruner's output is invalid, and shrink them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+import numpy as np
+from pydantic import Field
+from tqdm import tqdm
+
+from golden_datasets import Source
+from golden_datasets.random_histories import PROVIDERS, random_history
+from prunebench.errors import BudgetError, ConfigError, Unscored
+from prunebench.formats import read_history
+from prunebench.history import History
+from prunebench.messages import Message
+from prunebench.validity import RULES, blame, input_faults
+from runners.bench import Bench
+from runners.cells import chosen_cell, strategy_of
+from runners.options import Group, ModelOptions
+from runners.running import report_skipped
+from runners.shell import Config
+from strategies import Models, Request, Strategy
+
+CRASH = "raised"
+EXAMPLES_SHRUNK = 8  # for each rule
+
+
+class CheckOptions(ModelOptions, Source):
+    strategy: Group
+    data: str | None  # type: ignore[assignment]
+    histories: int = Field(ge=0)
+
+
+def run(config: Config) -> int:
+    options = CheckOptions.of(config, "check")
+    cell, models = chosen_cell(options.strategy), Bench(options).models
+    strategy = strategy_of(cell)
+    strategy.uses(models)
+    counts, examples = Counter[str](), dict[str, list[History]]()
+    for history in tqdm(_histories(options, strategy), desc="Checking", unit=" histories", disable=None):
+        rules = _broken(strategy, models, history)
+        counts.update(["tried" if rules is not None else "over budget", *(rules or [])])
+        for rule in rules or []:
+            examples[rule] = sorted([*examples.get(rule, []), history], key=len)[:EXAMPLES_SHRUNK]
+    if not counts["tried"]:
+        raise ConfigError("no history could be pruned within the budget, so nothing was checked; raise max_tokens")
+    for rule in sorted(examples, key=lambda rule: (rule != "orphaned_tool_result", -counts[rule])):
+
+        def fails(history: History, rule: str = rule) -> bool:
+            return rule in (_broken(strategy, models, history) or [])
+
+        title = "the pruner raises, or returns no history" if rule == CRASH else f"{rule.replace('_', ' ')}: {RULES[rule]}"
+        print(f"\nFAIL on {counts[rule]} of {counts['tried']} histories. {title[0].upper()}{title[1:]}.")
+        _show(strategy, models, min((_shrink(history, fails) for history in examples[rule]), key=len))
+    if not examples:
+        skipped = f" On {counts['over budget']} more, it raised BudgetError." if counts["over budget"] else ""
+        print(f"PASS: {cell.label} gave a valid history on all {counts['tried']}.{skipped}")
+    return 3 if examples else 0
+
+
+def _histories(options: CheckOptions, strategy: Strategy) -> Iterator[History]:
+    """A user's function knows one format: the one given, else that of their logs, else OpenAI's."""
+    formats = {options.format} if options.format else set()
+    if options.data:
+        report_skipped(options.survey().skipped)
+        for conversation in options.conversations():
+            formats.add(conversation.history.format.name)
+            positions = [position for position, _ in conversation.history.steps()] or [len(conversation.history)]
+            yield from map(conversation.history.at, positions[:: 1 + len(positions) // 50])
+    providers = [name for name in PROVIDERS if name in formats or strategy.name != "custom" and not options.format]
+    providers = providers or ([] if options.data else ["openai"])
+    budget = getattr(strategy, "max_tokens", None)
+    scales = [budget // 8 + 1, budget // 2 + 1, budget] if budget else [30, 300, 3000]
+    for number in range(options.histories if providers else 0):
+        provider = providers[number % len(providers)]
+        scale = min(scales[number // len(providers) % len(scales)], 50_000)
+        yield read_history(random_history(f"{options.seed} {number}", provider, scale), provider)
+
+
+def _broken(strategy: Strategy, models: Models, history: History) -> list[str] | None:
+    """The rules that the pruner's output breaks, or None where it rightly refuses the budget."""
+    try:
+        pruned = strategy.prune(Request(history, history.query, models))
+    except BudgetError:
+        return None
+    except Unscored:
+        return [CRASH]
+    return list(dict.fromkeys(fault.rule for fault in blame(pruned.messages, history)[0]))
+
+
+def _shrink(history: History, fails: Callable[[History], bool]) -> History:
+    """Remove runs of units, the longest first, for as long as the input stays a valid request and still fails."""
+    faults_before = len(input_faults(history))
+    while True:
+        bounds = np.append(history.unit_starts, len(history)).tolist()
+        points = bounds[:: 1 + len(bounds) // 30]
+        spans = {*combinations([*points, len(history)], 2), *zip(bounds, bounds[1:], strict=False)}
+        for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span)):
+            rest = history.messages[:start] + history.messages[end:]
+            speakers = [message.role for message in rest if message.role != "system"]
+            if start < end and speakers[:1] == ["user"] and rest[-1].role in ("user", "tool"):
+                smaller = History(rest, history.format, history.envelope)
+                if len(input_faults(smaller)) <= faults_before and fails(smaller):
+                    history = smaller
+                    break
+        else:
+            return history
+
+
+def _show(strategy: Strategy, models: Models, history: History) -> None:
+    def line(message: Message) -> str:
+        ids = [*(f"calls {call.id}" for call in message.calls), *(f"result of {result.id}" for result in message.results)]
+        text = " ".join(message.content.split()) or "(reasoning)" * message.binds_next
+        return f"{message.role:9} {models.tokenizer.of_message(message):5} tokens  {''.join(f'[{id}] ' for id in ids)}{text[:50]}{'…' * (len(text) > 50)}"
+
+    print(f"The smallest such history has {len(history)} messages ({history.format.name} format):")
+    try:
+        pruned = strategy.prune(Request(history, history.query, models))
+    except Unscored as error:
+        print("\n".join([*(f"  {line(message)}" for message in history.messages), f"  {error}"]))
+        return
+    culprits = {fault.message for fault in blame(pruned.messages, history)[0]}
+    for message, kept in zip([*history.messages, *pruned.added], [*pruned.kept, *[None] * len(pruned.added)], strict=True):
+        state = "added" if kept is None else "kept" if kept else "dropped"
+        print(f"  {state:8} {line(message)}{'   <- here' * (message in culprits)}")

@@ -1,0 +1,95 @@
+"""The Hydra shell that all commands share. It imports little, so that --help is instant."""
+
+import importlib
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import prunebench
+from prunebench.errors import ConfigError, PrunebenchError, require
+
+_PACKAGE = Path(prunebench.__file__).parent
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+TEXT_KEYS = ("data", "out", "cache", "run", "baseline", "against", "query", "conversation", "messages_key")
+HYDRA_HELP = "\nHydra's own flags work too: --cfg job prints every setting, --config-dir DIR adds your own, -m sweeps.\n"
+Config = dict[str, Any]
+
+
+def launch(command: str, help: str | None) -> None:
+    if {"-h", "--help"} & set(sys.argv[1:]):
+        print((help or "") + HYDRA_HELP, end="")
+        return
+    codes = []
+
+    def task(config: Any) -> None:
+        try:
+            codes.append(run(command, _plain(config)))
+        except (PrunebenchError, OSError) as error:
+            codes.append(_complain(error))
+
+    try:
+        _refuse_shadowed_configs(sys.argv)
+        sys.argv[1:] = _overrides(sys.argv[1:])
+        require("hydra", "bench").main(str(CONF), command, version_base="1.3")(task)()
+    except PrunebenchError as error:
+        codes.append(_complain(error))
+    except KeyboardInterrupt:
+        print("\nStopped. A sweep or a gate goes on from here when you give the same command.", file=sys.stderr, flush=True)
+        os._exit(130)  # threads that wait on a server would hold up an ordinary exit
+    sys.exit(min(filter(None, codes), default=0))
+
+
+def run(command: str, config: Config) -> int:
+    return int(importlib.import_module(f"runners.commands.{command}").run(config))
+
+
+def compose(command: str, *overrides: str) -> Config:
+    """A command's config, as the same overrides on its command line would give it."""
+    hydra = require("hydra", "bench")
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return _plain(hydra.compose(command, _overrides(overrides)))
+
+
+def _complain(error: Exception) -> int:
+    if isinstance(error, OSError):
+        error = PrunebenchError(f"{error.filename or 'a file'}: {error.strerror or error}. Mend that, and run the same command")
+    print(f"error: {error}", file=sys.stderr)
+    return 1
+
+
+def _plain(config: Any) -> Config:
+    omegaconf = require("omegaconf", "bench")
+    if missing := sorted(omegaconf.OmegaConf.missing_keys(config)):
+        raise ConfigError(f"{missing[0]} is required; give it as {missing[0]}=VALUE (see --help)")
+    try:
+        return dict(omegaconf.OmegaConf.to_container(config, resolve=True))
+    except omegaconf.errors.OmegaConfBaseException as error:
+        raise ConfigError(str(error).splitlines()[0]) from None
+
+
+def _overrides(arguments: Sequence[str]) -> list[str]:
+    """Any setting may be given without Hydra's `+`, since our own validation names the valid choices."""
+    sweeping = bool({"-m", "--multirun"} & set(arguments))
+    rewritten = []
+    for argument in arguments:
+        key, _, value = argument.partition("=")
+        if re.fullmatch(r"[\w.]+=.*", argument, re.S) and not (CONF / key).is_dir() and not key.startswith("hydra"):
+            if key in TEXT_KEYS and not sweeping and value != "null" and not value.startswith(("'", '"')):
+                escaped = re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + "\\'" * bool(m[2]), value.replace("${", r"\${"))
+                value = f"'{escaped}'"
+            argument = f"++{key}={value}"
+        rewritten.append(argument)
+    return rewritten
+
+
+def _refuse_shadowed_configs(arguments: Sequence[str]) -> None:
+    """Hydra would use our file and ignore the user's without a word."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    for flag, folder in zip(words, words[1:], strict=False):
+        if flag in ("--config-dir", "-cd") and Path(folder).resolve() != CONF.resolve():
+            for file in Path(folder).rglob("*.yaml"):
+                if (CONF / file.relative_to(folder)).exists():
+                    raise ConfigError(f"{file} has the name of a built-in config, which would hide it; rename it")
