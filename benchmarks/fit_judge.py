@@ -46,7 +46,9 @@ def fit_agreement(judge: LocalJudge, items: list[Labelled]) -> dict[str, float]:
 def main(begin: str, mtrag: str, nq301: str) -> None:
     cache = DiskCache(Path(".prunebench/cache"))
     judge = LocalJudge(CrossEncoder(cache, DEFAULT_ENTAILMENT), CrossEncoder(cache), LocalEmbedder(cache))
-    print("SUPPORT_WEIGHTS =", fit_support(judge, tuning_half(begin, "faithfulness"), tuning_half(mtrag, "faithfulness")))
+    print(
+        "SUPPORT_WEIGHTS =", fit_support(judge, tuning_half(begin, "faithfulness"), tuning_half(mtrag, "faithfulness"))
+    )
     print("AGREEMENT_WEIGHTS =", fit_agreement(judge, tuning_half(nq301, "correctness")))
 
 

@@ -53,7 +53,9 @@ def read_labelled(path: Path) -> tuple[list[Labelled], bool]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is not BEGIN, MTRAG or NQ301 as published ({error!r}); give a CSV of your own") from None
+        raise InputError(
+            f"{path} is not BEGIN, MTRAG or NQ301 as published ({error!r}); give a CSV of your own"
+        ) from None
 
 
 def _begin(row: dict[str, str]) -> Labelled:
@@ -70,7 +72,10 @@ def _mtrag(data: dict[str, Any]) -> Iterator[Labelled]:
     for rated in data["evaluations"]:
         notes, answered = rated["annotations"], Answered(exams[rated["task_id"]], rated["model_response"])
         ragas = next((float(note["value"]) for note in notes.get("rl_f", {}).values()), None)
-        for metric, name, published in (("faithfulness", "faithfulness", ragas), ("answer_relevancy", "appropriateness", None)):
+        for metric, name, published in (
+            ("faithfulness", "faithfulness", ragas),
+            ("answer_relevancy", "appropriateness", None),
+        ):
             if ratings := [float(note["value"]) for note in notes.get(name, {}).values()]:
                 yield Labelled(metric, answered, median(ratings), rated["task_id"].partition("<::>")[0], published)
 

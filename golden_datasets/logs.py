@@ -33,7 +33,12 @@ def readers(records: Iterator[Record], name: str, reading: Reading) -> Iterator[
             yield partial(_log, first, name, reading)
         elif golden.is_header(first.value):
             yield from _golden(chain([first], records))
-        elif reading.format == "golden" or (isinstance(first.value, dict) and isinstance(first.value.get("message"), dict) and "id" in first.value and len(first.value) <= 3):
+        elif reading.format == "golden" or (
+            isinstance(first.value, dict)
+            and isinstance(first.value.get("message"), dict)
+            and "id" in first.value
+            and len(first.value) <= 3
+        ):
             raise InputError(f'{first.where}: a golden set starts with {{"{golden.MARK}": 1, "conversation": ID}}')
         elif _is_row(first) and not reading.messages_key:
             yield from _rows([first, *records], name, reading)

@@ -38,7 +38,9 @@ Calls = list[tuple[str, Entry, str]]
 
 
 def _openai(calls: Calls, aside: str | None) -> list[Entry]:
-    made = [{"id": id, "type": "function", "function": {"name": "search", "arguments": json.dumps(a)}} for id, a, _ in calls]
+    made = [
+        {"id": id, "type": "function", "function": {"name": "search", "arguments": json.dumps(a)}} for id, a, _ in calls
+    ]
     results = [{"role": "tool", "tool_call_id": id, "content": result} for id, _, result in reversed(calls)]
     return [{"role": "assistant", "content": aside, "tool_calls": made}, *results]
 
@@ -51,8 +53,12 @@ def _anthropic(calls: Calls, aside: str | None) -> list[Entry]:
 
 
 def _responses(calls: Calls, aside: str | None) -> list[Entry]:
-    reasoning: list[Entry] = [{"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": aside}]}] if aside else []
-    made = [{"type": "function_call", "call_id": id, "name": "search", "arguments": json.dumps(a)} for id, a, _ in calls]
+    reasoning: list[Entry] = (
+        [{"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": aside}]}] if aside else []
+    )
+    made = [
+        {"type": "function_call", "call_id": id, "name": "search", "arguments": json.dumps(a)} for id, a, _ in calls
+    ]
     return [*reasoning, *made, *({"type": "function_call_output", "call_id": id, "output": r} for id, _, r in calls)]
 
 

@@ -100,7 +100,9 @@ class Source(Settings):
         elif path.exists():
             paths = records.files_in(path)
         else:
-            raise InputError(f"{self.data} does not exist; give a file, a folder, hf:NAME, or one of: {', '.join(BUNDLED)}")
+            raise InputError(
+                f"{self.data} does not exist; give a file, a folder, hf:NAME, or one of: {', '.join(BUNDLED)}"
+            )
         yield from ((file.stem, records.read_file(file)) for file in paths)
 
     def _sampled(self, conversation: Conversation) -> Conversation:

@@ -29,7 +29,12 @@ class Baseline(BaseModel):
             values = [None if np.isnan(value) else value for value in scores.metrics[name].values[row].tolist()]
             by_metric[name] = dict(zip(_keys(scores, name), values, strict=True))
         manifest = scores.manifest
-        return cls(cell=scores.cells[row].label, made_from=made_from(manifest), deterministic=manifest["deterministic"], scores=by_metric)
+        return cls(
+            cell=scores.cells[row].label,
+            made_from=made_from(manifest),
+            deterministic=manifest["deterministic"],
+            scores=by_metric,
+        )
 
     @classmethod
     def read(cls, path: Path) -> "Baseline":
@@ -50,7 +55,9 @@ class Baseline(BaseModel):
 
     def require_like(self, manifest: dict[str, Any]) -> None:
         now = made_from(manifest)
-        if differences := [f"{k} was {self.made_from.get(k)}, and is now {now[k]}" for k in now if self.made_from.get(k) != now[k]]:
+        if differences := [
+            f"{k} was {self.made_from.get(k)}, and is now {now[k]}" for k in now if self.made_from.get(k) != now[k]
+        ]:
             raise InputError(
                 f"the baseline cannot be compared: the {'; the '.join(differences)}. "
                 "Run with the baseline's settings, or write a new one with update_baseline=true"

@@ -79,7 +79,9 @@ def decide(
     findings = [_weigh(name, pair, tolerance_of(tolerance, name), rule, len(metrics)) for name, pair in metrics.items()]
     if invalid:
         findings.append(Finding("valid", Verdict.FAIL, f"the provider would reject {invalid} of its histories"))
-    nothing = Finding("quality", Verdict.INCONCLUSIVE, "no quality metric was scored; use data with probes, or an answerer")
+    nothing = Finding(
+        "quality", Verdict.INCONCLUSIVE, "no quality metric was scored; use data with probes, or an answerer"
+    )
     return Outcome(findings or [nothing])
 
 
@@ -105,9 +107,15 @@ def _weigh(metric: str, pair: Paired, tolerance: float, rule: Rule, metrics: int
     if rule == "interval" and room.conversations >= MIN_CONVERSATIONS and room.mean - room.margin(0.95) >= -ROUNDING:
         return finding(Verdict.PASS, f"the loss is under {limit}")
     if rule == "point" or (room.mean < 0 <= _room(best, tolerance).mean):
-        return finding(Verdict.INCONCLUSIVE, f"{np.count_nonzero(~scored)} unscored cases could hide a loss over {limit}")
+        return finding(
+            Verdict.INCONCLUSIVE, f"{np.count_nonzero(~scored)} unscored cases could hide a loss over {limit}"
+        )
     needed = (ERRORS_FOR_POWER * np.nan_to_num(room.error) / max(abs(room.mean), 0.005)) ** 2 * room.conversations
-    more = max(math.ceil(needed) - room.conversations, MIN_CONVERSATIONS - room.conversations, math.ceil(room.conversations / 2))
+    more = max(
+        math.ceil(needed) - room.conversations,
+        MIN_CONVERSATIONS - room.conversations,
+        math.ceil(room.conversations / 2),
+    )
     return finding(Verdict.INCONCLUSIVE, f"too few conversations to tell; about {more} more would", more)
 
 

@@ -65,22 +65,36 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
     measure = "cost" if goal.objective == "cost" and "cost" in scores.metrics else "tokens"
     price = np.array([scores.mean(measure, row) for row in range(len(scores.cells))])
     saves = price < price[FULL] * 0.99 if fits[FULL] else np.isfinite(price)
-    rows = [r for r in np.argsort(price, kind="stable").tolist() if fits[r] and sound[r] and saves[r] and not scores.cells[r].control]
+    rows = [
+        r
+        for r in np.argsort(price, kind="stable").tolist()
+        if fits[r] and sound[r] and saves[r] and not scores.cells[r].control
+    ]
     overall = {row: scores.against_full(row, goal.tolerance) for row in rows}
     open_rows = [row for row in rows if overall[row].verdict is not Verdict.FAIL]
     if not open_rows:
         return _none_will_do(scores, overall, bool(fits[FULL]), measure, goal)
 
     first = np.zeros(count, dtype=bool)
-    first[np.argsort([zlib.crc32(c["id"].encode(errors="replace")) for c in scores.conversations], kind="stable")[: count // 2]] = True
+    first[
+        np.argsort([zlib.crc32(c["id"].encode(errors="replace")) for c in scores.conversations], kind="stable")[
+            : count // 2
+        ]
+    ] = True
     chosen = _choose({row: scores.against_full(row, goal.tolerance, part=first) for row in rows}, goal)
     confirmed = scores.against_full(chosen, goal.tolerance, part=~first)
     if confirmed.verdict is Verdict.PASS and chosen in open_rows:
         cell = scores.cells[chosen]
         change = f"{price[chosen] / price[FULL]:.0%} of the {measure} of no pruning"
-        caveat = " It drops protected messages, such as the system prompt." if scores.mean("protected_kept", chosen) < 1 else ""
+        caveat = (
+            " It drops protected messages, such as the system prompt."
+            if scores.mean("protected_kept", chosen) < 1
+            else ""
+        )
         proof = f"chosen on {first.sum()} conversations and confirmed on the other {(~first).sum()}"
-        return Recommendation("use", f"Use {cell.label}: it takes {change}, within the tolerance ({proof}).{caveat}", cell)
+        return Recommendation(
+            "use", f"Use {cell.label}: it takes {change}, within the tolerance ({proof}).{caveat}", cell
+        )
 
     leader = _choose({row: overall[row] for row in open_rows}, goal)
     outcome, cell = overall[leader], scores.cells[leader]
@@ -99,19 +113,35 @@ def _choose(outcomes: dict[int, Outcome], goal: Goal) -> int:
         findings = outcomes[row].findings
         return max(-np.nan_to_num(f.drift.mean) - tolerance_of(goal.tolerance, f.metric) / 2 for f in findings)
 
-    return min(outcomes, key=lambda row: (outcomes[row].verdict is not Verdict.PASS, max(0.0, excess(row)) * (outcomes[row].verdict is not Verdict.PASS)))
+    return min(
+        outcomes,
+        key=lambda row: (
+            outcomes[row].verdict is not Verdict.PASS,
+            max(0.0, excess(row)) * (outcomes[row].verdict is not Verdict.PASS),
+        ),
+    )
 
 
-def _none_will_do(scores: Scores, failed: dict[int, Outcome], full_fits: bool, measure: str, goal: Goal) -> Recommendation:
+def _none_will_do(
+    scores: Scores, failed: dict[int, Outcome], full_fits: bool, measure: str, goal: Goal
+) -> Recommendation:
     if full_fits:
         saving = "money" if measure == "cost" else "tokens"
         if failed:
-            return Recommendation("do not prune", f"Do not prune: every setting here that saves {saving} loses more than the tolerance.")
-        return Recommendation("do not prune", f"Do not prune: no setting here both saves {saving} and always gives a valid history.")
+            return Recommendation(
+                "do not prune", f"Do not prune: every setting here that saves {saving} loses more than the tolerance."
+            )
+        return Recommendation(
+            "do not prune", f"Do not prune: no setting here both saves {saving} and always gives a valid history."
+        )
     limit = f"context_limit={goal.context_limit}"
     if not failed:
-        return Recommendation("nothing fits", f"No setting here always gives a valid history within {limit}. Try smaller budgets.")
+        return Recommendation(
+            "nothing fits", f"No setting here always gives a valid history within {limit}. Try smaller budgets."
+        )
     row = max(failed, key=lambda row: np.nan_to_num(failed[row].deciding.drift.mean, nan=-1))
     cell, worst = scores.cells[row], failed[row].deciding
     sentence = f"The full history overflows {limit}, and every setting that fits loses more than the tolerance."
-    return Recommendation("nothing fits", f"{sentence} {cell.label} loses least: {worst.drift.mean:+.0%} on {worst.metric}.", cell)
+    return Recommendation(
+        "nothing fits", f"{sentence} {cell.label} loses least: {worst.drift.mean:+.0%} on {worst.metric}.", cell
+    )

@@ -55,7 +55,9 @@ class Scores:
         column_of = {probe["id"]: column for column, probe in enumerate(record["probes"])}
         values: dict[str, np.ndarray] = defaultdict(lambda: np.full((len(row_of), len(column_of)), np.nan))
         applies: dict[str, set[int]] = defaultdict(set)
-        counts: dict[str, np.ndarray] = {name: np.zeros(len(row_of)) for name in ("invalid", "errors", "changed", "largest")}
+        counts: dict[str, np.ndarray] = {
+            name: np.zeros(len(row_of)) for name in ("invalid", "errors", "changed", "largest")
+        }
         for case in result.cases:
             row, column = row_of[case.cell], column_of[case.probe]
             for name, value in case.scores.items():
@@ -78,7 +80,9 @@ class Scores:
                 self.problems.update(("invalid", row, f"{fault} (in the replay)") for fault in replay.get("faults", []))
                 self.problems.update([("unscored", row, f"no cost: {replay['error']}")] if "error" in replay else [])
         self.conversations.append({"id": record["id"], "tokens": record["tokens"]})
-        self.probes += [{"conversation": index, **{k: p.get(k) for k in ("id", "kind", "evidence_at")}} for p in record["probes"]]
+        self.probes += [
+            {"conversation": index, **{k: p.get(k) for k in ("id", "kind", "evidence_at")}} for p in record["probes"]
+        ]
         return block, counts
 
     def _count(self, case: Case, row: int, counts: dict[str, np.ndarray]) -> None:
@@ -86,7 +90,11 @@ class Scores:
         counts["errors"][row] += bool(case.error)
         counts["changed"][row] += not case.unchanged
         counts["largest"][row] = max(counts["largest"][row], case.scores.get("tokens", 0))
-        for kind, reason in (("unscored", next(iter(case.unscored.values()), None)), ("invalid", case.fault), ("fallback", case.fallback)):
+        for kind, reason in (
+            ("unscored", next(iter(case.unscored.values()), None)),
+            ("invalid", case.fault),
+            ("fallback", case.fallback),
+        ):
             if reason:
                 self.problems[kind, row, reason] += 1
 
@@ -100,7 +108,11 @@ class Scores:
 
     @property
     def unscored_cases(self) -> int:
-        return sum(n for (kind, _, reason), n in self.problems.items() if kind == "unscored" and not reason.startswith("no cost"))
+        return sum(
+            n
+            for (kind, _, reason), n in self.problems.items()
+            if kind == "unscored" and not reason.startswith("no cost")
+        )
 
     def mean(self, name: str, row: int, part: np.ndarray | None = None) -> float:
         """`part` is a mask of conversations."""
@@ -110,7 +122,9 @@ class Scores:
         chosen = values[row] if part is None else values[row, part[conversations]]
         return np.nan if np.isnan(chosen).all() else float(np.nanmean(chosen))
 
-    def against_full(self, row: int, tolerance: Tolerance, rule: Rule = "interval", part: np.ndarray | None = None) -> Outcome:
+    def against_full(
+        self, row: int, tolerance: Tolerance, rule: Rule = "interval", part: np.ndarray | None = None
+    ) -> Outcome:
         part = np.ones(len(self.conversations), dtype=bool) if part is None else part
         changed = self.counts["changed"][row, part].sum() / max(1, sum(part[p["conversation"]] for p in self.probes))
         pairs = {}
@@ -123,5 +137,9 @@ class Scores:
 
 def loss(case: Case, full: Case) -> float:
     """What a case lost against `full`, over the quality metrics. An invalid history outranks any loss."""
-    lost = sum(max(0.0, full.scores[name] - case.scores[name]) for name in QUALITY if name in case.scores and name in full.scores)
+    lost = sum(
+        max(0.0, full.scores[name] - case.scores[name])
+        for name in QUALITY
+        if name in case.scores and name in full.scores
+    )
     return lost + len(QUALITY) * bool(case.fault) + 0.01 * bool(case.error)

@@ -126,9 +126,12 @@ class RunFolder:
                 os.truncate(self.path / name, end)
         return done
 
+    def conversations(self) -> Iterator[Json]:
+        return (record for _, record in self._lines(CONVERSATIONS))
+
     def results(self) -> Iterator[Result]:
         cases = self._lines(CASES)
-        for _, record in self._lines(CONVERSATIONS):
+        for record in self.conversations():
             found = [Case(**case) for _, (_, case) in zip(range(record["cases"]), cases, strict=False)]
             if len(found) < record["cases"]:
                 raise InputError(f"{self.path / CASES} lacks cases of conversation {record['id']}; run the sweep again")
@@ -143,6 +146,6 @@ class RunFolder:
                     try:
                         yield line, json.loads(line)
                     except ValueError:
-                        raise InputError(f"{self.path / name}, line {number}: broken JSON; run the sweep again") from None
-
-
+                        raise InputError(
+                            f"{self.path / name}, line {number}: broken JSON; run the sweep again"
+                        ) from None

@@ -86,7 +86,9 @@ class Bench:
             local = LocalJudgeSettings.of(settings, "judge")
             # Its weights were fitted with the default embedder, so it does not follow the pruners'.
             embedder = self._local(LocalEmbedder, Models().embedder.name)
-            return LocalJudge(self._local(CrossEncoder, local.entailment), self._local(CrossEncoder, local.reranker), embedder)
+            return LocalJudge(
+                self._local(CrossEncoder, local.entailment), self._local(CrossEncoder, local.reranker), embedder
+            )
         endpoint = self._endpoint("judge", settings)
         return DeepEvalJudge(endpoint) if name == "deepeval" else RagasJudge(endpoint, self.models.embedder)
 
@@ -107,7 +109,11 @@ class Bench:
 
     def _language_model(self, role: str) -> LanguageModel:
         name, settings = self._role(role, "local", "endpoint")
-        return self._endpoint(role, settings) if name == "endpoint" else self._local(Seq2Seq, OneModel.of(settings, role).model)
+        return (
+            self._endpoint(role, settings)
+            if name == "endpoint"
+            else self._local(Seq2Seq, OneModel.of(settings, role).model)
+        )
 
     def _local(self, kind: type, name: str) -> Any:
         if (kind, name) not in self._loaded:

@@ -1,10 +1,10 @@
 """Find histories on which a pruner's output is invalid, and print the smallest. Exits 3 if there is one.
 
-  prunebench check strategy=langchain_trim
-  prunebench check strategy=custom strategy.function=my_package.history.prune data=logs.jsonl
+prunebench check strategy=langchain_trim
+prunebench check strategy=custom strategy.function=my_package.history.prune data=logs.jsonl
 
-  histories=N  seed=N                  how many to generate, and from which seed
-  format=openai|anthropic|responses    the provider format to generate
+histories=N  seed=N                  how many to generate, and from which seed
+format=openai|anthropic|responses    the provider format to generate
 """
 
 from runners.shell import launch

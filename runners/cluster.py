@@ -31,7 +31,9 @@ class Cluster(Settings):
     def used(self) -> bool:
         return self.name == "local" or self.address is not None
 
-    def replay(self, options: RunOptions, cells: Sequence[Cell], run_id: str, conversations: Iterable[Conversation]) -> Iterator[Result]:
+    def replay(
+        self, options: RunOptions, cells: Sequence[Cell], run_id: str, conversations: Iterable[Conversation]
+    ) -> Iterator[Result]:
         """Results come in the order of the data, so the run folder is that of a local run."""
         distributed = require("distributed", "dask")
         job = pickle.dumps((options, cells, run_id))
@@ -57,7 +59,11 @@ class Cluster(Settings):
         threads = {"OMP_NUM_THREADS": max(1, hub.cores() // self.workers)}
         stack.enter_context(require("dask", "dask").config.set({"distributed.nanny.pre-spawn-environ": threads}))
         local = distributed.LocalCluster(
-            n_workers=self.workers, threads_per_worker=1, dashboard_address=None, memory_limit=0, silence_logs=logging.CRITICAL
+            n_workers=self.workers,
+            threads_per_worker=1,
+            dashboard_address=None,
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
         )
         return distributed.Client(stack.enter_context(local))
 

@@ -29,20 +29,31 @@ def fingerprint(options: RunOptions, cells: Sequence[Cell], manifest: Json) -> s
     """Equal for two runs whose cases may be mixed. The pruners' source is part of it."""
 
     def decisive(node: Any) -> Any:
-        return {key: decisive(value) for key, value in node.items() if key not in _FREE} if isinstance(node, dict) else node
+        return (
+            {key: decisive(value) for key, value in node.items() if key not in _FREE}
+            if isinstance(node, dict)
+            else node
+        )
 
     named = [group["function"] for group in (options.answerer, *(cell.params for cell in cells)) if "function" in group]
     own = [getattr(inspect.getmodule(import_function(name)), "__file__", None) for name in named]
-    files = [*(file for folder in strategies.__path__ for file in sorted(Path(folder).glob("*.py"))), *filter(None, own)]
+    files = [
+        *(file for folder in strategies.__path__ for file in sorted(Path(folder).glob("*.py"))),
+        *filter(None, own),
+    ]
     source = [Path(file).read_bytes().hex() for file in files]
     settings = json.loads(options.model_dump_json())
-    return key_of(decisive(settings), manifest["data"]["hash"], manifest["models"], source, prunebench.__version__).hex()
+    return key_of(
+        decisive(settings), manifest["data"]["hash"], manifest["models"], source, prunebench.__version__
+    ).hex()
 
 
 def unfinished(out: str | None, mark: str) -> Path | None:
     """The folder to go on in. Raises ConfigError where `out` holds anything else."""
     if out is None:
-        return next((f.parent for f in sorted(RUNS.glob(f"*/{MANIFEST}"), reverse=True) if _resumes(f.parent, mark)), None)
+        return next(
+            (f.parent for f in sorted(RUNS.glob(f"*/{MANIFEST}"), reverse=True) if _resumes(f.parent, mark)), None
+        )
     path = Path(out).expanduser()
     if not path.exists() or (path.is_dir() and all(f.name in (LOCK, f"{MANIFEST}.partial") for f in path.iterdir())):
         return None

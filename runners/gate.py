@@ -1,13 +1,13 @@
 """Gate one setting on its score drift. Exits 0 PASS, 3 FAIL, 4 INCONCLUSIVE, 1 could not run.
 
-  prunebench gate strategy=rir strategy.threshold=0.3                      against the full history
-  prunebench gate strategy=rir baseline=baseline.json update_baseline=true
-  prunebench gate strategy=rir baseline=baseline.json                      against that file
-  prunebench gate run=runs/latest-try strategy=rir strategy.threshold=0.3  a finished run, with no model
+prunebench gate strategy=rir strategy.threshold=0.3                      against the full history
+prunebench gate strategy=rir baseline=baseline.json update_baseline=true
+prunebench gate strategy=rir baseline=baseline.json                      against that file
+prunebench gate run=runs/latest-try strategy=rir strategy.threshold=0.3  a finished run, with no model
 
-  tolerance=0.05 or 'tolerance={default:0.05,correctness:0.02}'
-  against=full|baseline|both   rule=interval|point   out=DIR (gate.json, gate.xml and gate.md go there)
-  Data, answerer and judge are set as for the sweep.
+tolerance=0.05 or 'tolerance={default:0.05,correctness:0.02}'
+against=full|baseline|both   rule=interval|point   out=DIR (gate.json, gate.xml and gate.md go there)
+Data, answerer and judge are set as for the sweep.
 """
 
 from runners.shell import compose, launch, run

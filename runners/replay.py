@@ -62,11 +62,15 @@ class Replayer:
                 scores = output.scores if isinstance(output, Pruned) else None
                 message_scores.append(None if scores is None else scores.astype("<f2"))
                 if isinstance(output, Pruned) and output.audit:
-                    result.audits.append({"conversation": case.conversation, "probe": case.probe, "cell": case.cell, **output.audit})
+                    result.audits.append(
+                        {"conversation": case.conversation, "probe": case.probe, "cell": case.cell, **output.audit}
+                    )
             progress(PROBE_SHARE * len(some) / len(probes))
         self._attach_scores(result.cases, message_scores)
         traffic = Traffic(conversation, self.bench.models, self._prices, self._options.replay_requests)
-        bills = traffic.replay(self._strategies, self._threads, lambda share: progress(share * (1 - PROBE_SHARE * bool(probes))))
+        bills = traffic.replay(
+            self._strategies, self._threads, lambda share: progress(share * (1 - PROBE_SHARE * bool(probes)))
+        )
         result.conversation["replay"] = dict(zip(self._labels, bills, strict=False))
         result.conversation["partial"] = self.bench.ledger.cap_reached
         return result
@@ -87,11 +91,17 @@ class Replayer:
         case, tokenizer = Case(conversation.id, probe.id, self._labels[row]), self.bench.tokenizer
         if isinstance(pruned, Unscored):
             case.error = str(pruned)
-            case.unscored = dict.fromkeys([*retention.applicable(probe, history), *self._answer_metrics(probe)], case.error)
+            case.unscored = dict.fromkeys(
+                [*retention.applicable(probe, history), *self._answer_metrics(probe)], case.error
+            )
             return case
         tokens = pruned.tokens(tokenizer)
         case.scores = retention.retention(probe, pruned, conversation.history)
-        case.scores |= {"tokens": tokens, "tokens_kept": tokens / tokenizer.of_history(history), "fallback_rate": float(bool(pruned.fallback))}
+        case.scores |= {
+            "tokens": tokens,
+            "tokens_kept": tokens / tokenizer.of_history(history),
+            "fallback_rate": float(bool(pruned.fallback)),
+        }
         made, inherited = blame(pruned.messages, history)
         if inherited and not made:
             case.unscored["valid"] = f"a fault of the input, not of the pruner ({inherited[0]})"
@@ -115,10 +125,17 @@ class Replayer:
             for (probe, row), output, case in zip(jobs, outputs, cases, strict=True)
             if isinstance(output, Pruned) and self._answer_metrics(probe)
         ]
-        if not bench.answerer or not self.judge or not waiting or (bench.ledger.planning and not {"answerer", "judge"} & bench.endpoints.keys()):
+        if (
+            not bench.answerer
+            or not self.judge
+            or not waiting
+            or (bench.ledger.planning and not {"answerer", "judge"} & bench.endpoints.keys())
+        ):
             return
         answered = []
-        for (probe, case, _), answer in zip(waiting, bench.answerer.answer([asked for *_, asked in waiting]), strict=True):
+        for (probe, case, _), answer in zip(
+            waiting, bench.answerer.answer([asked for *_, asked in waiting]), strict=True
+        ):
             if isinstance(answer, Unscored):
                 case.unscored |= dict.fromkeys(self._answer_metrics(probe), str(answer))
             else:
@@ -126,7 +143,9 @@ class Replayer:
                 answered.append((case, (probe, Answered(exams[probe.id], answer))))
         if bench.ledger.planning and "judge" not in bench.endpoints:
             return
-        for (case, _), marks in zip(answered, answers.score_answers(self.judge, [item for _, item in answered]), strict=True):
+        for (case, _), marks in zip(
+            answered, answers.score_answers(self.judge, [item for _, item in answered]), strict=True
+        ):
             for metric, mark in marks.items():
                 if isinstance(mark, Unscored):
                     case.unscored[metric] = str(mark)
@@ -138,7 +157,9 @@ class Replayer:
         width = len(self._cells)
         for row in range(width):
             worst = heapq.nlargest(
-                CASES_WITH_SCORES, range(row, len(cases), width), key=lambda i: loss(cases[i], cases[i - i % width + FULL])
+                CASES_WITH_SCORES,
+                range(row, len(cases), width),
+                key=lambda i: loss(cases[i], cases[i - i % width + FULL]),
             )
             for index in worst:
                 if (scores := message_scores[index]) is not None:

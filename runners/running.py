@@ -31,7 +31,9 @@ def carry_out(options: RunOptions, cells: Sequence[Cell], baseline: Baseline | N
     """The run folder, or None after a dry run. A baseline that the run could not be held against stops it early."""
     cluster = Cluster.of(options.cluster, "cluster")
     if cluster.used and options.max_spend is not None:
-        raise ConfigError("max_spend cannot be held across a cluster; use dry_run=true to see the price, or drop cluster")
+        raise ConfigError(
+            "max_spend cannot be held across a cluster; use dry_run=true to see the price, or drop cluster"
+        )
     data = _survey(options)
     replayer = Replayer(options, cells, Bench(options))
     manifest = _manifest(options, cells, replayer, data)
@@ -68,7 +70,12 @@ def carry_out(options: RunOptions, cells: Sequence[Cell], baseline: Baseline | N
 
 
 def _results(
-    options: RunOptions, cells: Sequence[Cell], replayer: Replayer, cluster: Cluster, waiting: Iterable[Conversation], bar: Any
+    options: RunOptions,
+    cells: Sequence[Cell],
+    replayer: Replayer,
+    cluster: Cluster,
+    waiting: Iterable[Conversation],
+    bar: Any,
 ) -> Iterator[Result]:
     if not cluster.used:
         yield from (replayer.run(conversation, _advance(bar)) for conversation in waiting)
@@ -81,7 +88,9 @@ def _results(
 def _survey(options: RunOptions) -> Json:
     survey = options.survey()
     if not survey.probes:
-        raise InputError(f"{options.data} has no probe, and no assistant reply to make one from; give logs of whole conversations")
+        raise InputError(
+            f"{options.data} has no probe, and no assistant reply to make one from; give logs of whole conversations"
+        )
     for note in survey.notes:
         say(f"warning: {note}")
     report_skipped(survey.skipped)
@@ -95,7 +104,10 @@ def report_skipped(skipped: Sequence[str]) -> None:
 
 def _manifest(options: RunOptions, cells: Sequence[Cell], replayer: Replayer, data: Json) -> Json:
     """Asking a model for its identity proves that it can be had, so a missing one stops the run here."""
-    bench, installed = replayer.bench, {package.name.lower().replace("_", "-"): package for package in metadata.distributions()}
+    bench, installed = (
+        replayer.bench,
+        {package.name.lower().replace("_", "-"): package for package in metadata.distributions()},
+    )
     bench.tokenizer.count("")
     judge = replayer.judge
     return {
@@ -129,7 +141,9 @@ def _plan(options: RunOptions, cells: Sequence[Cell], manifest: Json) -> None:
 def _bar(title: str, total: int, done: int = 0) -> Any:
     layout = "{desc}: {percentage:3.0f}%|{bar}| {n:.0f}/{total} conversations, {elapsed} gone, {remaining} left"
     interval = 0.2 if sys.stderr.isatty() else 15
-    return tqdm(desc=title, total=total, initial=done, bar_format=layout, smoothing=0, mininterval=interval, maxinterval=60)
+    return tqdm(
+        desc=title, total=total, initial=done, bar_format=layout, smoothing=0, mininterval=interval, maxinterval=60
+    )
 
 
 def _advance(bar: Any) -> Any:

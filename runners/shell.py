@@ -14,7 +14,9 @@ from prunebench.errors import ConfigError, PrunebenchError, require
 _PACKAGE = Path(prunebench.__file__).parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 TEXT_KEYS = ("data", "out", "cache", "run", "baseline", "against", "query", "conversation", "messages_key")
-HYDRA_HELP = "\nHydra's own flags work too: --cfg job prints every setting, --config-dir DIR adds your own, -m sweeps.\n"
+HYDRA_HELP = (
+    "\nHydra's own flags work too: --cfg job prints every setting, --config-dir DIR adds your own, -m sweeps.\n"
+)
 Config = dict[str, Any]
 
 
@@ -37,7 +39,11 @@ def launch(command: str, help: str | None) -> None:
     except PrunebenchError as error:
         codes.append(_complain(error))
     except KeyboardInterrupt:
-        print("\nStopped. A sweep or a gate goes on from here when you give the same command.", file=sys.stderr, flush=True)
+        print(
+            "\nStopped. A sweep or a gate goes on from here when you give the same command.",
+            file=sys.stderr,
+            flush=True,
+        )
         os._exit(130)  # threads that wait on a server would hold up an ordinary exit
     sys.exit(min(filter(None, codes), default=0))
 
@@ -55,7 +61,9 @@ def compose(command: str, *overrides: str) -> Config:
 
 def _complain(error: Exception) -> int:
     if isinstance(error, OSError):
-        error = PrunebenchError(f"{error.filename or 'a file'}: {error.strerror or error}. Mend that, and run the same command")
+        error = PrunebenchError(
+            f"{error.filename or 'a file'}: {error.strerror or error}. Mend that, and run the same command"
+        )
     print(f"error: {error}", file=sys.stderr)
     return 1
 

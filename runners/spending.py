@@ -12,7 +12,9 @@ def plan_text(bench: Bench) -> str:
         prices = f"${settings.input_price:g} in and ${settings.output_price:g} out a million tokens"
         lines.append(f"  {role}: {spend} ({settings.model}, at {prices})")
     if bench.ledger.by_role:
-        lines.append("  Replies are guessed at three sentences, no two alike. Prices are endpoint.input_price and output_price.")
+        lines.append(
+            "  Replies are guessed at three sentences, no two alike. Prices are endpoint.input_price and output_price."
+        )
     return "\n".join(lines)
 
 

@@ -33,7 +33,9 @@ class _Account:
     billed: set[int]
     cache: PromptCache
     calls_made: set[bytes] = field(default_factory=set)
-    rows: list[tuple[int, int, float, float, int]] = field(default_factory=list)  # request, tokens, $, seconds, pruner's tokens
+    rows: list[tuple[int, int, float, float, int]] = field(
+        default_factory=list
+    )  # request, tokens, $, seconds, pruner's tokens
     faults: list[str] = field(default_factory=list)
     error: str | None = None
 
@@ -76,7 +78,11 @@ class Traffic:
                 pruned = self._prune(strategy, history)
                 seconds = time.perf_counter() - began - meter.waited
         except (BudgetError, Unscored) as error:
-            account.error = f"what must stay does not fit in max_tokens={error.budget}" if isinstance(error, BudgetError) else str(error)
+            account.error = (
+                f"what must stay does not fit in max_tokens={error.budget}"
+                if isinstance(error, BudgetError)
+                else str(error)
+            )
             return
         calls = {call.key: call for call in meter.calls if call.key not in account.calls_made}.values()
         account.calls_made.update(call.key for call in calls)
@@ -92,7 +98,9 @@ class Traffic:
         seconds += sum(call.seconds for call in calls)
         if meter.calls and self._models.embedder in strategy.uses(self._models):
             seconds += self._embedding_seconds[self._steps[step - 1][0] if step else 0 : position].sum()
-        account.rows.append((step, int(sizes.sum()), dollars + self._prices.pruner.of(read, written), seconds, read + written))
+        account.rows.append(
+            (step, int(sizes.sum()), dollars + self._prices.pruner.of(read, written), seconds, read + written)
+        )
         if strategy.foreign:
             account.faults += map(str, blame(pruned.messages, history)[0][:1])
 
@@ -120,5 +128,9 @@ class Traffic:
             "requests": len(self._steps),
             "sampled": bool(scale > 1),
             "faults": account.faults,
-            "curve": [(steps[shown] + 1).astype(int).tolist(), tokens[shown].astype(int).tolist(), spent[shown].round(6).tolist()],
+            "curve": [
+                (steps[shown] + 1).astype(int).tolist(),
+                tokens[shown].astype(int).tolist(),
+                spent[shown].round(6).tolist(),
+            ],
         }

@@ -47,7 +47,9 @@ def match_output(history: History, output: list[Any], hints: list[int | None]) -
     """Find which entries came through unchanged. `hints` holds the index that each is known to have come from."""
     first_message = np.flatnonzero(~history.has("second_of_pair")).tolist()
     originals = [history.messages[index].raw for index in first_message]
-    sources = [hint if hint is not None and originals[hint] == e else None for e, hint in zip(output, hints, strict=True)]
+    sources = [
+        hint if hint is not None and originals[hint] == e else None for e, hint in zip(output, hints, strict=True)
+    ]
     if None in sources:
         _match_copies(originals, output, sources)
     pruned = Pruned(history, np.zeros(0, dtype=np.int64), np.zeros(len(history), dtype=np.uint8))

@@ -14,5 +14,8 @@ class Fifo(Strategy):
 
     def rank(self, request: Request) -> Ranking:
         return Ranking(
-            newest_first(request.history), max_tokens=self.max_tokens, keep_protected=self.keep_protected, contiguous=True
+            newest_first(request.history),
+            max_tokens=self.max_tokens,
+            keep_protected=self.keep_protected,
+            contiguous=True,
         )

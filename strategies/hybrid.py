@@ -10,7 +10,26 @@ from strategies.base import Request, Strategy
 from strategies.selection import Ranking, best_first, recent_turns
 
 # Log-odds that a message is evidence. `python -m benchmarks.fit_hybrid` fits them.
-WEIGHTS = {'bias': -13.64, 'lexical': 1.14, 'semantic': 0.71, 'like_the_best': -0.17, 'after_match': 0.33, 'answers_match': 0.31, 'before_match': 0.15, 'two_after_match': 0.25, 'two_before_match': -0.14, 'topic': 1.48, 'speaker_named': 2.34, 'date_named': 0.59, 'dates_an_event': 0.99, 'has_date': 0.59, 'tells': 0.26, 'asks': -0.42, 'new_words': 0.53, 'length': 0.36}
+WEIGHTS = {
+    "bias": -13.64,
+    "lexical": 1.14,
+    "semantic": 0.71,
+    "like_the_best": -0.17,
+    "after_match": 0.33,
+    "answers_match": 0.31,
+    "before_match": 0.15,
+    "two_after_match": 0.25,
+    "two_before_match": -0.14,
+    "topic": 1.48,
+    "speaker_named": 2.34,
+    "date_named": 0.59,
+    "dates_an_event": 0.99,
+    "has_date": 0.59,
+    "tells": 0.26,
+    "asks": -0.42,
+    "new_words": 0.53,
+    "length": 0.36,
+}
 CONTENDERS = 3  # how many of the best messages a later correction can overtake
 SAME_FACT_COSINE = 0.45
 
@@ -54,7 +73,9 @@ class Hybrid(Strategy):
         candidates = ~history.current & ~history.has("protected")
         if self.rerank:
             shortlist = best_first(scores, candidates)[: self.rerank]
-            logits = request.models.reranker.scores([(request.query, history.messages[i].attributed) for i in shortlist])
+            logits = request.models.reranker.scores(
+                [(request.query, history.messages[i].attributed) for i in shortlist]
+            )
             scores[shortlist] += 0.25 * (logits - logits.min(initial=np.inf))
         for index in best_first(scores, candidates)[:CONTENDERS]:
             later = _corrections_of(request, index)

@@ -51,7 +51,9 @@ class LangChainTrim(Strategy):
         arguments = self.model_dump()
         arguments["max_tokens"] = max(0, self.max_tokens - tokenizer.of_envelope(history))
         trimmed = library.trim_messages(stand_ins, token_counter=count, **arguments)
-        pruned = Pruned(history, np.array([int(m.id) for m in trimmed], dtype=np.int64), np.zeros(len(history), np.uint8))
+        pruned = Pruned(
+            history, np.array([int(m.id) for m in trimmed], dtype=np.int64), np.zeros(len(history), np.uint8)
+        )
         for position, message in enumerate(trimmed):
             if is_whole(message):
                 pruned.reasons[int(message.id)] = Reason.CHOSEN

@@ -21,7 +21,7 @@ from strategies.critical_fields import FieldValue, carriers
 from strategies.selection import Ranking, best_first, newest_first, recent_turns, select
 from strategies.turns import droppable_turns, turn_cosines, turn_text
 
-TURN_QUESTION = 'Context: {turn}\n\nQuestion: {goal}\n\nDoes the context answer the question? yes or no'
+TURN_QUESTION = "Context: {turn}\n\nQuestion: {goal}\n\nDoes the context answer the question? yes or no"
 TURN_CHARACTERS, GOAL_CHARACTERS = 1000, 400  # so that the question fits a small model's window
 _log_lock = threading.Lock()
 
@@ -107,9 +107,13 @@ class LlmPrompt(Strategy):
         # Latest values first: an earlier value of a field stays only while there are turns to spare.
         critical = [found[-1] for found in values.values()] + [v for found in values.values() for v in found[::-1]]
         wanted = [int(history.turn_of[v.message]) for v in critical] + sorted(scores, key=lambda t: (-scores[t], -t))
-        sizes = np.add.reduceat(request.models.tokenizer.of_messages(history) * ~history.has("protected"), history.turn_starts)
+        sizes = np.add.reduceat(
+            request.models.tokenizer.of_messages(history) * ~history.has("protected"), history.turn_starts
+        )
         serving = Ranking(np.flatnonzero(recent_turns(history, 0)))
-        room = self.max_tokens - select(history, serving, request.models.tokenizer).tokens(request.models.tokenizer) - 24
+        room = (
+            self.max_tokens - select(history, serving, request.models.tokenizer).tokens(request.models.tokenizer) - 24
+        )
         kept: list[int] = []
         for turn in dict.fromkeys(wanted):
             if turn in turns and len(kept) < self.max_turns and sizes[turn] <= room:
@@ -120,7 +124,9 @@ class LlmPrompt(Strategy):
     def _plan(self, request: Request, turns: list[int], guards: list[str]) -> Choice:
         history, model = request.history, request.models.pruner
         assert isinstance(model, Endpoint)
-        prompt = plan.fill(plan.template(self.prompt), history, turns, request.query, self.max_turns, self.critical_fields)
+        prompt = plan.fill(
+            plan.template(self.prompt), history, turns, request.query, self.max_turns, self.critical_fields
+        )
 
         def keep(reply: plan.Plan) -> list[int]:
             return plan.turns_to_keep(reply, history, turns, self.max_turns)
@@ -130,7 +136,9 @@ class LlmPrompt(Strategy):
             try:
                 reply = model.structured(prompt + correction, plan.Plan, check=keep, attempts=1)
                 scored = reply.scored_turns
-                choice = Choice(keep(reply), {t.turn_index: t.relevance_score for t in scored}, summary=reply.dropped_summary)
+                choice = Choice(
+                    keep(reply), {t.turn_index: t.relevance_score for t in scored}, summary=reply.dropped_summary
+                )
             except BadReply as error:
                 guards.append(f"schema: {error}")
                 correction = f"\n\nYour last reply was rejected: {error}. Reply again, with the JSON object alone."

@@ -46,7 +46,10 @@ def template(path: str | None) -> str:
 def fill(text: str, history: History, turns: Sequence[int], goal: str, max_turns: int, fields: Sequence[str]) -> str:
     """One pass, so that a placeholder inside a message stays text. JSON keeps a message from posing as a turn."""
     listed = [
-        {"turn_index": turn, "messages": [{"speaker": m.name or m.role, "text": m.content} for m in turn_messages(history, turn)]}
+        {
+            "turn_index": turn,
+            "messages": [{"speaker": m.name or m.role, "text": m.content} for m in turn_messages(history, turn)],
+        }
         for turn in turns
     ]
     values = {
@@ -78,7 +81,9 @@ def _turn_of(item: Any, history: History, turns: Sequence[int]) -> int:
         return item
     if isinstance(item, dict) and isinstance(item.get("turn_index"), int):
         return int(item["turn_index"])
-    text = str(next((item[k] for k in ("text", "content", "message") if k in item), "") if isinstance(item, dict) else item)
+    text = str(
+        next((item[k] for k in ("text", "content", "message") if k in item), "") if isinstance(item, dict) else item
+    )
     for turn in reversed(turns):
         said = [message.content.strip() for message in turn_messages(history, turn)]
         if text.strip() in said or text.partition(":")[2].strip() in filter(None, said):

@@ -73,9 +73,9 @@ class Rir(Strategy):
             return plain
         low, high = self.summarize_band
         band = ~plain.kept & (cosines >= low) & (cosines <= high)
-        spare = self.max_tokens - select(history, replace(ranking, best_first=ranking.best_first[:0]), tokenizer).tokens(
-            tokenizer
-        )
+        spare = self.max_tokens - select(
+            history, replace(ranking, best_first=ranking.best_first[:0]), tokenizer
+        ).tokens(tokenizer)
         # The summary takes room only from what the strategy was free to choose, and at most half of that.
         room = min(spare // 2, int(self.max_tokens * SUMMARY_SHARE))
         sizes = tokenizer.of_messages(history)

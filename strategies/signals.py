@@ -19,7 +19,9 @@ _ASKS_TIME = re.compile(r"\b(?:when|how long|what (?:year|month|day|date|time)|w
 _CUES = {
     "asks": re.compile(r"\?\s*(?:\[[^\]]*\])?\s*$"),
     "tells": re.compile(r"\b(?:i|my|we|our)\b|제가|저는|저희", re.I),
-    "dates": re.compile(r"\b(?:yesterday|tomorrow|today|ago|recently|(?:last|next|this past) \w+|20\d\d)\b|어제|내일|지난", re.I),
+    "dates": re.compile(
+        r"\b(?:yesterday|tomorrow|today|ago|recently|(?:last|next|this past) \w+|20\d\d)\b|어제|내일|지난", re.I
+    ),
     "corrects": re.compile(
         r"\b(?:actually|correction|instead|no longer|scratch that|my mistake|changed?|moved|switched|updated?)\b"
         r"|정정|변경|바꿔|바뀌|아니라",

@@ -31,7 +31,9 @@ class Summarize(Strategy):
             cut = int(history.unit_starts[history.unit_of[min(end, max(0, end + 1 - self.keep_recent))]])
             size = total[end] - foldable_before[start] + (self.summary_tokens if summary else 0)
             # Folding less than a summary's worth would call the model on every request and save nothing.
-            worthwhile = foldable_before[cut] - foldable_before[start] > min(self.summary_tokens, self.trigger_tokens / 4)
+            worthwhile = foldable_before[cut] - foldable_before[start] > min(
+                self.summary_tokens, self.trigger_tokens / 4
+            )
             if size > self.trigger_tokens and worthwhile:
                 lines = [history.messages[i].line for i in range(start, cut) if not protected[i]]
                 folded = summarise(request, "\n".join([summary, *lines]).strip(), self.summary_tokens)

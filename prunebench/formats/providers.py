@@ -41,7 +41,9 @@ class OpenAIChat(Format):
         message = chat_message(role, entry.get("content"), entry.get("tool_call_id"))
         message.text = message.text or as_text(entry.get("refusal"))
         message.name = as_text(entry.get("name")) or None
-        calls = objects(entry, "tool_calls") + ([{"function": entry["function_call"]}] if entry.get("function_call") else [])
+        calls = objects(entry, "tool_calls") + (
+            [{"function": entry["function_call"]}] if entry.get("function_call") else []
+        )
         for call in calls:
             tool = call.get("function") or call.get("custom") or call
             if not isinstance(tool, dict):

@@ -14,7 +14,9 @@ def chat_messages(messages: Sequence[Message], envelope: Envelope) -> list[dict[
     unnamed_calls = 0
     for message in messages:
         for result in message.results:
-            request.append({"role": "tool", "tool_call_id": result.id or f"call_{unnamed_calls}", "content": result.text})
+            request.append(
+                {"role": "tool", "tool_call_id": result.id or f"call_{unnamed_calls}", "content": result.text}
+            )
         if not (message.text or message.calls or message.images):
             continue
         text = f"{message.name}: {message.text}" if message.name and message.role != "tool" else message.text

@@ -57,6 +57,8 @@ class DeepEvalJudge(LibraryJudge):
 
 
 def _objections(claims: list[str], verdicts: list[Any]) -> str:
-    judged = [(claim, getattr(v.verdict, "value", v.verdict), v.reason) for claim, v in zip(claims, verdicts, strict=True)]
+    judged = [
+        (claim, getattr(v.verdict, "value", v.verdict), v.reason) for claim, v in zip(claims, verdicts, strict=True)
+    ]
     objections = [f'"{claim}": {reason or verdict}' for claim, verdict, reason in judged if verdict != "yes"]
     return " ".join(objections) or f"all {len(claims)} claims pass"

@@ -20,7 +20,21 @@ SUPPORT_WEIGHTS = {"bias": 0.0}
 AGREEMENT_WEIGHTS = {"bias": 0.0}
 PASSAGE_CHARACTERS, PASSAGES_READ = 450, 2
 PHRASE_WORDS = 6  # an answer up to this long is a phrase, which is no sentence for an entailment model
-_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_NUMBER_WORDS = (
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+)
 _PERSONAL = re.compile(r"\b(?:i|i'm|i've|my|me)\b", re.I)
 Features = dict[str, np.ndarray]
 
@@ -34,7 +48,9 @@ class LocalJudge(Judge):
 
     def faithfulness(self, answers: Sequence[Answered]) -> Scores:
         claims = [[] if _is_phrase(answered.answer) else claims_of(answered.answer) for answered in answers]
-        each = [Answered(answered.exam, claim) for answered, found in zip(answers, claims, strict=True) for claim in found]
+        each = [
+            Answered(answered.exam, claim) for answered, found in zip(answers, claims, strict=True) for claim in found
+        ]
         support = iter(_probability(SUPPORT_WEIGHTS, self.support_features(each)) if each else [])
         scores: list[Score | Unscored] = []
         for answered, found in zip(answers, claims, strict=True):
@@ -129,7 +145,9 @@ def plain_agreement(question: str, answer: str, reference: str) -> float | None:
 
 def _normal(text: str) -> str:
     found = words(re.sub(r"(?<=\d),(?=\d{3})", "", text))
-    return " ".join(str(_NUMBER_WORDS.index(w)) if w in _NUMBER_WORDS else w for w in found if w not in ("a", "an", "the"))
+    return " ".join(
+        str(_NUMBER_WORDS.index(w)) if w in _NUMBER_WORDS else w for w in found if w not in ("a", "an", "the")
+    )
 
 
 def _is_phrase(answer: str) -> bool:

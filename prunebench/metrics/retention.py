@@ -30,7 +30,10 @@ def retention(probe: Probe, pruned: Pruned, conversation: History) -> dict[str, 
     if probe.state:
         elsewhere = "\n".join([conversation.envelope.system, *(m.content for m in pruned.added)]).casefold()
         present = [
-            any(mentions(elsewhere, value) or kept[_before(conversation, value, probe.position)].any() for value in spellings)
+            any(
+                mentions(elsewhere, value) or kept[_before(conversation, value, probe.position)].any()
+                for value in spellings
+            )
             for spellings in probe.state
         ]
         scores["state_kept"] = float(np.mean(present))
@@ -41,7 +44,9 @@ def retention(probe: Probe, pruned: Pruned, conversation: History) -> dict[str, 
 
 def needed_messages(probe: Probe, conversation: History) -> list[int]:
     """The evidence or, for a recorded step, the last message that holds each value it used."""
-    found = ([i for value in spellings for i in _before(conversation, value, probe.position)] for spellings in probe.state)
+    found = (
+        [i for value in spellings for i in _before(conversation, value, probe.position)] for spellings in probe.state
+    )
     return sorted({*probe.evidence, *(max(indices) for indices in found if indices)})
 
 

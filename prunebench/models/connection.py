@@ -52,7 +52,9 @@ class EndpointSettings(Settings):
         """Settings are stored in the run folder, and a fault in one field would print its value."""
         url = urlsplit(str(values.get("base_url")))
         if "@" in url.netloc or url.query:
-            raise ValueError("base_url must hold no password or query; put the key in the variable that api_key_env names")
+            raise ValueError(
+                "base_url must hold no password or query; put the key in the variable that api_key_env names"
+            )
         if not re.fullmatch(r"[A-Za-z_]\w{0,39}", str(values.get("api_key_env")), re.ASCII):
             raise ValueError("api_key_env is the name of an environment variable, not the key itself")
         return values
@@ -79,7 +81,10 @@ class Connection:
     def _connect(self) -> Any:
         settings = self.settings
         return require("openai", "endpoint").OpenAI(
-            base_url=settings.base_url, api_key=self._key or "none", timeout=settings.timeout, max_retries=settings.retries
+            base_url=settings.base_url,
+            api_key=self._key or "none",
+            timeout=settings.timeout,
+            max_retries=settings.retries,
         )
 
     def hide_key(self, text: str) -> str:

@@ -24,7 +24,11 @@ class OnnxEncoder:
         self._inputs = [given.name for given in self._session.get_inputs()]
 
     def run(self, encoding: Any) -> np.ndarray:
-        values = {"input_ids": encoding.ids, "token_type_ids": encoding.type_ids, "attention_mask": encoding.attention_mask}
+        values = {
+            "input_ids": encoding.ids,
+            "token_type_ids": encoding.type_ids,
+            "attention_mask": encoding.attention_mask,
+        }
         feed = {name: np.array([values[name]], dtype=np.int64) for name in self._inputs}
         return np.asarray(self._session.run(None, feed)[0][0])
 

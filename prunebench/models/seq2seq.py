@@ -85,7 +85,9 @@ class Seq2Seq:
         library = require("ctranslate2", "local")
         self._cpu = library.Device.cpu
         workers = hub.cores() if self._device == "cpu" else 1
-        return library.Translator(str(folder), self._device, compute_type="float32", inter_threads=workers, intra_threads=1)
+        return library.Translator(
+            str(folder), self._device, compute_type="float32", inter_threads=workers, intra_threads=1
+        )
 
     def _convert(self, folder: Path) -> None:
         converter = require("ctranslate2", "local").converters.TransformersConverter(self.name, **hub.pinned(self.name))

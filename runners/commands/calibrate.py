@@ -53,16 +53,22 @@ def run(config: Config) -> int:
 
 def _judged(judge: Judge, metric: str, items: list[Labelled]) -> list[Score | Unscored]:
     starts = tqdm(range(0, len(items), BATCH), desc=metric, unit=" batches", disable=None, leave=False)
-    return [mark for start in starts for mark in getattr(judge, metric)([i.answered for i in items[start : start + BATCH]])]
+    return [
+        mark for start in starts for mark in getattr(judge, metric)([i.answered for i in items[start : start + BATCH]])
+    ]
 
 
 def _agreement(metric: str, items: list[Labelled], marks: list[Score | Unscored]) -> str:
     scored = [(item, mark.value) for item, mark in zip(items, marks, strict=True) if isinstance(mark, Score)]
     labels, values = np.array([item.label for item, _ in scored]), np.array([value for _, value in scored])
     lines = [f"{metric}: {len(scored)} answers scored, {len(items) - len(scored)} unscored"]
-    lines += [f"  unscored: {reason} ({n})" for reason, n in Counter(str(m) for m in marks if isinstance(m, Unscored)).items()]
+    lines += [
+        f"  unscored: {reason} ({n})" for reason, n in Counter(str(m) for m in marks if isinstance(m, Unscored)).items()
+    ]
     if len(set(labels)) < 2:
-        return "\n".join([*lines, "  agreement cannot be measured: the scored answers need at least two different labels"])
+        return "\n".join(
+            [*lines, "  agreement cannot be measured: the scored answers need at least two different labels"]
+        )
     binary = len(set(labels)) == 2
     measures = {"AUC": _auc, "accuracy": _accuracy} if binary else {"Spearman": _spearman}
     labels = (labels == labels.max()).astype(float) if binary else labels

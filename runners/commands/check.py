@@ -50,7 +50,9 @@ def run(config: Config) -> int:
         def fails(history: History, rule: str = rule) -> bool:
             return rule in (_broken(strategy, models, history) or [])
 
-        title = "the pruner raises, or returns no history" if rule == CRASH else f"{rule.replace('_', ' ')}: {RULES[rule]}"
+        title = (
+            "the pruner raises, or returns no history" if rule == CRASH else f"{rule.replace('_', ' ')}: {RULES[rule]}"
+        )
         print(f"\nFAIL on {counts[rule]} of {counts['tried']} histories. {title[0].upper()}{title[1:]}.")
         _show(strategy, models, min((_shrink(history, fails) for history in examples[rule]), key=len))
     if not examples:
@@ -110,7 +112,10 @@ def _shrink(history: History, fails: Callable[[History], bool]) -> History:
 
 def _show(strategy: Strategy, models: Models, history: History) -> None:
     def line(message: Message) -> str:
-        ids = [*(f"calls {call.id}" for call in message.calls), *(f"result of {result.id}" for result in message.results)]
+        ids = [
+            *(f"calls {call.id}" for call in message.calls),
+            *(f"result of {result.id}" for result in message.results),
+        ]
         text = " ".join(message.content.split()) or "(reasoning)" * message.binds_next
         return f"{message.role:9} {models.tokenizer.of_message(message):5} tokens  {''.join(f'[{id}] ' for id in ids)}{text[:50]}{'…' * (len(text) > 50)}"
 
@@ -121,6 +126,8 @@ def _show(strategy: Strategy, models: Models, history: History) -> None:
         print("\n".join([*(f"  {line(message)}" for message in history.messages), f"  {error}"]))
         return
     culprits = {fault.message for fault in blame(pruned.messages, history)[0]}
-    for message, kept in zip([*history.messages, *pruned.added], [*pruned.kept, *[None] * len(pruned.added)], strict=True):
+    for message, kept in zip(
+        [*history.messages, *pruned.added], [*pruned.kept, *[None] * len(pruned.added)], strict=True
+    ):
         state = "added" if kept is None else "kept" if kept else "dropped"
         print(f"  {state:8} {line(message)}{'   <- here' * (message in culprits)}")

@@ -25,7 +25,9 @@ def run(config: Config) -> int:
         raise PrunebenchError("a dry run gives no verdict; drop dry_run=true to run the gate")
     scores = Scores.read(folder)
     if not scores.finished:
-        raise PrunebenchError(f"{folder} is {scores.manifest['status']}, so it has no verdict; give its command again to finish it")
+        raise PrunebenchError(
+            f"{folder} is {scores.manifest['status']}, so it has no verdict; give its command again to finish it"
+        )
     row = _row_of(scores, options)
     if options.update_baseline and options.baseline:
         return _update(scores, row, Path(options.baseline))
@@ -36,8 +38,12 @@ def run(config: Config) -> int:
         baseline.require_like(scores.manifest)
         exact = baseline.deterministic and scores.manifest["deterministic"]
         rule = "point" if options.rule == "auto" and exact else rule
-        outcome = decide(baseline.paired_with(scores, row), options.tolerance, rule, int(scores.counts["invalid"][row].sum()))
-        comparisons.append(Comparison(f"the baseline ({baseline.cell})", rule, outcome, options.against != "full", baseline))
+        outcome = decide(
+            baseline.paired_with(scores, row), options.tolerance, rule, int(scores.counts["invalid"][row].sum())
+        )
+        comparisons.append(
+            Comparison(f"the baseline ({baseline.cell})", rule, outcome, options.against != "full", baseline)
+        )
     report = GateReport(folder, scores, row, comparisons, options.include_text)
     report.publish(Path(options.out) if options.run and options.out else folder)
     return report.verdict
@@ -61,7 +67,9 @@ def _row_of(scores: Scores, options: GateOptions) -> int:
         wanted = chosen_cell(options.strategy)
         rows = [row for row, cell in enumerate(scores.cells) if cell.strategy == wanted.strategy]
         exact = [row for row in rows if settings(scores.cells[row]) == settings(wanted)]
-        rows = exact[:1] or [r for r in rows if all(scores.cells[r].params.get(k, ...) == v for k, v in wanted.params.items())]
+        rows = exact[:1] or [
+            r for r in rows if all(scores.cells[r].params.get(k, ...) == v for k, v in wanted.params.items())
+        ]
     if len(rows) != 1:
         cells = "\n  ".join(cell.label for cell in scores.cells)
         raise ConfigError(f"strategy= and its parameters must name one cell of {options.run}, which has:\n  {cells}")
@@ -71,7 +79,9 @@ def _row_of(scores: Scores, options: GateOptions) -> int:
 def _update(scores: Scores, row: int, path: Path) -> int:
     baseline = Baseline.of(scores, row)
     if scores.counts["invalid"][row].any():
-        raise PrunebenchError(f"{baseline.cell} gives invalid histories, so it is no baseline; `prunebench check` shows them")
+        raise PrunebenchError(
+            f"{baseline.cell} gives invalid histories, so it is no baseline; `prunebench check` shows them"
+        )
     if unscored := sum(value is None for values in baseline.scores.values() for value in values.values()):
         print(f"warning: {unscored} of its scores are unscored, and count against every later run")
     baseline.write(path)
