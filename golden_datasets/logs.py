@@ -89,7 +89,7 @@ def _log(record: Record, id: str, reading: Reading) -> Conversation:
             raise InputError(record.problem)
         if loader := _loader(value, reading):
             try:
-                return loader.read(value, id)  # type: ignore[no-any-return]
+                return loader.read(value, id)
             except KeyError as error:
                 raise InputError(f"field {error} is missing") from None
             except (TypeError, AttributeError, ValueError) as error:

@@ -15,7 +15,7 @@ class Price(Settings):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
 
-    def of(self, prompt_tokens: float, completion_tokens: float) -> float:
+    def dollars(self, prompt_tokens: float, completion_tokens: float) -> float:
         return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
 
 
@@ -43,13 +43,13 @@ class PromptCache:
         prices, ends = self._prices, np.cumsum(sizes)
         total = int(ends[-1])
         if not prices.caching or total < prices.cache_minimum:
-            return prices.of(total, reply_tokens)
+            return prices.dollars(total, reply_tokens)
         prefixes = _prefix_hashes(parts)
         shared = bisect_left(prefixes, True, key=lambda prefix: not self._holds(prefix, time))
         read = int(ends[shared - 1]) if shared else 0
         read = 0 if read < prices.cache_minimum else read - (read - prices.cache_minimum) % prices.cache_step
         self._last_sent.update(dict.fromkeys(prefixes, time))
-        return prices.of(read * prices.cache_read + (total - read) * prices.cache_write, reply_tokens)
+        return prices.dollars(read * prices.cache_read + (total - read) * prices.cache_write, reply_tokens)
 
     def _holds(self, prefix: int, now: float | None) -> bool:
         if prefix not in self._last_sent:

@@ -88,10 +88,10 @@ def decide(
 def _weigh(metric: str, pair: Paired, tolerance: float, rule: Rule, metrics: int) -> Finding:
     candidate, reference, conversations, _ = pair
     scored = ~np.isnan(candidate) & ~np.isnan(reference)
-    means = [float(values[scored].mean()) if scored.any() else math.nan for values in (candidate, reference)]
+    mean, reference_mean = (float(v[scored].mean()) if scored.any() else math.nan for v in (candidate, reference))
 
     def finding(verdict: Verdict, reason: str, more: int | None = None) -> Finding:
-        return Finding(metric, verdict, reason, *means, statistics.drift(candidate, reference, conversations), more)
+        return Finding(metric, verdict, reason, mean, reference_mean, statistics.drift(candidate, reference, conversations), more)
 
     worst = Paired(np.nan_to_num(candidate, nan=0), np.nan_to_num(reference, nan=1), conversations, pair.changed)
     best = Paired(np.nan_to_num(candidate, nan=1), np.nan_to_num(reference, nan=0), conversations)
@@ -100,7 +100,7 @@ def _weigh(metric: str, pair: Paired, tolerance: float, rule: Rule, metrics: int
         return finding(Verdict.FAIL, f"the loss is over {limit}")
     if not scored.any():
         return finding(Verdict.INCONCLUSIVE, "no case was scored")
-    if means[1] == 0:
+    if reference_mean == 0:
         return finding(Verdict.INCONCLUSIVE, "the reference scores 0, so no loss could show")
     if rule == "point" and room.mean >= -ROUNDING:
         return finding(Verdict.PASS, f"the loss is within {limit}")

@@ -98,7 +98,9 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
 
     leader = _choose({row: overall[row] for row in open_rows}, goal)
     outcome, cell = overall[leader], scores.cells[leader]
-    lead = f"In the lead is {cell.label}, at {price[leader] / price[FULL]:.0%} of the {measure} of no pruning."
+    lead = f"In the lead is {cell.label}, at {price[leader] / price[FULL]:.0%} of the {measure} of no pruning"
+    worst = min(outcome.findings, key=lambda finding: np.nan_to_num(finding.drift.mean))
+    lead += f", with {worst.metric} {-worst.drift.mean:.0%} lower." if worst.drift.mean <= -0.005 else "."
     if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
         return Recommendation("cannot tell", f"This data cannot tell: {outcome.deciding.reason}.")
     # Only half of the conversations confirm, so it takes twice what would settle the gate.

@@ -60,7 +60,7 @@ def add_legend(figure: Figure, axes: list[Any]) -> None:
     entries = {
         label: handle for panel in axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
-    corner = (figure.axes[-1].get_gridspec().right + 0.01, 1 - 0.55 / figure.get_figheight())  # type: ignore[union-attr,attr-defined]
+    corner = (axes[-1].get_gridspec().right + 0.01, 1 - 0.55 / figure.get_figheight())
     figure.legend(entries.values(), [shortened(label) for label in entries], loc="upper left", bbox_to_anchor=corner)
 
 

@@ -96,7 +96,7 @@ class Bench:
     def writer(self) -> LanguageModel:
         """The answerer's language model, for drafting questions."""
         if isinstance(self.answerer, LocalAnswerer):
-            return self._local(Seq2Seq, self._options.answerer["reader"])  # type: ignore[no-any-return]
+            return self._local(Seq2Seq, self._options.answerer["reader"])
         if "answerer" not in self.endpoints:
             raise ConfigError("answerer=custom cannot write questions; choose from: none, local, endpoint")
         return self.endpoints["answerer"]

@@ -59,7 +59,7 @@ def _crossed(name: str, grid: Group) -> list[Cell]:
 def _is_axis(name: str, key: str, value: Any) -> bool:
     """A list is an axis unless the parameter itself takes that list, as summarize_band=[0.4,0.6] does."""
     field = strategy_class(name).model_fields.get(key)
-    if not isinstance(value, list) or field is None:
+    if not isinstance(value, list) or field is None or field.annotation is None:
         return False
     try:
         TypeAdapter(field.annotation).validate_python(value)

@@ -60,6 +60,8 @@ def carry_out(options: RunOptions, cells: Sequence[Cell], baseline: Baseline | N
                 store.append(result)
                 if replayer.bench.ledger.cap_reached:
                     break
+            else:
+                bar.update(bar.total - bar.n)
         ledger = replayer.bench.ledger
         manifest["status"] = f"stopped at max_spend=${options.max_spend:g}" if ledger.cap_reached else "finished"
         manifest["spend"] = {role: asdict(spend) for role, spend in ledger.by_role.items()}

@@ -99,7 +99,7 @@ class Traffic:
         if meter.calls and self._models.embedder in strategy.uses(self._models):
             seconds += self._embedding_seconds[self._steps[step - 1][0] if step else 0 : position].sum()
         account.rows.append(
-            (step, int(sizes.sum()), dollars + self._prices.pruner.of(read, written), seconds, read + written)
+            (step, int(sizes.sum()), dollars + self._prices.pruner.dollars(read, written), seconds, read + written)
         )
         if strategy.foreign:
             account.faults += map(str, blame(pruned.messages, history)[0][:1])

@@ -24,7 +24,7 @@ def _name_pattern(field: str) -> re.Pattern[str]:
 
 def carriers(history: History, field: str) -> list[FieldValue]:
     """Each value that the history gives the field, oldest first."""
-    name, found, asked = _name_pattern(field), [], False
+    name, found, asked = _name_pattern(field), list[FieldValue](), False
     for index, message in enumerate(history.messages):
         if message.role == "system":
             continue

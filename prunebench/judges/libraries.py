@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from types import ModuleType
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -47,7 +48,7 @@ class CountedCalls:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._prompts: list[str] = []
-        self.replies: list[BaseModel] = []
+        self.replies: list[Any] = []
 
     def __call__(self, prompt: str, schema: type[BaseModel]) -> BaseModel:
         # Ragas sends one prompt three times, and means three samples.
