@@ -1,0 +1,123 @@
+"""One conversation from a domain's material: everyday scenes, with the scenes that probes ask about set among them."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cache
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from golden_datasets.generator.script import Line, Scope
+from prunebench.conversations import Conversation, Instruction, Probe
+from prunebench.errors import require
+from prunebench.formats import read_history
+
+Material = dict[str, Any]
+THIRDS = ((0.0, 0.33), (0.33, 0.66), (0.66, 0.97))
+# Where each part of a probe's material goes. A kind that is not here has its evidence in each third by turns.
+PLACES = {
+    "early_fact": [(0.0, 0.15)],
+    "instruction": [(0.0, 0.6)],
+    "old_topic": [(0.1, 0.6)],
+    "two_facts": [(0.0, 0.3), (0.65, 0.97)],
+    "corrected": [(0.0, 0.4), (0.45, 0.97)],
+    "follow_up": [(0.75, 1.0)],
+}
+ATTEMPTS = 6  # at wording a scene so that it repeats no message
+SCENES_A_DAY = 4
+
+
+@dataclass
+class Scene:
+    lines: list[Line]
+    place: float = 0.0
+    probe: str | None = None
+
+
+@cache
+def material_of(domain: str) -> Material:
+    text = (Path(__file__).with_name("material") / f"{domain}.yaml").read_text("utf-8")
+    return dict(require("yaml", "bench").safe_load(text))
+
+
+def compose(domain: str, id: str, seed: int, length: float, kinds: Sequence[str] | None = None) -> Conversation:
+    """`length` runs from 0 to 1, over the domain's range of sizes."""
+    material, draw = material_of(domain), random.Random(f"{seed} {id}")
+    scope = Scope(draw, {**material["values"], **material["cast"]}, {})
+    scope.fill("".join(f"<{name}>" for name in material["cast"]))
+    probes, planted = _plant(material, scope, draw, kinds)
+    opening = Scene([Line({"role": "system", "content": scope.fill(material["system"])}, False), *scope.perform(material["opening"])], -1)
+    shortest, longest = material["characters"]
+    room = shortest * (longest / shortest) ** length - sum(len(line.text) for s in (opening, *planted) for line in s.lines)
+    everyday = list(_everyday(material, scope, draw, room))
+    for index, scene in enumerate(everyday):
+        scene.place = (index + 0.5) / len(everyday)
+    scenes = sorted([opening, *everyday, *planted], key=lambda scene: scene.place)
+    if "first_day" in material:
+        _spread_over_days(scenes, material["first_day"], draw)
+
+    entries: list[dict[str, Any]] = []
+    for scene in scenes:
+        if scene.probe:
+            probe = probes[scene.probe]
+            cited = [len(entries) + offset for offset, line in enumerate(scene.lines) if line.evidence]
+            position = len(entries) + len(scene.lines) if probe.kind == "follow_up" else 0
+            probes[scene.probe] = replace(probe, evidence=(*probe.evidence, *cited), position=position)
+        entries += [line.entry for line in scene.lines]
+    asked = [replace(probe, position=probe.position or len(entries)) for probe in probes.values()]
+    return Conversation(id, read_history(entries, "openai"), asked)
+
+
+def _plant(material: Material, scope: Scope, draw: random.Random, kinds: Sequence[str] | None) -> tuple[dict[str, Probe], list[Scene]]:
+    probes, scenes, thirds = {}, [], cycle(draw.sample(THIRDS, 3))
+    for kind in kinds or material["probes"]:
+        choices = material["probes"][kind]
+        for number, written in enumerate([draw.choice(choices)] if kinds else choices, 1):
+            own, name = scope.scene(written.get("values", {})), f"{kind}-{number}"
+            parts = written.get("parts", [])
+            for part, span in zip(parts, PLACES.get(kind) or [next(thirds), (0.0, 0.97)], strict=False):
+                scenes.append(Scene(own.perform(part), draw.uniform(*span), name))
+            probes[name] = Probe(
+                name,
+                0,
+                own.fill(written["question"]),
+                references=(own.fill(written["reference"]),) if "reference" in written else (),
+                answerable=bool(parts),
+                kind=kind,
+                instruction=Instruction(**written["check"]) if "check" in written else None,
+                labelled_by="generator",
+            )
+    return probes, scenes
+
+
+def _everyday(material: Material, scope: Scope, draw: random.Random, room: float) -> Iterator[Scene]:
+    """Each scene is played once at most for each row of its table, and never twice running."""
+    waiting = [(scene["script"], row) for scene in material["scenes"] for row in _rows(scene["table"])]
+    draw.shuffle(waiting)
+    said, recent = set[str](), list[str]()
+    while room > 0 and waiting:
+        script, row = waiting.pop(next((i for i, (script, _) in enumerate(waiting) if script not in recent[-3:]), 0))
+        wordings = [scope.scene(row).perform(script) for _ in range(ATTEMPTS)]
+        lines = min(wordings, key=lambda lines: sum(line.text in said for line in lines))
+        said.update(line.text for line in lines)
+        recent.append(script)
+        room -= sum(len(line.text) for line in lines)
+        yield Scene(lines)
+
+
+def _rows(table: str) -> list[dict[str, str]]:
+    header, *rows = ([cell.strip() for cell in line.split(" ; ")] for line in table.strip().splitlines())
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def _spread_over_days(scenes: list[Scene], first_day: datetime, draw: random.Random) -> None:
+    day = now = first_day
+    for number, scene in enumerate(scenes, 1):
+        for line in scene.lines:
+            now += timedelta(seconds=draw.randint(5, 70))
+            line.entry["timestamp"] = now.isoformat()
+        if number % SCENES_A_DAY == 0:
+            day += timedelta(days=draw.randint(1, 3))
+            now = day + timedelta(minutes=draw.randint(0, 600))
