@@ -17,7 +17,7 @@ scenes:
   - script: |
       U: [[I've got|The fridge is down to|All I can find in the kitchen is]] <have>. [[Any ideas for dinner?|What can I make without going to the shop?|<partner> is home in an hour, what do I cook?]]
       A: [[I'd make|That sounds like|You could do]] <dish>. <how>. [[Allow|It takes]] about <minutes> minutes[[ from start to finish|, washing up aside|]].
-      U: [[Last time I tried that|Good idea, but whenever I make it|I made that once and]] <fault>. [[What went wrong?|How do I avoid that?|Any trick?]]
+      U: [[Last time I tried that|Good idea, but last time|I made that once and]] <fault>. [[What went wrong?|How do I avoid that?|Any trick?]]
       A: <cure>. [[Let me know how it turns out.|That one change usually does it.|It's a very common problem.|]]
     table: |
       have ; dish ; how ; minutes ; fault ; cure
@@ -32,7 +32,7 @@ scenes:
       U: [[Something's wrong with|I'm worried about|Can you diagnose a plant? It's]] the <plant>. <symptom>.
       A: [[That is usually|Most often that means|My first guess is]] <cause>. <advice>.
       U: [[That fits|Ah, that would explain it|Guilty]], <confession>. [[Will it recover?|Is it too late?|How long until I see a difference?]]
-      A: [[It should be fine.|They're tougher than they look.|There's a good chance.]] <outlook>.
+      A: [[Don't give up on it.|Plants are tougher than they look.|Be patient with it.]] <outlook>.
     table: |
       plant ; symptom ; cause ; advice ; confession ; outlook
       monstera ; The lower leaves are turning yellow one after another ; too much water ; Let the top few centimetres of soil dry out, and check that the pot drains ; <partner> and I have both been watering it ; The yellow leaves won't turn green again, but new ones should come in healthy within a month
@@ -44,18 +44,18 @@ scenes:
   - script: |
       U: [[Help me write|Could you draft|I need to send]] a message to <who>. <situation>.
       A: [[How about this:|Here's a first go:|Try this:]] "<draft>."
-      U: [[Nearly. Can you also say|Good. I should add|I like it, but mention]] that <extra>[[.|, if it fits.]]
+      U: [[Nearly. Also say|Good. I should add|I like it, but mention]] that <extra>[[.|, if it fits.]]
       A: [[Then end with:|Add one line:|Put this last:]] "<line>." [[That keeps it friendly.|I wouldn't make it any longer.|Then it's ready to send.]]
     table: |
       who ; situation ; draft ; extra ; line
       the letting agent ; The bathroom fan has been dead for a month and mould is starting ; I reported the broken extractor fan four weeks ago, and mould has now appeared on the ceiling. Please confirm a repair date by Friday ; I have photos ; I have attached dated photographs, and can let an electrician in on any weekday morning
       <boss> ; I can't finish the quarterly figures by tomorrow ; The figures need one more day, as two regions sent their numbers late. I would rather get them right than send a version that changes ; the summary page is done ; The summary page is ready now if you need something for the meeting
-      the people upstairs ; Their washing machine runs at midnight and shakes my bedroom ; You may not realise it, but your washing machine carries straight through to our bedroom. Would you mind running it before ten ; they should tell us if we're noisy too ; And do say if you ever hear us, we'd much rather know
-      my old tutor ; I need a reference and we haven't spoken in six years ; I took your statistics seminar and still use it most days. Would you be willing to write me a short reference ; it's due at the end of the month ; The deadline is the 30th, and I can send a page of notes to make it quick
+      the people upstairs ; Their washing machine runs at midnight and shakes my bedroom ; You may not realise it, but your washing machine carries straight through to our bedroom. It would be a great help if you could run it before ten ; they should tell us if we're noisy too ; And do say if you ever hear us, we'd much rather know
+      my old tutor ; I need a reference and we haven't spoken in six years ; I took your statistics seminar and still use it most days. I would be very grateful for a short reference ; it's due at the end of the month ; The deadline is the 30th, and I can send a page of notes to make it quick
       <friend> ; I have to back out of the camping weekend ; I'm really sorry, I have to drop out of camping. Work has swallowed that weekend and I'd be no fun anyway ; they can borrow the tent ; The tent and stove are still yours if you want them
       the gym ; They charged me after I cancelled ; I cancelled in writing last month and was charged again this week. Please refund the payment and confirm that the membership is closed ; I'll go to the bank otherwise ; If I don't hear within seven days, I will ask my bank to reverse it
   - script: |
-      U: [[Please put|Can you add|Don't let me forget:]] <event> [[on|this]] <day> at <hour>.
+      U: [[Please put down|Add|Don't let me forget:]] <event> [[on|this]] <day> at <hour>.
       C: add_event {"title": "<event>", "day": "<day>", "time": "<hour>"}
       T: {"status": "created", "event_id": "ev_<#5>", "title": "<event>", "starts": "<day> <hour>", "reminder_minutes": [[15|30|60]]}
       A: [[Done|It's in the calendar|Added]], <day> at <hour>. <tip>.
@@ -127,14 +127,14 @@ scenes:
       A: <close>.
     table: |
       moan ; sympathy ; suggestion ; resolve ; close
-      I had six meetings and did none of my actual work ; That's draining, and it leaves nothing to show for it ; Could you block out two mornings a week before anyone else books them ; I'll block tomorrow and see if anyone complains ; Give the block a real name. People book over "busy" far more readily than over a project
+      I had six meetings and did none of my actual work ; That's draining, and it leaves nothing to show for it ; Try blocking out two mornings a week before anyone else books them ; I'll block tomorrow and see if anyone complains ; Give the block a real name. People book over "busy" far more readily than over a project
       I woke at three again and lay there until five ; That makes the whole next day harder ; If you're awake for more than twenty minutes, get up and read somewhere dim until you feel sleepy ; I'll leave the phone in the kitchen too ; Good plan. If it goes on for more than a few weeks, it's worth telling your doctor
       I snapped at <partner> over the dishwasher, of all things ; It's rarely about the dishwasher ; A plain apology, with no "but" on the end, tends to go a long way ; I'll say sorry and make the tea ; That sounds right. The rota can wait for a day when you're both rested
       My train was cancelled and I stood in the rain for fifty minutes ; That's a miserable start ; A delay that long often qualifies for a refund, so keep the ticket ; I'll claim it tonight out of pure spite ; Spite is a fine motive for paperwork. Note the time you arrived, as the form will ask
       I sent a draft to the whole department by mistake ; That feeling is horrible, but most of them won't even open it ; One short line saying that the final version is coming is all it needs ; I'll send that and stop rereading it ; Good. By next week you'll be the only one who remembers
       My inbox has hit nine hundred unread ; At that size it's more of an archive than a list ; Move everything older than two weeks into a folder, since anything urgent will come back ; I'll do it now before I lose my nerve ; Nothing is deleted, so there's no risk. Then unsubscribe from five things while you're there
   - script: |
-      U: [[I need a present for|Gift help, please. It's for|What do I get for]] <who>, who <likes>. [[Around|No more than|I can spend about]] [[20|25|30|40|50]] pounds.
+      U: [[I need a present for|Gift help, please. It's for|I have no idea what to get for]] <who>, who <likes>. [[Around|No more than|I can spend about]] [[20|25|30|40|50]] pounds.
       A: [[I'd go for|My pick would be|Consider]] <gift>, because <why>. [[Failing that,|As a backup,|If that doesn't appeal,]] <other>.
     table: |
       who ; likes ; gift ; why ; other

@@ -65,7 +65,7 @@ scenes:
       A: [[It's defined in <file> and called from the places above.|Those are all the direct callers, and the definition is in <file>.]] [[Every call is positional, so renaming a parameter is safe, but reordering them isn't.|I searched for direct calls only, so anything that looks it up by name wouldn't show.|A rename would be mechanical, and best done in a commit of its own.]]
     table: *code
   - script: |
-      U: [[Does anything test|I don't think we cover|Please add a test for]] `<function>` with <edge>[[.|, if there isn't one.]]
+      U: [[We need a test of|I don't think we cover|Please add a test for]] `<function>` with <edge>.
       C: add_test {"for": "<repo>/<file>", "function": "<function>", "case": "<edge>"}
       T: Added one test for <function> to tests/<file>.
       C: run_tests {"path": "tests/<file>", "coverage": true}
@@ -89,11 +89,11 @@ scenes:
       A: [[There's a single error, at line <line> in|One request failed, in]] `<function>`: <failure>. [[The requests on either side succeeded, so it looks like a blip in the environment.|That comes from staging's own services and not from this code.]] [[I've changed nothing.|I'd leave it unless it comes back.]]
     table: *code
   - script: |
-      U: [[CI is complaining about lint in|Tidy up the lint warnings in|The linter is unhappy with]] <file>[[.|, can you sort it?]]
+      U: [[CI is complaining about lint in|Tidy up the lint warnings in|The linter is unhappy with]] <file>.
       C: lint {"path": "<repo>/<file>", "fix": true}
       T: <warning*10>
       All fixed.
-      A: [[<file> is clean now.|Fixed everything in <file>.]] [[It was all imports and formatting, with no change in behaviour.|Nothing there affected the logic.]]
+      A: [[No warnings are left in <file>.|Fixed everything in <file>.]] [[It was all imports and formatting, with no change in behaviour.|Nothing there affected the logic.]]
     table: *code
   - script: |
       U: [[Someone claims|I have a hunch that|A reviewer asked whether]] `<function>` is what makes the [[nightly job|admin page|import]] slow. [[Can you profile it?|Measure it before we guess.]]

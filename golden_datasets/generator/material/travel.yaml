@@ -56,7 +56,7 @@ scenes:
       <route_row*5>
         {"service": "IC <#3>", "departs": "<time>", "changes": 0, "eur": <fare>, "seats_left": <8-60>}
       ]}
-      A: [[There's a direct train at <time> for €<fare> each.|The one to take leaves at <time>, with no changes, at €<fare> each.|Best is the <time>, which is direct and costs €<fare> a head.]] [[The others cost more and need at least two changes.|Everything else that day is slower and dearer.|Fares tend to rise nearer the day.]]
+      A: [[There's a direct train at <time> for €<fare> each.|The one to take leaves at <time>, with no changes, at €<fare> each.|Best is the <time>, which is direct and costs €<fare> a head.]] [[The others cost more and need at least two changes.|Everything else that day is dearer.|Fares tend to rise nearer the day.]]
     table: *cities
   - script: |
       U: [[We can't go to <city> and miss <sight>.|Everyone says to book <sight> in <city> ahead.|I'd love to see <sight> while we're in <city>.]] [[Is there anything on <date>?|Could you try <date>?]]

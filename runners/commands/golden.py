@@ -1,0 +1,64 @@
+"""Draft a golden set from logs, or validate one."""
+
+from collections import Counter
+from pathlib import Path
+
+from tqdm import tqdm
+
+from golden_datasets import Source, golden
+from golden_datasets.drafting import Drafter
+from golden_datasets.masking import Masker
+from prunebench.errors import ConfigError, InputError
+from runners import spending
+from runners.bench import Bench
+from runners.options import ModelOptions
+from runners.running import report_skipped
+from runners.shell import Config
+
+
+class GoldenOptions(ModelOptions, Source):
+    out: Path | None
+    mask: bool
+    only_validate: bool
+
+
+def run(config: Config) -> int:
+    settings = {"only_validate" if name == "validate" else name: value for name, value in config.items()}
+    options = GoldenOptions.of(settings, "golden")
+    source = options.model_copy(update={"probes": None})
+    survey = source.survey()
+    report_skipped(survey.skipped)
+    if options.only_validate:
+        print(f"{options.data} is valid: {survey.conversations:,} conversations, {survey.probes:,} probes.")
+        return 0
+    out = options.out
+    if out is None or out.suffix != ".jsonl":
+        raise ConfigError("out must name the file to write, ending in .jsonl; give it as out=golden.jsonl")
+    if out.exists():
+        raise ConfigError(f"{out} exists and may hold your edits; choose another out=FILE, or delete it")
+    bench = Bench(options)
+    drafter, masker = Drafter(options.probes or 4, options.seed, bench.writer if bench.answerer else None), Masker()
+    spending.require_prices(bench)
+    kinds, without = Counter[str](), 0
+    out.parent.mkdir(parents=True, exist_ok=True)
+    partial = out.with_suffix(".partial")
+    try:
+        with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            for conversation in tqdm(source.conversations(), "Drafting", survey.conversations, unit=" conversations", disable=None):
+                conversation = masker.conversation(conversation) if options.mask else conversation
+                conversation.probes = drafter.draft(conversation)
+                kinds.update(probe.kind for probe in conversation.probes)
+                without += not conversation.probes
+                file.writelines(golden.write(conversation) if conversation.probes else [])
+        if not kinds:
+            raise InputError(f"no probe could be drafted from {options.data}; let a model write them, with answerer=local or answerer=endpoint")
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)
+    print(f"Drafted {kinds.total():,} probes: {', '.join(f'{count} {kind}' for kind, count in kinds.items())}.")
+    notes = [f"Dropped {count:,} drafts: {reason}." for reason, count in drafter.dropped.items()]
+    notes += [f"Left out {without:,} conversations that gave no probe."] * bool(without)
+    notes += [f"Masked {len(values):,} distinct {kind} values." for kind, values in masker.seen.items()]
+    notes += [f"Spent {bench.ledger.total}."] * bool(bench.ledger.by_role)
+    print("\n".join([*notes, f"The probes are model-labelled, so read them before you rely on them: {out}"]))
+    return 0
