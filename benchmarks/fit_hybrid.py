@@ -24,7 +24,8 @@ def main(data: str) -> None:
             # Each probe counts once towards recall, however many messages it cites.
             weights.append(np.where(labels[-1], 1 / len(probe.evidence), 1))
     features = {name: np.concatenate([found[name] for found in signals]) for name in signals[0]}
-    print(fit(features, np.concatenate(labels), np.concatenate(weights)))
+    fitted = fit(features, np.concatenate(labels), np.concatenate(weights))
+    print({name: fitted[name] for name in features})  # a ranking needs no bias
 
 
 if __name__ == "__main__":

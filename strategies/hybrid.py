@@ -7,31 +7,14 @@ from prunebench.history import History
 from prunebench.models.toolkit import Model, Models
 from strategies import constraints, signals
 from strategies.base import Request, Strategy
+from strategies.coverage import covering_order
 from strategies.selection import Ranking, best_first, recent_turns
 
 # Log-odds that a message is evidence. `python -m benchmarks.fit_hybrid` fits them.
-WEIGHTS = {
-    "bias": -13.64,
-    "lexical": 1.14,
-    "semantic": 0.71,
-    "like_the_best": -0.17,
-    "after_match": 0.33,
-    "answers_match": 0.31,
-    "before_match": 0.15,
-    "two_after_match": 0.25,
-    "two_before_match": -0.14,
-    "topic": 1.48,
-    "speaker_named": 2.34,
-    "date_named": 0.59,
-    "dates_an_event": 0.99,
-    "has_date": 0.59,
-    "tells": 0.26,
-    "asks": -0.42,
-    "new_words": 0.53,
-    "length": 0.36,
-}
+WEIGHTS = {'lexical': 0.19, 'semantic': 0.42, 'like_words': 0.22, 'covered': 0.43, 'covered_next': 0.22, 'covered_after_next': 0.02, 'answers_match': 0.54, 'before_match': 0.09, 'two_after_match': 0.11, 'two_before_match': -0.02, 'topic': 0.13, 'speaker_named': 2.46, 'date_named': 0.62, 'dates_an_event': 0.77, 'dates': 0.41, 'tells': 0.12, 'names': 0.42, 'asks': -0.52, 'new_words': 0.44, 'length': -0.31}
 CONTENDERS = 3  # how many of the best messages a later correction can overtake
 SAME_FACT_COSINE = 0.45
+RECENT_SHARE = 0.25  # of the room
 
 
 class Hybrid(Strategy):
@@ -52,15 +35,20 @@ class Hybrid(Strategy):
         standing = constraints.detected(history)
         if request.tokens <= self.max_tokens:
             return Ranking(np.arange(len(history)), also_protected=standing)
-        scores = self._scores(request)
-        sizes = np.add.reduceat(request.models.tokenizer.of_messages(history), history.unit_starts)[history.unit_of]
-        # The odds of being needed, for each token that the message costs.
-        order = best_first(-np.logaddexp(0, -scores) - np.log(sizes))
+        tokenizer, starts, scores = request.models.tokenizer, history.unit_starts, self._scores(request)
+        sizes = np.add.reduceat(tokenizer.of_messages(history), starts)
+        taken = np.logical_or.reduceat(history.current | history.has("protected") | standing, starts)
+        odds = np.exp(scores - scores.max()) * ~taken[history.unit_of]
+        need = np.add.reduceat(odds / max(odds.sum(), 1e-30), starts)
+        room = self.max_tokens - tokenizer.of_envelope(history) - int(sizes[taken].sum())
         # The latest turns give a follow-up its meaning, but one long tool result must not crowd out all else.
-        recent = np.flatnonzero(recent_turns(history, self.keep_recent) & ~history.current)[::-1]
-        recent = recent[np.cumsum(request.models.tokenizer.of_messages(history)[recent]) <= self.max_tokens / 4]
+        recent = np.flatnonzero(recent_turns(history, self.keep_recent)[starts] & ~taken)[::-1]
+        recent = recent[np.cumsum(sizes[recent]) <= room * RECENT_SHARE]
+        taken[recent] = True
+        chosen = covering_order(history, need, sizes, taken, room - int(sizes[recent].sum()), self.value_weight)
         return Ranking(
-            np.concatenate([recent, order]),
+            # What is left comes last, for any room that the selection step finds.
+            np.concatenate([starts[recent], starts[chosen], best_first(scores)]),
             scores,
             also_protected=standing,
             max_tokens=self.max_tokens,
@@ -69,7 +57,7 @@ class Hybrid(Strategy):
 
     def _scores(self, request: Request) -> np.ndarray:
         history, found = request.history, signals.retrieval_signals(request)
-        scores = WEIGHTS["bias"] + np.sum([WEIGHTS[name] * values for name, values in found.items()], axis=0)
+        scores = np.sum([WEIGHTS[name] * values for name, values in found.items()], axis=0)
         candidates = ~history.current & ~history.has("protected")
         if self.rerank:
             shortlist = best_first(scores, candidates)[: self.rerank]
@@ -82,14 +70,12 @@ class Hybrid(Strategy):
             scores[later] = np.maximum(scores[later], scores[index] + 1)
         age = history.turn_of[-1] - history.turn_of
         scores += self.recency_weight * np.exp2(-age / self.half_life)
-        if history.has("tool").any():  # an agent's next call takes ids that no query spells out
-            scores += self.value_weight * np.log1p(np.minimum(signals.exact_values(history), 10))
         return np.asarray(scores)
 
 
 def _corrections_of(request: Request, index: int) -> np.ndarray:
     """The last two later messages that speak of the same thing and say that it changed."""
-    later = np.flatnonzero(signals.cue(request.history, "corrects") & ~request.history.current)
+    later = np.flatnonzero((signals.cue(request.history, "corrects") > 0) & ~request.history.current)
     later, vectors = later[later > index], signals.message_vectors(request)
     closeness = np.einsum("ij,j->i", vectors[later], vectors[index])
     return later[best_first(closeness, closeness >= SAME_FACT_COSINE)[:2]]

@@ -10,15 +10,18 @@ from prunebench import times
 from prunebench.columns import Ragged
 from prunebench.history import History
 from prunebench.messages import Message
-from prunebench.text import identifiers, terms, words
+from prunebench.text import terms, words
 from strategies.base import Request
+from strategies.vocabulary import plain_words, word_likeness
 
 BM25_SATURATION, BM25_LENGTH = 1.2, 0.5
-FEEDBACK_MESSAGES = 5
+UNRELATED_COSINE, SAME_WORD_COSINE = 0.4, 0.8
+MOST_CUES = 4
 _ASKS_TIME = re.compile(r"\b(?:when|how long|what (?:year|month|day|date|time)|which (?:year|month|week))\b|언제", re.I)
 _CUES = {
     "asks": re.compile(r"\?\s*(?:\[[^\]]*\])?\s*$"),
-    "tells": re.compile(r"\b(?:i|my|we|our)\b|제가|저는|저희", re.I),
+    "names": re.compile(r"(?<=[a-z] )[A-Z][a-z]+"),
+    "tells": re.compile(r"\b(?:i|me|my|we|our)\b|제가|저는|저희", re.I),
     "dates": re.compile(
         r"\b(?:yesterday|tomorrow|today|ago|recently|(?:last|next|this past) \w+|20\d\d)\b|어제|내일|지난", re.I
     ),
@@ -32,44 +35,51 @@ _CUES = {
 
 def cue(history: History, name: str) -> np.ndarray:
     def find(messages: Sequence[Message]) -> np.ndarray:
-        return np.array([bool(_CUES[name].search(m.text[:2000])) for m in messages])
+        return np.array([min(MOST_CUES, len(_CUES[name].findall(m.text[:2000]))) for m in messages])
 
     return history.column(("cue", name), find)
 
 
 def retrieval_signals(request: Request) -> dict[str, np.ndarray]:
-    history, query = request.history, request.query
-    earlier = ~history.current
-    lexical = _standard(_bm25(_bags(history, "terms", lambda m: terms(m.content)), terms(query)), earlier)
+    history, query, earlier = request.history, request.query, ~request.history.current
+    said, speakers = bags(history, "terms", lambda m: terms(m.content)), bags(history, "speaker", lambda m: words(m.name or ""))
+    lexical = _standard(_bm25(said, terms(query)), earlier)
     semantic = _standard(request.cosines(), earlier)
-    match = np.maximum(lexical + semantic, 0)
-    speakers = _overlap(_bags(history, "speaker", lambda m: words(m.name or "")), words(query)) > 0
-    dates = _overlap(_bags(history, "date", _date_words), words(query))
-    asked_before = _shifted(cue(history, "asks") * match, 1)
+    asked = plain_words(query)
+    # A speaker's name says whose message is wanted, not what it is about.
+    asked = [word for word, is_name in zip(asked, np.isin(_hashed(asked), speakers.rows), strict=True) if not is_name]
+    like_words, covered = _word_signals(word_likeness(history, asked, request.models.embedder), earlier)
+    match = np.maximum(like_words + semantic, 0)
     return {
         "lexical": np.sign(lexical) * np.sqrt(np.abs(lexical)),
         "semantic": semantic,
-        "like_the_best": _standard(_feedback(request, np.where(earlier, lexical + semantic, -np.inf)), earlier),
-        "after_match": np.sqrt(_shifted(match, 1)),
-        "answers_match": np.sqrt(asked_before),
+        "like_words": like_words,
+        "covered": covered,
+        "covered_next": _shifted(covered, -1),
+        "covered_after_next": _shifted(covered, -2),
+        "answers_match": np.sqrt(_shifted(cue(history, "asks") * match, 1)),
         "before_match": np.sqrt(_shifted(match, -1)),
         "two_after_match": np.sqrt(_shifted(match, 2)),
         "two_before_match": np.sqrt(_shifted(match, -2)),
         "topic": np.sqrt(np.mean([_shifted(match, by) for by in range(-8, 9)], axis=0)),
-        "speaker_named": speakers & ~history.has("tool"),
-        "date_named": dates,
-        "dates_an_event": cue(history, "dates") & bool(_ASKS_TIME.search(query)),
-        "has_date": cue(history, "dates"),
-        "tells": cue(history, "tells"),
-        "asks": cue(history, "asks"),
-        "new_words": np.log1p(_firsts(_bags(history, "terms", lambda m: terms(m.content)))),
+        "speaker_named": (_overlap(speakers, words(query)) > 0) & ~history.has("tool"),
+        "date_named": _overlap(bags(history, "date", _date_words), words(query)),
+        "dates_an_event": (cue(history, "dates") > 0) & bool(_ASKS_TIME.search(query)),
+        **{name: np.sqrt(cue(history, name)) for name in ("dates", "tells", "names", "asks")},
+        "new_words": np.log1p(np.minimum(_firsts(said), 20)),
         "length": np.log(np.minimum(request.models.tokenizer.of_messages(history), 100)),
     }
 
 
-def exact_values(history: History) -> np.ndarray:
-    """How many ids, paths and amounts each message is the first to give."""
-    return _firsts(_bags(history, "identifiers", lambda m: identifiers(m.content)))
+def _word_signals(likeness: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How like the query's words a message's are, and how many of the rare ones it covers with the two before it."""
+    likeness = likeness * earlier[:, None]
+    unusual = (likeness - likeness.mean(axis=0)) / (likeness.std(axis=0) + 1e-6)
+    nearby = likeness.copy()
+    for back in (1, 2):
+        nearby[back:] = np.maximum(nearby[back:], likeness[:-back])
+    covered = (np.maximum(nearby - UNRELATED_COSINE, 0) * _rarity(likeness > SAME_WORD_COSINE)).sum(axis=1)
+    return _standard(unusual.sum(axis=1), earlier), _standard(covered, earlier)
 
 
 def message_vectors(request: Request) -> np.ndarray:
@@ -77,7 +87,7 @@ def message_vectors(request: Request) -> np.ndarray:
     return vectors.rows[vectors.bounds[:-1]]
 
 
-def _bags(history: History, key: Hashable, split: Callable[[Message], Iterable[str]]) -> Ragged:
+def bags(history: History, key: Hashable, split: Callable[[Message], Iterable[str]]) -> Ragged:
     return history.column(("bag", key), lambda messages: Ragged.of([_hashed(split(m)) for m in messages]))
 
 
@@ -89,12 +99,12 @@ def _date_words(message: Message) -> list[str]:
     return words(times.spelled(message.time)) if message.time is not None else []
 
 
-def _counts(bags: Ragged, wanted: Iterable[str]) -> np.ndarray:
+def _counts(found: Ragged, wanted: Iterable[str]) -> np.ndarray:
     """A row for each message, and a column for each distinct wanted token."""
     ids = np.unique(_hashed(wanted))
-    counts = np.zeros((len(bags.bounds) - 1, len(ids)))
-    hits = np.flatnonzero(np.isin(bags.rows, ids))
-    np.add.at(counts, (bags.owners(hits), np.searchsorted(ids, bags.rows[hits])), 1)
+    counts = np.zeros((len(found.bounds) - 1, len(ids)))
+    hits = np.flatnonzero(np.isin(found.rows, ids))
+    np.add.at(counts, (found.owners(hits), np.searchsorted(ids, found.rows[hits])), 1)
     return counts
 
 
@@ -103,25 +113,19 @@ def _rarity(counts: np.ndarray) -> np.ndarray:
     return np.log1p((len(counts) - holding + 0.5) / (holding + 0.5))
 
 
-def _bm25(bags: Ragged, query: Sequence[str]) -> np.ndarray:
-    counts, lengths = _counts(bags, query[-200:]), np.diff(bags.bounds)
+def _bm25(found: Ragged, query: Sequence[str]) -> np.ndarray:
+    counts, lengths = _counts(found, query[-200:]), np.diff(found.bounds)
     damping = BM25_SATURATION * (1 - BM25_LENGTH + BM25_LENGTH * lengths / max(1.0, lengths.mean()))
     return (counts / (counts + damping[:, None]) * _rarity(counts)).sum(axis=1)
 
 
-def _overlap(bags: Ragged, query: Sequence[str]) -> np.ndarray:
-    counts = _counts(bags, query[-200:])
+def _overlap(found: Ragged, query: Sequence[str]) -> np.ndarray:
+    counts = _counts(found, query[-200:])
     return ((counts > 0) * _rarity(counts)).sum(axis=1)
 
 
-def _firsts(bags: Ragged) -> np.ndarray:
-    return np.bincount(bags.owners(np.unique(bags.rows, return_index=True)[1]), minlength=len(bags.bounds) - 1)
-
-
-def _feedback(request: Request, scores: np.ndarray) -> np.ndarray:
-    vectors = message_vectors(request)
-    best = np.argsort(-scores, kind="stable")[:FEEDBACK_MESSAGES]
-    return np.einsum("ij,j->i", vectors, vectors[best].mean(axis=0))
+def _firsts(found: Ragged) -> np.ndarray:
+    return np.bincount(found.owners(np.unique(found.rows, return_index=True)[1]), minlength=len(found.bounds) - 1)
 
 
 def _standard(values: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -35,7 +35,12 @@ _NUMBER_WORDS = (
     "eleven",
     "twelve",
 )
-_PERSONAL = re.compile(r"\b(?:i|i'm|i've|my|me)\b", re.I)
+# An opinion or a memory of the speaker's own. "I have booked it" is neither.
+_PERSONAL = re.compile(
+    r"\b(?:my|me too|i(?: am|'m) (?:a|an|not)|i(?:'ve| have) (?:a|an|never|been|heard|seen|always)|i (?:\w+ly |also |just )?"
+    r"(?:love|like|hate|enjoy|prefer|think|believe|guess|bet|wish|used to|was|went|had|heard|know|never|always|do|don't))\b",
+    re.I,
+)
 Features = dict[str, np.ndarray]
 
 
