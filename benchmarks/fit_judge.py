@@ -34,8 +34,8 @@ def fit_agreement(judge: LocalJudge, items: list[Labelled]) -> dict[str, float]:
     rows, labels = [], []
     for item in items:
         exam, answer = item.answered
-        cases = [(exam.question, answer, reference) for reference in exam.references]
-        if all(plain_agreement(*case) is None for case in cases):
+        plain = {(exam.question, answer, r): plain_agreement(exam.question, answer, r) for r in exam.references}
+        if (cases := [case for case, value in plain.items() if value is None]) and not any(plain.values()):
             features = judge.agreement_features(cases)
             closest = int(np.argmax(features["recall"] + features["entails"] + features["cosine"]))
             rows.append({name: values[closest] for name, values in features.items()})

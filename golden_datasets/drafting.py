@@ -21,7 +21,7 @@ NEEDS_NO_HISTORY, NOT_IN_EVIDENCE = "can be answered with no history", "cannot b
 TRIES_A_PROBE = 3
 ASK = "{text}\n\nWrite one question that the text above answers with a short fact. Reply with the question alone."
 READ = (
-    '{text}\n\nAnswer the question with a few words copied from the text above. If the text does not say, answer '
+    "{text}\n\nAnswer the question with a few words copied from the text above. If the text does not say, answer "
     '"unanswerable".\nQuestion: {question}'
 )
 GUESS = "Answer in a few words, with your best guess.\nQuestion: {question}"
@@ -50,7 +50,11 @@ class Drafter:
         for step in steps:
             asked = history.at(step.position)
             at_hand = asked.current | asked.has("protected")
-            state = tuple(s for s in step.state if not any(i < step.position and at_hand[i] for v in s for i in holders(history, v)))
+            state = tuple(
+                s
+                for s in step.state
+                if not any(i < step.position and at_hand[i] for v in s for i in holders(history, v))
+            )
             if state:
                 step = replace(step, state=state, labelled_by=BY_RULE)
                 yield replace(step, evidence=tuple(needed_messages(step, history)))
@@ -73,13 +77,20 @@ class Drafter:
 
     def _by_model(self, history: History, order: list[int], end: int) -> Iterator[Probe]:
         assert self._writer
-        telling = [i for i in order if history.messages[i].role != "assistant" and len(history.messages[i].content) > 40]
+        telling = [
+            i for i in order if history.messages[i].role != "assistant" and len(history.messages[i].content) > 40
+        ]
         for index in telling[: TRIES_A_PROBE * self._count]:
             text = passages(history.messages[index].attributed, 1000)[0]
             try:
                 question = self._ask(ASK.format(text=text))
                 answer = self._ask(READ.format(text=text, question=question)).strip('."')
-                if not question.endswith("?") or not terms(answer) or abstains(answer) or not mentions(text.casefold(), answer):
+                if (
+                    not question.endswith("?")
+                    or not terms(answer)
+                    or abstains(answer)
+                    or not mentions(text.casefold(), answer)
+                ):
                     raise Unscored(NOT_IN_EVIDENCE)
                 if set(terms(answer)) <= set(terms(f"{question} {self._ask(GUESS.format(question=question))}")):
                     raise Unscored(NEEDS_NO_HISTORY)
@@ -88,7 +99,14 @@ class Drafter:
             except Unscored as reason:
                 self.dropped[str(reason)] += 1
             else:
-                yield Probe(f"q{index + 1}", end, question, (answer,), (index,), labelled_by=f"model-labelled: {self._writer.name}")
+                yield Probe(
+                    f"q{index + 1}",
+                    end,
+                    question,
+                    (answer,),
+                    (index,),
+                    labelled_by=f"model-labelled: {self._writer.name}",
+                )
 
     def _ask(self, prompt: str) -> str:
         assert self._writer
@@ -105,7 +123,11 @@ def _parsed(text: str) -> Any:
 def _lookups(node: Any) -> Iterator[tuple[str, str]]:
     """For each record with an id, a question about each of its other fields."""
     if isinstance(node, dict):
-        fields = {key.replace("_", " "): str(v) for key, v in node.items() if isinstance(v, str | int | float) and not isinstance(v, bool)}
+        fields = {
+            key.replace("_", " "): str(v)
+            for key, v in node.items()
+            if isinstance(v, str | int | float) and not isinstance(v, bool)
+        }
         if name := next((key for key in fields if key.split()[-1:] in (["id"], ["number"])), None):
             others = ((key, value) for key, value in fields.items() if key != name and 3 <= len(value) <= 60)
             yield from ((f"What is the {key} for {name} {fields[name]}?", value) for key, value in others)

@@ -34,7 +34,9 @@ class Masker:
         self.seen: dict[str, dict[str, int]] = defaultdict(dict)
 
     def conversation(self, conversation: Conversation) -> Conversation:
-        return golden.read([Record(self._mask(json.loads(line)), conversation.id) for line in golden.write(conversation)])
+        return golden.read(
+            [Record(self._mask(json.loads(line)), conversation.id) for line in golden.write(conversation)]
+        )
 
     def _mask(self, node: Any, field: str = "") -> Any:
         if isinstance(node, dict):

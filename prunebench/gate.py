@@ -91,7 +91,9 @@ def _weigh(metric: str, pair: Paired, tolerance: float, rule: Rule, metrics: int
     mean, reference_mean = (float(v[scored].mean()) if scored.any() else math.nan for v in (candidate, reference))
 
     def finding(verdict: Verdict, reason: str, more: int | None = None) -> Finding:
-        return Finding(metric, verdict, reason, mean, reference_mean, statistics.drift(candidate, reference, conversations), more)
+        return Finding(
+            metric, verdict, reason, mean, reference_mean, statistics.drift(candidate, reference, conversations), more
+        )
 
     worst = Paired(np.nan_to_num(candidate, nan=0), np.nan_to_num(reference, nan=1), conversations, pair.changed)
     best = Paired(np.nan_to_num(candidate, nan=1), np.nan_to_num(reference, nan=0), conversations)

@@ -18,7 +18,9 @@ def _values(message: Message) -> set[str]:
     return {*identifiers(message.content), *_JSON_TEXT.findall(message.content)}
 
 
-def covering_order(history: History, need: np.ndarray, sizes: np.ndarray, taken: np.ndarray, room: int, value_weight: float) -> np.ndarray:
+def covering_order(
+    history: History, need: np.ndarray, sizes: np.ndarray, taken: np.ndarray, room: int, value_weight: float
+) -> np.ndarray:
     """Units by gain for each token, until the room is spent. `need`, `sizes` and `taken` have an entry for each unit.
 
     An agent's next call takes ids that no query spells out. A value is worth more the later and the more often it

@@ -11,7 +11,28 @@ from strategies.coverage import covering_order
 from strategies.selection import Ranking, best_first, recent_turns
 
 # Log-odds that a message is evidence. `python -m benchmarks.fit_hybrid` fits them.
-WEIGHTS = {'lexical': 0.19, 'semantic': 0.42, 'like_words': 0.22, 'covered': 0.43, 'covered_next': 0.22, 'covered_after_next': 0.02, 'answers_match': 0.54, 'before_match': 0.09, 'two_after_match': 0.11, 'two_before_match': -0.02, 'topic': 0.13, 'speaker_named': 2.46, 'date_named': 0.62, 'dates_an_event': 0.77, 'dates': 0.41, 'tells': 0.12, 'names': 0.42, 'asks': -0.52, 'new_words': 0.44, 'length': -0.31}
+WEIGHTS = {
+    "lexical": 0.19,
+    "semantic": 0.42,
+    "like_words": 0.22,
+    "covered": 0.43,
+    "covered_next": 0.22,
+    "covered_after_next": 0.02,
+    "answers_match": 0.54,
+    "before_match": 0.09,
+    "two_after_match": 0.11,
+    "two_before_match": -0.02,
+    "topic": 0.13,
+    "speaker_named": 2.46,
+    "date_named": 0.62,
+    "dates_an_event": 0.77,
+    "dates": 0.41,
+    "tells": 0.12,
+    "names": 0.42,
+    "asks": -0.52,
+    "new_words": 0.44,
+    "length": -0.31,
+}
 CONTENDERS = 3  # how many of the best messages a later correction can overtake
 SAME_FACT_COSINE = 0.45
 RECENT_SHARE = 0.25  # of the room

@@ -42,7 +42,10 @@ def cue(history: History, name: str) -> np.ndarray:
 
 def retrieval_signals(request: Request) -> dict[str, np.ndarray]:
     history, query, earlier = request.history, request.query, ~request.history.current
-    said, speakers = bags(history, "terms", lambda m: terms(m.content)), bags(history, "speaker", lambda m: words(m.name or ""))
+    said, speakers = (
+        bags(history, "terms", lambda m: terms(m.content)),
+        bags(history, "speaker", lambda m: words(m.name or "")),
+    )
     lexical = _standard(_bm25(said, terms(query)), earlier)
     semantic = _standard(request.cosines(), earlier)
     asked = plain_words(query)

@@ -20,7 +20,9 @@ def generate(name: str, seed: int = 0) -> Iterator[str]:
     """The lines of one bundled set."""
     if name in DOMAINS:
         for number in range(CONVERSATIONS_A_DOMAIN):
-            yield from golden.write(compose(name, f"{name}-{number + 1:02}", seed, number / (CONVERSATIONS_A_DOMAIN - 1)))
+            yield from golden.write(
+                compose(name, f"{name}-{number + 1:02}", seed, number / (CONVERSATIONS_A_DOMAIN - 1))
+            )
         return
     for number, domain in enumerate(DEFAULT_DOMAINS):
         kinds = [DEFAULT_KINDS[(number * DEFAULT_PROBES + n) % len(DEFAULT_KINDS)] for n in range(DEFAULT_PROBES)]

@@ -48,9 +48,17 @@ def compose(domain: str, id: str, seed: int, length: float, kinds: Sequence[str]
     scope = Scope(draw, {**material["values"], **material["cast"]}, {})
     scope.fill("".join(f"<{name}>" for name in material["cast"]))
     probes, planted = _plant(material, scope, draw, kinds)
-    opening = Scene([Line({"role": "system", "content": scope.fill(material["system"])}, False), *scope.perform(material["opening"])], -1)
+    opening = Scene(
+        [
+            Line({"role": "system", "content": scope.fill(material["system"])}, False),
+            *scope.perform(material["opening"]),
+        ],
+        -1,
+    )
     shortest, longest = material["characters"]
-    room = shortest * (longest / shortest) ** length - sum(len(line.text) for s in (opening, *planted) for line in s.lines)
+    room = shortest * (longest / shortest) ** length - sum(
+        len(line.text) for s in (opening, *planted) for line in s.lines
+    )
     everyday = list(_everyday(material, scope, draw, room))
     for index, scene in enumerate(everyday):
         scene.place = (index + 0.5) / len(everyday)
@@ -70,7 +78,9 @@ def compose(domain: str, id: str, seed: int, length: float, kinds: Sequence[str]
     return Conversation(id, read_history(entries, "openai"), asked)
 
 
-def _plant(material: Material, scope: Scope, draw: random.Random, kinds: Sequence[str] | None) -> tuple[dict[str, Probe], list[Scene]]:
+def _plant(
+    material: Material, scope: Scope, draw: random.Random, kinds: Sequence[str] | None
+) -> tuple[dict[str, Probe], list[Scene]]:
     probes, scenes, thirds = {}, [], cycle(draw.sample(THIRDS, 3))
     for kind in kinds or material["probes"]:
         choices = material["probes"][kind]

@@ -63,7 +63,10 @@ class Scope:
         pieces, lines, call = _MARK.split(script)[1:], [], ""
         for mark, evidence, written in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
             text = self.fill(written.strip())
-            entry: dict[str, Any] = {"role": "user" if mark == "U" else "assistant", "content": text[0].upper() + text[1:]}
+            entry: dict[str, Any] = {
+                "role": "user" if mark == "U" else "assistant",
+                "content": text[0].upper() + text[1:],
+            }
             if mark == "C":
                 call, (name, _, arguments) = self.fill("call_<@6>"), text.partition(" ")
                 function = {"name": name, "arguments": json.dumps(json.loads(arguments), ensure_ascii=False)}

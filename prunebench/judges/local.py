@@ -16,9 +16,30 @@ from prunebench.text import identifiers, passages, sentences, terms, words
 
 METHOD_VERSION = 1  # part of the judge's identity, so that a baseline from another method is refused
 # Log-odds that people accept a claim or an answer. `python -m benchmarks.fit_judge` fits them.
-SUPPORT_WEIGHTS = {"bias": 0.0}
-AGREEMENT_WEIGHTS = {"bias": 0.0}
+SUPPORT_WEIGHTS = {
+    "bias": -2.09,
+    "terms_in_history": 3.97,
+    "pairs_in_passages": 0.46,
+    "new_number": -0.01,
+    "personal": -3.65,
+    "entailed": 0.12,
+    "contradicted": -0.3,
+}
+AGREEMENT_WEIGHTS = {
+    "bias": -1.78,
+    "recall": -0.05,
+    "precision": 1.42,
+    "shares_a_term": -0.98,
+    "spelled_alike": 2.69,
+    "spelled_within": 0.21,
+    "length": 0.49,
+    "cosine": 1.25,
+    "entails": 0.26,
+    "contradicts": -1.05,
+    "entailed": 0.43,
+}
 PASSAGE_CHARACTERS, PASSAGES_READ = 450, 2
+DOUBT = 0.6
 PHRASE_WORDS = 6  # an answer up to this long is a phrase, which is no sentence for an entailment model
 _NUMBER_WORDS = (
     "zero",
@@ -56,7 +77,7 @@ class LocalJudge(Judge):
         each = [
             Answered(answered.exam, claim) for answered, found in zip(answers, claims, strict=True) for claim in found
         ]
-        support = iter(_probability(SUPPORT_WEIGHTS, self.support_features(each)) if each else [])
+        support = iter(_support(self.support_features(each)) if each else [])
         scores: list[Score | Unscored] = []
         for answered, found in zip(answers, claims, strict=True):
             if _is_phrase(answered.answer):
@@ -77,14 +98,12 @@ class LocalJudge(Judge):
             best = heapq.nlargest(PASSAGES_READ, range(len(pieces)), key=lambda i: len(wanted & _terms(pieces[i])))
             premises.append(" ".join(pieces[index] for index in sorted(best)))
             anywhere = frozenset().union(*(wanted & _terms(piece) for piece in pieces))
-            near = _terms(premises[-1])
+
             rows.append(
                 {
                     "terms_in_history": _share(wanted, anywhere),
-                    "terms_in_passages": _share(wanted, near),
                     "pairs_in_passages": _share(_pairs(claim.answer), _pairs(premises[-1])),
-                    "new_terms": np.log1p(len(wanted - anywhere)),
-                    "new_number": any(term[0].isdigit() for term in wanted - anywhere),
+                    "new_number": any(term[0].isdigit() and len(term) > 1 for term in wanted - anywhere),
                     "personal": bool(_PERSONAL.search(claim.answer)),
                 }
             )
@@ -113,14 +132,16 @@ class LocalJudge(Judge):
         rows = []
         for question, answer, reference in cases:
             given, wanted = _terms(answer) - _terms(question), _terms(reference) - _terms(question) or _terms(reference)
-            numbers = [{term for term in found if term[0].isdigit()} for found in (given, wanted)]
+
             vectors = [rows_[0] for rows_ in self._embedder.windows([answer, reference])]
             rows.append(
                 {
                     "recall": _share(wanted, _terms(answer)),
                     "precision": _share(given, wanted),
                     "shares_a_term": bool(given & wanted),
-                    "other_number": bool(numbers[0] - numbers[1] and numbers[1] - numbers[0]),
+                    "spelled_alike": _share(_trigrams(reference), _trigrams(answer)),
+                    "spelled_within": _share(_trigrams(answer), _trigrams(reference)),
+                    "length": np.log1p(len(answer.split())),
                     "cosine": float(vectors[0] @ vectors[1]),
                 }
             )
@@ -130,6 +151,12 @@ class LocalJudge(Judge):
             "contradicts": self._entailment.probabilities(forth, "contradiction"),
             "entailed": self._entailment.probabilities([(b, a) for a, b in forth], "entailment"),
         }
+
+
+def _support(features: Features) -> np.ndarray:
+    """Invented numbers and contradictions are rare in labelled sets, but they are what a lost message causes."""
+    doubts = (1 - DOUBT * features["new_number"]) * (1 - DOUBT * features["contradicted"] ** 2)
+    return np.asarray(_probability(SUPPORT_WEIGHTS, features) * doubts)
 
 
 def claims_of(answer: str) -> list[str]:
@@ -143,6 +170,9 @@ def plain_agreement(question: str, answer: str, reference: str) -> float | None:
         return 1.0
     if identifiers(reference) == [reference.strip()] and not reference[0].isdigit():
         return float(f" {_normal(reference)} " in f" {_normal(answer)} ")
+    given, wanted = (set(re.findall(r"\d+", _normal(text))) for text in (answer, reference))
+    if given - wanted - set(re.findall(r"\d+", question)) and wanted - given:
+        return 0.0
     if _normal(reference) in ("yes", "no") and _normal(answer).partition(" ")[0] in ("yes", "no"):
         return float(_normal(answer).partition(" ")[0] == _normal(reference))
     return None
@@ -185,6 +215,11 @@ def _terms(text: str) -> frozenset[str]:
 def _pairs(text: str) -> frozenset[str]:
     found = words(text)
     return frozenset(map(" ".join, zip(found, found[1:], strict=False)))
+
+
+def _trigrams(text: str) -> frozenset[str]:
+    spaced = f" {_normal(text)} "
+    return frozenset(spaced[start : start + 3] for start in range(len(spaced) - 2))
 
 
 def _share(wanted: frozenset[str], found: frozenset[str]) -> float:

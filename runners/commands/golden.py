@@ -44,14 +44,18 @@ def run(config: Config) -> int:
     partial = out.with_suffix(".partial")
     try:
         with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            for conversation in tqdm(source.conversations(), "Drafting", survey.conversations, unit=" conversations", disable=None):
+            for conversation in tqdm(
+                source.conversations(), "Drafting", survey.conversations, unit=" conversations", disable=None
+            ):
                 conversation = masker.conversation(conversation) if options.mask else conversation
                 conversation.probes = drafter.draft(conversation)
                 kinds.update(probe.kind for probe in conversation.probes)
                 without += not conversation.probes
                 file.writelines(golden.write(conversation) if conversation.probes else [])
         if not kinds:
-            raise InputError(f"no probe could be drafted from {options.data}; let a model write them, with answerer=local or answerer=endpoint")
+            raise InputError(
+                f"no probe could be drafted from {options.data}; let a model write them, with answerer=local or answerer=endpoint"
+            )
         partial.replace(out)
     finally:
         partial.unlink(missing_ok=True)
