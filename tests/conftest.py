@@ -1,0 +1,56 @@
+import sys
+
+import pytest
+
+from benchmarks.scripted_server import ScriptedServer
+from prunebench.cache import DiskCache
+from runners import cli
+from strategies import Models
+from tests.helpers import Ran, small_set
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def models(cache):
+    from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq
+
+    stored = DiskCache(cache)
+    return Models(cache=stored, summariser=Seq2Seq(stored, DEFAULT_PRUNER))
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    return small_set(tmp_path_factory.mktemp("data") / "small.jsonl")
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as running:
+        yield running
+
+
+@pytest.fixture
+def at_server(server, tmp_path):
+    return [f"endpoint.base_url={server.url}", "endpoint.model=scripted", f"cache={tmp_path / 'calls'}"]
+
+
+@pytest.fixture
+def command(cache, tmp_path, monkeypatch, capsys):
+    """The `prunebench` command, run in this process from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *arguments):
+        own_cache = name == "report" or any(argument.startswith("cache=") for argument in arguments)
+        monkeypatch.setattr(sys, "argv", ["prunebench", name, *arguments, *([] if own_cache else [f"cache={cache}"])])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        ran = Ran(stopped.value.code, *capsys.readouterr())
+        assert "Traceback" not in ran.err, ran.err
+        return ran
+
+    return run

@@ -1,0 +1,51 @@
+"""The gate's error rates, by seeded simulation through its own code."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchmarks.simulation import error_rates, simulated_run
+from prunebench.gate import Paired, Verdict, decide
+from prunebench.recommendation import Goal, recommend
+from prunebench.statistics import drift, estimate
+
+
+@pytest.mark.parametrize("conversations", [10, 30, 100])
+def test_error_rates(conversations):
+    rates = error_rates(conversations, runs=1000, sweeps=150)
+    assert rates.passes_at_the_limit <= 0.06
+    assert rates.fails_with_no_loss <= 0.01
+    assert rates.recommends_at_the_limit <= 0.06
+
+
+def test_it_can_still_tell():
+    draw = np.random.default_rng(0)
+
+    def share(loss, verdict):
+        return np.mean([simulated_run(draw, 100, [loss]).against_full(1, 0.05).verdict is verdict for _ in range(100)])
+
+    assert share(0, Verdict.PASS) > 0.8 and share(0.15, Verdict.FAIL) > 0.9
+    assert np.mean([recommend(simulated_run(draw, 200, [0.3, 0]), Goal()).kind == "use" for _ in range(20)]) > 0.7
+
+
+def test_with_equal_conversations_the_interval_is_students_over_their_means():
+    values = np.random.default_rng(0).random((8, 5))
+    expected = stats.ttest_1samp(values.mean(axis=1), 0).confidence_interval()
+    assert estimate(values.ravel(), np.repeat(np.arange(8), 5)).interval == pytest.approx(tuple(expected))
+
+
+def test_drift_is_over_the_probes_that_both_scored():
+    assert drift(np.array([0.5, np.nan, 1]), np.array([1, 0.2, 1]), np.arange(3)).mean == -0.25
+
+
+def verdict(candidate, reference, rule="interval"):
+    return decide({"correctness": Paired(np.array(candidate, float), np.array(reference, float), np.arange(len(candidate)))}, rule=rule).verdict
+
+
+@pytest.mark.parametrize("rule", ["interval", "point"])
+def test_unscored_cases_and_empty_references_never_help(rule):
+    assert verdict([1] * 100, [1] * 100, rule) is Verdict.PASS
+    assert verdict([1] * 100, [0.5] * 100, rule) is Verdict.PASS
+    assert verdict([1] * 70 + [0] * 30, [1] * 100, rule) is Verdict.FAIL
+    assert verdict([1] * 70 + [np.nan] * 30, [1] * 100, rule) is Verdict.INCONCLUSIVE
+    assert verdict([0] * 100, [0] * 100, rule) is Verdict.INCONCLUSIVE
