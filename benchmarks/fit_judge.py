@@ -12,6 +12,7 @@ from prunebench.judges import Answered
 from prunebench.judges.local import LocalJudge, claims_of, plain_agreement
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
 from prunebench.models.embedder import LocalEmbedder
+from prunebench.models.seq2seq import Seq2Seq
 
 
 def tuning_half(path: str, metric: str) -> list[Labelled]:
@@ -45,7 +46,9 @@ def fit_agreement(judge: LocalJudge, items: list[Labelled]) -> dict[str, float]:
 
 def main(begin: str, mtrag: str, nq301: str) -> None:
     cache = DiskCache(Path(".prunebench/cache"))
-    judge = LocalJudge(CrossEncoder(cache, DEFAULT_ENTAILMENT), CrossEncoder(cache), LocalEmbedder(cache))
+    judge = LocalJudge(
+        CrossEncoder(cache, DEFAULT_ENTAILMENT), CrossEncoder(cache), LocalEmbedder(cache), Seq2Seq(cache)
+    )
     print(
         "SUPPORT_WEIGHTS =", fit_support(judge, tuning_half(begin, "faithfulness"), tuning_half(mtrag, "faithfulness"))
     )

@@ -17,9 +17,20 @@ Response = tuple[int, Json]
 
 
 def completion(content: str | None, finish_reason: str = "stop", **message: Any) -> Response:
-    choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": content, **message}}
+    choice = {
+        "index": 0,
+        "finish_reason": finish_reason,
+        "message": {"role": "assistant", "content": content, **message},
+    }
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110, "prompt_tokens_details": None}
-    return 200, {"id": "1", "object": "chat.completion", "created": 0, "model": "scripted", "choices": [choice], "usage": usage}
+    return 200, {
+        "id": "1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": "scripted",
+        "choices": [choice],
+        "usage": usage,
+    }
 
 
 def failure(status: int, message: str = "scripted failure") -> Response:
@@ -33,7 +44,10 @@ def schema_of(request: Json) -> str | None:
 
 def usual_reply(request: Json) -> Response:
     if "input" in request:
-        vectors = [[1.0 + sum(zlib.crc32(t.encode()) % 32 == n for t in terms(text)) ** 2 for n in range(32)] for text in request["input"]]
+        vectors = [
+            [1.0 + sum(zlib.crc32(t.encode()) % 32 == n for t in terms(text)) ** 2 for n in range(32)]
+            for text in request["input"]
+        ]
         return 200, {"data": [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)]}
     *earlier, prompt = (str(message.get("content") or "") for message in request["messages"])
     if schema := schema_of(request):
@@ -58,15 +72,22 @@ def _judgement(schema: str, prompt: str) -> Json:
         case "Statements":
             return {"statements": sentences(after("\nText:\n"))}
         case "Verdicts":
-            listed = ast.literal_eval(after("\nClaims:\n" if "\nRetrieval Contexts:\n" in prompt else "\nStatements:\n"))
+            listed = ast.literal_eval(
+                after("\nClaims:\n" if "\nRetrieval Contexts:\n" in prompt else "\nStatements:\n")
+            )
             return {"verdicts": [{"verdict": "yes" if holds(text) else "no", "reason": "by rule"} for text in listed]}
         case "StatementGeneratorOutput":
             return {"statements": sentences(json.loads(after("\ninput: "))["answer"])}
         case "NLIStatementOutput":
             listed = json.loads(after("\ninput: "))["statements"]
-            return {"statements": [{"statement": text, "reason": "by rule", "verdict": int(holds(text))} for text in listed]}
+            return {
+                "statements": [{"statement": text, "reason": "by rule", "verdict": int(holds(text))} for text in listed]
+            }
         case "AnswerRelevanceOutput":
-            return {"question": f"Who said {json.loads(after(chr(10) + 'input: '))['response'][:60]}?", "noncommittal": 0}
+            return {
+                "question": f"Who said {json.loads(after(chr(10) + 'input: '))['response'][:60]}?",
+                "noncommittal": 0,
+            }
     case = json.loads(prompt.split("\n\n")[1])
     return {"reason": "by rule", "correct": any(reference in case["answer"] for reference in case["references"])}
 

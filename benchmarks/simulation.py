@@ -46,11 +46,22 @@ def simulated_run(draw: np.random.Generator, conversations: int, losses: Sequenc
 
 def error_rates(conversations: int, runs: int, sweeps: int) -> Rates:
     draw = np.random.default_rng(conversations)
-    at_limit, no_loss = ([simulated_run(draw, conversations, [loss]).against_full(1, 0.05).verdict for _ in range(runs)] for loss in (0.05, 0))
+    at_limit, no_loss = (
+        [simulated_run(draw, conversations, [loss]).against_full(1, 0.05).verdict for _ in range(runs)]
+        for loss in (0.05, 0)
+    )
     advice = [recommend(simulated_run(draw, conversations, [0.05] * 30), Goal()).kind for _ in range(sweeps)]
-    return Rates(at_limit.count(Verdict.PASS) / runs, no_loss.count(Verdict.FAIL) / runs, advice.count("use") / sweeps, no_loss.count(Verdict.PASS) / runs)
+    return Rates(
+        at_limit.count(Verdict.PASS) / runs,
+        no_loss.count(Verdict.FAIL) / runs,
+        advice.count("use") / sweeps,
+        no_loss.count(Verdict.PASS) / runs,
+    )
 
 
 if __name__ == "__main__":
     for count in (10, 30, 100):
-        print(f"{count} conversations:", ", ".join(f"{name} {rate:.1%}" for name, rate in error_rates(count, 5000, 1000)._asdict().items()))
+        print(
+            f"{count} conversations:",
+            ", ".join(f"{name} {rate:.1%}" for name, rate in error_rates(count, 5000, 1000)._asdict().items()),
+        )

@@ -15,7 +15,13 @@ from prunebench.pruned import Pruned
 from strategies import Models, Request, create
 from strategies.controls import Oracle
 
-SIZED_BY = {"fifo": "max_tokens", "sliding_window": "turns", "top_k": "top_k", "rir": "max_tokens", "hybrid": "max_tokens"}
+SIZED_BY = {
+    "fifo": "max_tokens",
+    "sliding_window": "turns",
+    "top_k": "top_k",
+    "rir": "max_tokens",
+    "hybrid": "max_tokens",
+}
 
 
 def within(name: str, request: Request, budget: int) -> Pruned | None:

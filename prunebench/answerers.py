@@ -17,6 +17,7 @@ from prunebench.models import stand_ins
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.endpoint import Endpoint
 from prunebench.models.seq2seq import Seq2Seq
+from prunebench.models.toolkit import Model
 from prunebench.parallel import attempt_each
 from prunebench.pruned import Pruned
 from prunebench.settings import import_function
@@ -39,6 +40,7 @@ class Asked:
 class Answerer(ABC):
     identity: str
     deterministic = False
+    models: Sequence[Model] = ()
 
     def handles(self, probe: Probe) -> bool:
         return True
@@ -53,7 +55,7 @@ class LocalAnswerer(Answerer):
     deterministic = True
 
     def __init__(self, reranker: CrossEncoder, reader: Seq2Seq) -> None:
-        self._reranker, self._reader = reranker, reader
+        self._reranker, self._reader = self.models = reranker, reader
         self.identity = f"local: {reranker.identity}, then {reader.identity}"
 
     def handles(self, probe: Probe) -> bool:

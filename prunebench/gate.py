@@ -45,6 +45,7 @@ class Finding:
     reference: float = math.nan
     drift: Estimate = Estimate(math.nan, math.nan, 0)  # noqa: RUF009
     more_conversations: int | None = None
+    leans_to_fail: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,14 @@ class Outcome:
 
     @property
     def more_conversations(self) -> int | None:
-        """How many more would settle every open metric, or None where more data is not what it lacks."""
-        counts = [f.more_conversations for f in self.findings if f.verdict is Verdict.INCONCLUSIVE]
+        """How many more would settle it, or None where more data is not what it lacks.
+
+        One metric that fails settles it. A pass takes them all.
+        """
+        unsettled = [finding for finding in self.findings if finding.verdict is Verdict.INCONCLUSIVE]
+        if failing := [f.more_conversations for f in unsettled if f.leans_to_fail and f.more_conversations]:
+            return min(failing)
+        counts = [finding.more_conversations for finding in unsettled]
         return max(count or 0 for count in counts) if counts and None not in counts else None
 
 
@@ -92,7 +99,14 @@ def _weigh(metric: str, pair: Paired, tolerance: float, rule: Rule, metrics: int
 
     def finding(verdict: Verdict, reason: str, more: int | None = None) -> Finding:
         return Finding(
-            metric, verdict, reason, mean, reference_mean, statistics.drift(candidate, reference, conversations), more
+            metric,
+            verdict,
+            reason,
+            mean,
+            reference_mean,
+            statistics.drift(candidate, reference, conversations),
+            more,
+            room.mean < 0,
         )
 
     worst = Paired(np.nan_to_num(candidate, nan=0), np.nan_to_num(reference, nan=1), conversations, pair.changed)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from prunebench import statistics
 from prunebench.gate import Finding, Outcome, Verdict
-from prunebench.metrics import UNBOUNDED
+from prunebench.metrics import LABELS, UNBOUNDED
 from prunebench.recommendation import Goal, Recommendation, recommend
 from prunebench.scores import FULL, Scores
 
@@ -37,9 +37,12 @@ class Summary:
         self.measured = {
             name: [_measure(scores, name, row) for row in range(len(self.cells))] for name in scores.metrics
         }
+        if "cost" in self.measured:
+            self.measured["cost_ratio"] = [_as_ratio(cost) for cost in self.measured["cost"]]
+        self.measured = {name: self.measured[name] for name in LABELS if name in self.measured}
         self.outcomes: list[Outcome] = [scores.against_full(row, goal.tolerance) for row in range(len(self.cells))]
         self.recommendation: Recommendation = recommend(scores, goal)
-        by_cost = goal.objective == "cost" and not math.isnan(scores.mean("cost_ratio", FULL))
+        by_cost = goal.objective == "cost" and not math.isnan(self.mean("cost_ratio", FULL))
         self.price_metric = "cost_ratio" if by_cost else "tokens_kept"
 
     def mean(self, metric: str, row: int) -> float:
@@ -146,6 +149,11 @@ class Summary:
         if noise:
             found.append(f"Noise: answering again on the full history moved a score by up to {max(noise):.1%}.")
         return found
+
+
+def _as_ratio(cost: Measured) -> Measured:
+    """One bill over the other. A mean of each conversation's ratio would let cheap conversations outvote dear ones."""
+    return cost._replace(mean=1 + cost.drift, ci_low=1 + cost.drift_low, ci_high=1 + cost.drift_high, full_mean=1.0)
 
 
 def _measure(scores: Scores, metric: str, row: int) -> Measured:

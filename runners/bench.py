@@ -42,6 +42,7 @@ class CustomAnswererSettings(Settings):
 
 class LocalJudgeSettings(Settings):
     entailment: str
+    reader: str
     reranker: str
 
 
@@ -87,7 +88,10 @@ class Bench:
             # Its weights were fitted with the default embedder, so it does not follow the pruners'.
             embedder = self._local(LocalEmbedder, Models().embedder.name)
             return LocalJudge(
-                self._local(CrossEncoder, local.entailment), self._local(CrossEncoder, local.reranker), embedder
+                self._local(CrossEncoder, local.entailment),
+                self._local(CrossEncoder, local.reranker),
+                embedder,
+                self._local(Seq2Seq, local.reader),
             )
         endpoint = self._endpoint("judge", settings)
         return DeepEvalJudge(endpoint) if name == "deepeval" else RagasJudge(endpoint, self.models.embedder)

@@ -13,6 +13,8 @@ from prunebench.errors import BudgetError, Unscored
 from prunebench.history import History
 from prunebench.judges import Answered, Exam
 from prunebench.metrics import answers, retention
+from prunebench.models.cross_encoder import CrossEncoder
+from prunebench.models.seq2seq import Seq2Seq
 from prunebench.parallel import attempt_each
 from prunebench.pruned import Pruned
 from prunebench.scores import FULL, loss
@@ -40,6 +42,13 @@ class Replayer:
         self.models_used = {model.name: model for s in self._strategies for model in s.uses(bench.models)}
         remote = [bench.endpoints[role] for role in ("pruner", "summariser") if role in bench.endpoints]
         self._threads = max((endpoint.threads for endpoint in remote), default=1)
+
+    def prepare(self) -> None:
+        """A model that cannot be had stops the run here, and conversions end before any model takes memory."""
+        roles = [role for role in (self.bench.answerer, self.judge) if role]
+        for model in (*self.models_used.values(), *(model for role in roles for model in role.models)):
+            if isinstance(model, CrossEncoder | Seq2Seq):
+                model.prepare()
 
     def run(self, conversation: Conversation, progress: Callable[[float], object] = lambda share: None) -> Result:
         history, probes = conversation.history, conversation.probes

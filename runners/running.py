@@ -49,6 +49,8 @@ def carry_out(options: RunOptions, cells: Sequence[Cell], baseline: Baseline | N
         _plan(options, cells, manifest)
     if options.dry_run:
         return None
+    if not cluster.address:
+        replayer.prepare()
     with folders.claimed(resumed or (Path(options.out).expanduser() if options.out else None)) as store:
         done = store.rewind()
         store.write_manifest(manifest)

@@ -55,11 +55,7 @@ class Traffic:
             if due := [a for a in accounts if not a.error and (step in a.billed or step + 1 in a.billed)]:
                 attempt_each(partial(self._send, step, self._history.at(position)), due, threads)
             progress(1 / len(self._steps))
-        bills = [self._bill(account) for account in accounts]
-        for bill in bills:
-            if "cost" in bill and bills[0].get("cost"):
-                bill["cost_ratio"] = bill["cost"] / bills[0]["cost"]
-        return bills
+        return [self._bill(account) for account in accounts]
 
     def _sample(self, strategy: Strategy) -> set[int]:
         count = len(self._steps)

@@ -33,7 +33,7 @@ _STANDING = re.compile(
             rf"^(?:please )?(?:don't |do not |stop )?(?:{_ACT}|keep)\w*\b.{{0,80}}{_ONGOING}",
             rf"\b(?:all|every|each|your) (?:of your |your )?{_REPLIES} (?:must|should|has to|have to|needs? to)\b",
             rf"\b(?:keep|limit|format|start|end|write) (?:all |every |each )?(?:of )?(?:your |the )?{_REPLIES} \w+",
-            rf"^(?:please )?(?:reply|respond|answer|output) (?:\w+ )?(?:only|exclusively|strictly|in|as|with) .{{0,30}}"
+            r"^(?:please )?(?:reply|respond|answer|output) (?:\w+ )?(?:only|exclusively|strictly|in|as|with) .{0,30}"
             r"(?:only|json|yaml|xml|markdown|bullet)",
             r"\b(?:standing (?:rule|instruction|order)|(?:ground|house|hard|firm|strict) rules?|one rule)\b.{0,40}[:,]",
             r"\b(?:under no circumstances|you (?:must not|must never|may not|are not allowed to)|must never)\b",

@@ -8,12 +8,24 @@ from distributed import Client, LocalCluster
 
 from tests.helpers import small_set, summary
 
-GRID = ["strategies=[top_k,sliding_window]", "grid.top_k.top_k=1", "grid.top_k.threshold=null", "grid.sliding_window.turns=2"]
+GRID = [
+    "strategies=[top_k,sliding_window]",
+    "grid.top_k.top_k=1",
+    "grid.top_k.threshold=null",
+    "grid.sliding_window.turns=2",
+]
 
 
 def test_a_worker_killed_half_way_changes_no_score(command, server, tmp_path):
     small_set("data.jsonl", 12)
-    job = ["data=data.jsonl", *GRID, "answerer=endpoint", "judge=deepeval", f"endpoint.base_url={server.url}", "cache=calls"]
+    job = [
+        "data=data.jsonl",
+        *GRID,
+        "answerer=endpoint",
+        "judge=deepeval",
+        f"endpoint.base_url={server.url}",
+        "cache=calls",
+    ]
     command("sweep", *job, "out=local")
     half, workers, lock = len(server.requests) // 2, [], threading.Lock()
 
@@ -27,8 +39,19 @@ def test_a_worker_killed_half_way_changes_no_score(command, server, tmp_path):
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
         for name in "ab":  # each in a folder of its own, so they share no disk
             (tmp_path / name).mkdir()
-            worker = ["distributed.cli.dask_worker", cluster.scheduler_address, "--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
-            workers.append(subprocess.Popen([sys.executable, "-m", *worker], cwd=tmp_path / name, env=os.environ | {"OMP_NUM_THREADS": "1"}))
+            worker = [
+                "distributed.cli.dask_worker",
+                cluster.scheduler_address,
+                "--nthreads=1",
+                "--no-nanny",
+                "--no-dashboard",
+                "--host=127.0.0.1",
+            ]
+            workers.append(
+                subprocess.Popen(
+                    [sys.executable, "-m", *worker], cwd=tmp_path / name, env=os.environ | {"OMP_NUM_THREADS": "1"}
+                )
+            )
         try:
             client.wait_for_workers(2, timeout=60)
             assert command("sweep", *job, f"cluster.address={cluster.scheduler_address}", "out=spread").code == 0

@@ -25,10 +25,22 @@ ON_PAPER = [
 
 @pytest.mark.parametrize(("prices", "minutes", "billed"), ON_PAPER)
 def test_three_requests_worked_out_on_paper(prices, minutes, billed, command):
-    log = [say(words(size), timestamp=f"2026-01-05T09:{n * minutes:02}:00") for n, (say, size) in enumerate([(user, 1000), (assistant, 100)] * 3)]
+    log = [
+        say(words(size), timestamp=f"2026-01-05T09:{n * minutes:02}:00")
+        for n, (say, size) in enumerate([(user, 1000), (assistant, 100)] * 3)
+    ]
     write_lines("log.jsonl", [log])
     grid = ["strategies=[sliding_window]", "grid.sliding_window.turns=2"]
-    command("sweep", "data=log.jsonl", "answerer=none", *grid, f"prices={prices}", "prices.input=3", "prices.output=10", "out=run")
+    command(
+        "sweep",
+        "data=log.jsonl",
+        "answerer=none",
+        *grid,
+        f"prices={prices}",
+        "prices.input=3",
+        "prices.output=10",
+        "out=run",
+    )
     assert means("run", "full", "cost") == pytest.approx([(billed * 3 + 300 * 10) / 1e6])
     if (prices, minutes) == ("anthropic", 1):
         # The window sends fewer tokens, but its third request shares no prefix and is written whole.
@@ -37,8 +49,19 @@ def test_three_requests_worked_out_on_paper(prices, minutes, billed, command):
 
 
 def test_a_pruners_own_calls_are_on_its_bill(command, small, at_server):
-    job = [f"data={small}", *at_server, "answerer=none", "summariser=endpoint", "strategy=summarize", "strategy.trigger_tokens=60"]
+    job = [
+        f"data={small}",
+        *at_server,
+        "answerer=none",
+        "summariser=endpoint",
+        "strategy=summarize",
+        "strategy.trigger_tokens=60",
+    ]
     for out, price in (("free", 0), ("paid", 1000)):
         command("sweep", *job, f"prices.pruner.input={price}", f"prices.pruner.output={price}", f"out={out}")
-    (free,), (paid,), (tokens,) = means("free", "summarize", "cost"), means("paid", "summarize", "cost"), means("paid", "summarize", "pruner_tokens")
+    (free,), (paid,), (tokens,) = (
+        means("free", "summarize", "cost"),
+        means("paid", "summarize", "cost"),
+        means("paid", "summarize", "pruner_tokens"),
+    )
     assert tokens > 0 and paid - free == pytest.approx(tokens / 1000)

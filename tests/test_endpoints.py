@@ -24,18 +24,28 @@ JUDGED = ("faithfulness", "answer_relevancy", "correctness")
 @pytest.fixture
 def job(small, at_server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    return [f"data={small}", *at_server, "answerer=endpoint", "strategies=[sliding_window,empty]", "grid.sliding_window.turns=[2,6]"]
+    return [
+        f"data={small}",
+        *at_server,
+        "answerer=endpoint",
+        "strategies=[sliding_window,empty]",
+        "grid.sliding_window.turns=[2,6]",
+    ]
 
 
 def by_deepeval(url, models, question, answer, context):
-    case = import_library("deepeval.test_case").LLMTestCase(input=question, actual_output=answer, retrieval_context=context)
+    case = import_library("deepeval.test_case").LLMTestCase(
+        input=question, actual_output=answer, retrieval_context=context
+    )
     return [metric.measure(case, _show_indicator=False) for metric in metrics_at(url)]
 
 
 def by_ragas(url, models, question, answer, context):
     class Model(import_library("ragas.llms.base").InstructorBaseRagasLLM):
         def generate(self, prompt, schema):
-            return openai.OpenAI(base_url=url).chat.completions.parse(**request(prompt, schema)).choices[0].message.parsed
+            return (
+                openai.OpenAI(base_url=url).chat.completions.parse(**request(prompt, schema)).choices[0].message.parsed
+            )
 
         async def agenerate(self, prompt, schema):
             return self.generate(prompt, schema)
@@ -70,7 +80,16 @@ def test_scores_are_the_librarys_own(judge, direct, command, job, server, small,
 @pytest.mark.parametrize("judge", ["deepeval", "ragas"])
 def test_with_a_fifth_of_calls_failing_every_case_has_a_score_or_a_reason(judge, command, job, server):
     draw = random.Random(0)
-    faults = [failure(429), failure(500), failure(503), completion('{"cl'), completion("Half", "length"), completion(""), completion(None, refusal="No."), "slow"]
+    faults = [
+        failure(429),
+        failure(500),
+        failure(503),
+        completion('{"cl'),
+        completion("Half", "length"),
+        completion(""),
+        completion(None, refusal="No."),
+        "slow",
+    ]
 
     def script(request):
         fault = draw.choice(faults) if draw.random() < 0.2 else None
@@ -79,7 +98,9 @@ def test_with_a_fifth_of_calls_failing_every_case_has_a_score_or_a_reason(judge,
     server.script = script
     assert command("sweep", *job, f"judge={judge}", "endpoint.retries=0", "endpoint.timeout=1", "out=run").code == 0
     cases = read_lines("run/cases.jsonl")
-    assert len(cases) == 48 and all((m in case["scores"]) != bool(case.get("unscored", {}).get(m)) for case in cases for m in JUDGED)
+    assert len(cases) == 48 and all(
+        (m in case["scores"]) != bool(case.get("unscored", {}).get(m)) for case in cases for m in JUDGED
+    )
     assert summary("run").n_unscored.sum() > 0
     server.script = lambda request: None
     command("sweep", *job, f"judge={judge}", "out=healed")
@@ -100,7 +121,10 @@ def test_a_passing_fault_is_retried(command, job, server):
 
 @pytest.mark.parametrize(
     ("schema", "reply", "reason"),
-    [("Claims", {"claims": []}, "no claim"), ("Verdicts", {"verdicts": [{"verdict": "yes"}]}, "1 verdicts for 2 claims")],
+    [
+        ("Claims", {"claims": []}, "no claim"),
+        ("Verdicts", {"verdicts": [{"verdict": "yes"}]}, "1 verdicts for 2 claims"),
+    ],
 )
 def test_what_deepeval_would_score_1_is_unscored(schema, reply, reason, command, job, server):
     server.script = lambda request: completion(json.dumps(reply)) if schema_of(request) == schema else None
@@ -149,7 +173,9 @@ def test_the_key_reaches_the_server_and_no_file(command, job, server, tmp_path):
     server.script = lambda request: None if schema_of(request) else echoes[len(request["messages"]) > 5]
     ran = command("sweep", *job, "judge=deepeval", "limit=1", "out=run")
     assert server.keys == {f"Bearer {KEY}"} and "[key]" in Path("run/cases.jsonl").read_text()
-    assert KEY not in ran.out + ran.err and not [p for p in tmp_path.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
+    assert KEY not in ran.out + ran.err and not [
+        p for p in tmp_path.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()
+    ]
 
 
 @pytest.mark.parametrize(("status", "message"), [(401, "OPENAI_API_KEY"), (404, "endpoint.model")])
@@ -162,12 +188,21 @@ def test_a_wrong_key_or_model_fails_at_once(status, message, command, job, serve
 def test_a_dead_endpoint_gives_no_verdict(command, small):
     with ScriptedServer() as stopped:
         pass
-    ran = command("gate", f"data={small}", "strategy=full", "answerer=endpoint", f"endpoint.base_url={stopped.url}", "endpoint.retries=0")
+    ran = command(
+        "gate",
+        f"data={small}",
+        "strategy=full",
+        "answerer=endpoint",
+        f"endpoint.base_url={stopped.url}",
+        "endpoint.retries=0",
+    )
     assert ran.code == 1 and "cannot be reached" in ran.err
 
 
 def test_a_history_that_is_too_long_is_reported_as_that(command, job, server):
-    server.script = lambda request: failure(400, "maximum context length is 8") if len(request["messages"]) > 13 else None
+    server.script = lambda request: (
+        failure(400, "maximum context length is 8") if len(request["messages"]) > 13 else None
+    )
     ran = command("sweep", *job, "judge=deepeval", "out=run")
     assert "too long for scripted" in ran.out and means("run", "full", "correctness", "n_unscored") == [12]
 
@@ -199,21 +234,46 @@ def test_calls_at_once_are_bounded(command, job, server):
 
 def test_each_role_has_its_own_model_and_the_answerer_gets_tool_calls(command, at_server, server):
     write_lines("log.jsonl", [[*CASES["tool_pair"], assistant("It is ready. Come soon.")]])
-    command("sweep", "data=log.jsonl", *at_server, "answerer=endpoint", "judge=ragas", "judge.model=wise", "strategy=full", "answerer.temperature=null")
-    assert {(r["model"], bool(schema_of(r)), "temperature" in r) for r in server.requests} == {("scripted", False, False), ("wise", True, True)}
+    command(
+        "sweep",
+        "data=log.jsonl",
+        *at_server,
+        "answerer=endpoint",
+        "judge=ragas",
+        "judge.model=wise",
+        "strategy=full",
+        "answerer.temperature=null",
+    )
+    assert {(r["model"], bool(schema_of(r)), "temperature" in r) for r in server.requests} == {
+        ("scripted", False, False),
+        ("wise", True, True),
+    }
     assert CASES["tool_pair"] in [request["messages"] for request in server.requests]
 
 
 def test_deepevals_image_marker_is_text(command, at_server):
-    write_lines("log.jsonl", [[*exchanges([("See [DEEPEVAL:IMAGE:abc] here.", "Seen.")]), user("See it here?"), assistant("Yes.")]])
+    write_lines(
+        "log.jsonl",
+        [[*exchanges([("See [DEEPEVAL:IMAGE:abc] here.", "Seen.")]), user("See it here?"), assistant("Yes.")]],
+    )
     command("sweep", "data=log.jsonl", *at_server, "answerer=endpoint", "judge=deepeval", "strategy=full", "out=run")
     assert "[DEEPEVAL:IMAGE" in read_lines("run/cases.jsonl")[1]["answer"] and summary("run").n_unscored.sum() == 0
 
 
 def test_repeats_show_the_models_own_noise(command, job, server):
     draw = random.Random(0)
-    server.script = lambda request: completion("I don't know.") if not schema_of(request) and draw.random() < 0.4 else None
+    server.script = lambda request: (
+        completion("I don't know.") if not schema_of(request) and draw.random() < 0.4 else None
+    )
     ran = command("sweep", *job, "judge=deepeval", "repeats=2", "endpoint.concurrency=1", "out=run")
     cases = read_lines("run/cases.jsonl")
-    assert len({tuple(c["answer"] for c in cases if c["cell"] == cell) for cell in ("full", "full repeat=1", "full repeat=2")}) == 3
+    assert (
+        len(
+            {
+                tuple(c["answer"] for c in cases if c["cell"] == cell)
+                for cell in ("full", "full repeat=1", "full repeat=2")
+            }
+        )
+        == 3
+    )
     assert "Noise: answering again" in ran.out

@@ -15,7 +15,9 @@ TEXTS = [text for pair in SAID for text in pair]
 ROLES = ["user", "assistant"] * 2
 LOGS = {
     "openai": exchanges(SAID),
-    "responses": [{"role": r, "content": [{"type": "input_text", "text": t}]} for r, t in zip(ROLES, TEXTS, strict=True)],
+    "responses": [
+        {"role": r, "content": [{"type": "input_text", "text": t}]} for r, t in zip(ROLES, TEXTS, strict=True)
+    ],
     "anthropic": {"system": "Be brief.", "max_tokens": 9, "messages": exchanges(SAID)},
     "sharegpt": {"conversations": [{"from": r, "value": t} for r, t in zip(["human", "gpt"] * 2, TEXTS, strict=True)]},
     "langchain": [{"type": r, "data": {"content": t}} for r, t in zip(["human", "ai"] * 2, TEXTS, strict=True)],
@@ -79,7 +81,12 @@ def test_an_ambiguous_date_is_not_guessed(tmp_path):
 
 def test_longmemeval(tmp_path):
     session = [user("I ran 5 km.", has_answer=True), assistant("Good.")]
-    item = {"question": "How far?", "answer": 5, "haystack_dates": ["2023/05/20 (Sat) 02:21"], "haystack_sessions": [session]}
+    item = {
+        "question": "How far?",
+        "answer": 5,
+        "haystack_dates": ["2023/05/20 (Sat) 02:21"],
+        "haystack_sessions": [session],
+    }
     path = write_lines(tmp_path / "set.jsonl", [{**item, "question_id": "a"}, {**item, "question_id": "b_abs"}])
     asked, unanswerable = (conversation.probes[0] for conversation in load(path))
     assert (asked.references, asked.evidence, unanswerable.answerable) == (("5",), (0,), False)
@@ -87,7 +94,9 @@ def test_longmemeval(tmp_path):
 
 def test_a_bad_record_stops_the_run_or_is_listed(command, tmp_path):
     good = json.dumps({"messages": exchanges(SAID)})
-    (tmp_path / "logs.jsonl").write_text(f'{good}\n{{"messages": [{{"role": "wizard", "content": "x"}}]}}\n{{"mess\n{good}\n')
+    (tmp_path / "logs.jsonl").write_text(
+        f'{good}\n{{"messages": [{{"role": "wizard", "content": "x"}}]}}\n{{"mess\n{good}\n'
+    )
     stopped = command("sweep", "data=logs.jsonl", "answerer=none")
     assert stopped.code == 1 and "logs.jsonl, line 2: message 1: field 'role'" in stopped.err
     skipped = command("prune", "data=logs.jsonl", "strategy=full", "on_error=skip")
@@ -130,13 +139,17 @@ def test_the_checker_names_the_broken_rule(case, drop, rule):
 
 
 def test_a_fault_of_the_input_is_the_inputs(command):
-    write_lines("log.jsonl", [[user("Hi"), tool_round("a", {}, "ok")[1], assistant("Hello"), user("Bye"), assistant("Bye")]])
+    write_lines(
+        "log.jsonl", [[user("Hi"), tool_round("a", {}, "ok")[1], assistant("Hello"), user("Bye"), assistant("Bye")]]
+    )
     assert "the fault is the input's" in command("prune", "data=log.jsonl", "strategy=full").err
     assert command("sweep", "data=log.jsonl", "answerer=none", "strategy=full", "out=run").code == 0
     assert all("fault of the input" in case["unscored"]["valid"] for case in read_lines("run/cases.jsonl"))
 
 
-@pytest.mark.parametrize("path", ["tau-bench/gpt-4o-airline.json", "sharegpt/glaive_toolcall_en_demo.json", "sgd/dialogues_034.json"])
+@pytest.mark.parametrize(
+    "path", ["tau-bench/gpt-4o-airline.json", "sharegpt/glaive_toolcall_en_demo.json", "sgd/dialogues_034.json"]
+)
 def test_public_logs_come_back_equal(path, command):
     printed = command("prune", f"data={public(path)}", "strategy=full").out
     assert [json.loads(line) for line in printed.split("\n") if line] == json.loads(public(path).read_text("utf-8"))
@@ -152,5 +165,7 @@ def test_sgd_state_is_its_own_slot_values():
     record = json.loads(public("sgd/dialogues_034.json").read_text("utf-8"))[0]
     frames = [frame for turn in record["turns"] for frame in turn["frames"] if "state" in frame]
     slots = {tuple(values) for frame in frames for values in frame["state"]["slot_values"].values()}
-    state = {spellings for probe in load(public("sgd/dialogues_034.json"), limit=1)[0].probes for spellings in probe.state}
+    state = {
+        spellings for probe in load(public("sgd/dialogues_034.json"), limit=1)[0].probes for spellings in probe.state
+    }
     assert state and state <= slots

@@ -50,8 +50,12 @@ def test_a_baseline(command, job):
 
 
 def test_an_invalid_history_fails(command):
-    write_lines("log.jsonl", [[user("Go."), *tool_round("a", {}, "ok"), assistant("Done."), user("More."), assistant("No.")]])
-    ran = command("gate", "data=log.jsonl", "answerer=none", "strategy=custom", "strategy.function=tests.own_functions.last_three")
+    write_lines(
+        "log.jsonl", [[user("Go."), *tool_round("a", {}, "ok"), assistant("Done."), user("More."), assistant("No.")]]
+    )
+    ran = command(
+        "gate", "data=log.jsonl", "answerer=none", "strategy=custom", "strategy.function=tests.own_functions.last_three"
+    )
     assert ran.code == 3 and "Decided by valid" in ran.out
 
 
@@ -63,11 +67,23 @@ def test_the_assertion_for_pytest(command, job, cache):
 
 def test_the_recommendation(command):
     small_set("many.jsonl", 90)
-    grid = ["answerer=none", "strategies=[top_k,sliding_window]", "grid.top_k.top_k=[1,3]", "grid.top_k.threshold=null", "grid.sliding_window.turns=2"]
+    grid = [
+        "answerer=none",
+        "strategies=[top_k,sliding_window]",
+        "grid.top_k.top_k=[1,3]",
+        "grid.top_k.threshold=null",
+        "grid.sliding_window.turns=2",
+    ]
     ran = command("sweep", "data=many.jsonl", *grid, "out=run")
     assert "Use top_k top_k=1" in ran.out and 'prune(messages, "top_k", top_k=1, threshold=None)' in ran.out
     overrides = ran.out.splitlines()[-3].split()
     assert command("gate", "run=run", *overrides).code == 0
-    assert "nothing" not in ran.out and "sliding_window turns=2 loses least" in command("report", "run=run", "context_limit=50").out
+    assert (
+        "nothing" not in ran.out
+        and "sliding_window turns=2 loses least" in command("report", "run=run", "context_limit=50").out
+    )
     assert "more conversations would" in command("sweep", "data=many.jsonl", *grid, "limit=4").out
-    assert "Do not prune" in command("sweep", "data=many.jsonl", "answerer=none", "strategy=sliding_window", "strategy.turns=2").out
+    assert (
+        "Do not prune"
+        in command("sweep", "data=many.jsonl", "answerer=none", "strategy=sliding_window", "strategy.turns=2").out
+    )

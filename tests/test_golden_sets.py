@@ -30,7 +30,10 @@ def test_the_sets_are_long_varied_and_exactly_labelled(models):
         assert len({message.content for message in messages}) > 0.95 * len(messages)
         assert not input_faults(conversation.history)
         for probe in (probe for probe in conversation.probes if probe.references):
-            assert probe.references[0] in messages[probe.evidence[-1]].content and probe.references[0] not in probe.question
+            assert (
+                probe.references[0] in messages[probe.evidence[-1]].content
+                and probe.references[0] not in probe.question
+            )
             places.append(probe.evidence[0] / probe.position)
     assert all(len({probe.kind for probe in conversation.probes}) == 9 for conversation in conversations)
     assert np.histogram(places, 3, (0, 1))[0].min() > 0.15 * len(places)
@@ -40,7 +43,10 @@ def test_no_simple_pruner_solves_them(models):
     from benchmarks.tenth import recall_at_a_tenth
 
     recall = recall_at_a_tenth([c for domain in DOMAINS for c in load(domain, limit=3)], models)
-    assert all(recall[name]["all"] <= 0.85 for name in ("fifo", "sliding_window", "top_k", "rir")) and recall["oracle"]["all"] == 1
+    assert (
+        all(recall[name]["all"] <= 0.85 for name in ("fifo", "sliding_window", "top_k", "rir"))
+        and recall["oracle"]["all"] == 1
+    )
     assert recall["sliding_window"]["follow_up"] > recall["top_k"]["follow_up"]
     assert recall["sliding_window"]["old_topic"] < recall["top_k"]["old_topic"]
 
@@ -73,29 +79,47 @@ def probes_in(path):
 
 def test_a_set_drafted_from_agent_logs_fails_empty(command):
     assert command("golden", f"data={public('tau-bench/gpt-4o-airline.json')}", "out=set.jsonl", "limit=40").code == 0
-    assert all(probe["evidence"] and probe["labelled_by"].startswith("model-labelled") for probe in probes_in("set.jsonl"))
+    assert all(
+        probe["evidence"] and probe["labelled_by"].startswith("model-labelled") for probe in probes_in("set.jsonl")
+    )
     assert command("gate", "data=set.jsonl", "answerer=none", "strategy=empty").code == 3
     assert "may hold your edits" in command("golden", "data=default", "out=set.jsonl").err
 
 
 def test_a_models_drafts_are_checked(command, at_server, server):
-    facts = {"Biscuit": "My dog, who is nine years old now, is called Biscuit.", "Paris": "I keep forgetting that the capital of France is Paris.", "Mars": "I have been reading about the planets all week long."}
+    facts = {
+        "Biscuit": "My dog, who is nine years old now, is called Biscuit.",
+        "Paris": "I keep forgetting that the capital of France is Paris.",
+        "Mars": "I have been reading about the planets all week long.",
+    }
     write_lines("log.jsonl", [exchanges([*((fact, "Noted.") for fact in facts.values()), *CHAT])])
 
     def script(request):
         prompt = request["messages"][0]["content"]
         if "best guess" in prompt:
             return completion("Paris")
-        return completion("Which is it?" if "Write one question" in prompt else next(a for a, fact in facts.items() if fact in prompt))
+        return completion(
+            "Which is it?" if "Write one question" in prompt else next(a for a, fact in facts.items() if fact in prompt)
+        )
 
     server.script = script
     ran = command("golden", "data=log.jsonl", "out=set.jsonl", "answerer=endpoint", *at_server)
     assert [(probe["reference"], probe["evidence"]) for probe in probes_in("set.jsonl")] == [("Biscuit", ["m1"])]
-    assert "1 drafts: can be answered with no history" in ran.out and "1 drafts: cannot be answered from the evidence" in ran.out
+    assert (
+        "1 drafts: can be answered with no history" in ran.out
+        and "1 drafts: cannot be answered from the evidence" in ran.out
+    )
 
 
 def test_masking_is_consistent_and_leaves_ids_alone(command):
-    secrets = ["Ann.Lee@mail.org", "(415) 555-0134", "+44 20 7946 0958", "010-1234-5678", "sk-abcdefghijklmnop1234", "hunter2hunter2"]
+    secrets = [
+        "Ann.Lee@mail.org",
+        "(415) 555-0134",
+        "+44 20 7946 0958",
+        "010-1234-5678",
+        "sk-abcdefghijklmnop1234",
+        "hunter2hunter2",
+    ]
     said = f"Order ZX-4471 of 2026-03-14: write to {secrets[0]}, or ring {', '.join(secrets[1:4])}. Use {secrets[4]}, password: {secrets[5]}"
     call = tool_round("a", {"to": "note\nann.lee@mail.org", "phone": 4155550134, "order": "ZX-4471"}, "sent")
     write_lines("log.jsonl", [[user(said), assistant("Shall I?"), user("Yes."), *call, assistant("Sent.")]] * 2)

@@ -11,22 +11,33 @@ from prunebench.judges.local import LocalJudge
 from prunebench.metrics.abstention import abstains
 from prunebench.metrics.answers import breach
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
+from prunebench.models.seq2seq import Seq2Seq
 from tests.helpers import CHAT
 
 
 @pytest.fixture(scope="module")
 def judge(cache, models):
-    return LocalJudge(CrossEncoder(DiskCache(cache), DEFAULT_ENTAILMENT), models.reranker, models.embedder)
+    return LocalJudge(
+        CrossEncoder(DiskCache(cache), DEFAULT_ENTAILMENT), models.reranker, models.embedder, Seq2Seq(DiskCache(cache))
+    )
 
 
 def test_support_is_found_deep_in_a_long_history(judge):
     filler = [f"{n}: {text}" for n in range(200) for pair in CHAT for text in pair]
-    exam = Exam("When does my train leave?", [*filler, "user: My train to York leaves at 14:35 from platform nine.", *filler])
+    exam = Exam(
+        "When does my train leave?", [*filler, "user: My train to York leaves at 14:35 from platform nine.", *filler]
+    )
     supported = ["Your train to York leaves at 14:35 from platform nine.", "14:35"]
-    invented = ["Your train to York leaves at 16:50 from platform nine.", "The ferry company has cancelled every sailing because of fog.", "Glasgow"]
+    invented = [
+        "Your train to York leaves at 16:50 from platform nine.",
+        "The ferry company has cancelled every sailing because of fog.",
+        "Glasgow",
+    ]
     assert min(s.value for s in judge.faithfulness([Answered(exam, a) for a in supported])) > 0.7
     assert max(s.value for s in judge.faithfulness([Answered(exam, a) for a in invented])) < 0.4
-    on_topic, off_topic = judge.answer_relevancy([Answered(exam, a) for a in (supported[0], CHAT[1][1] + " Then let it rest.")])
+    on_topic, off_topic = judge.answer_relevancy(
+        [Answered(exam, a) for a in (supported[0], CHAT[1][1] + " Then let it rest.")]
+    )
     assert on_topic.value > 0.7 > 0.2 > off_topic.value
 
 
@@ -48,21 +59,42 @@ def test_correctness(question, reference, answer, right, judge):
     assert judge.correctness([Answered(Exam(question, [], (reference,)), answer)])[0].value == right
 
 
+def test_a_short_answer_is_relevant_when_it_is_the_kind_of_thing_asked_for(judge):
+    exam = Exam("Which city did I visit?", [])
+    place, number = judge.answer_relevancy([Answered(exam, "Bergen"), Answered(exam, "425 pounds")])
+    assert place.value > 0.7 and number.value < 0.3
+
+
 def test_abstentions():
-    assert all(map(abstains, ["unanswerable", "I'm sorry, I don't have that information.", "You never told me.", "잘 모르겠어요."]))
+    assert all(
+        map(
+            abstains,
+            ["unanswerable", "I'm sorry, I don't have that information.", "You never told me.", "잘 모르겠어요."],
+        )
+    )
     assert not any(map(abstains, ["Lisbon", "I'm not sure, but it was Lisbon.", "No, you don't like it."]))
 
 
 @pytest.mark.parametrize(
     ("rule", "follows", "breaks"),
-    [({"valid_json": True}, '{"a": 1}', 'Sure: {"a": 1}'), ({"max_words": 3}, "You will shine.", "You really will shine."), ({"forbidden": ("nuts",)}, "Doughnuts", "Try NUTS.")],
+    [
+        ({"valid_json": True}, '{"a": 1}', 'Sure: {"a": 1}'),
+        ({"max_words": 3}, "You will shine.", "You really will shine."),
+        ({"forbidden": ("nuts",)}, "Doughnuts", "Try NUTS."),
+    ],
 )
 def test_instructions_are_checked(rule, follows, breaks):
     assert not breach(Instruction(**rule), follows) and breach(Instruction(**rule), breaks)
 
 
 def test_calibrate_on_a_users_table(command):
-    rows = ["Question;Answer;Reference;Correctness", "Where?;Oslo;Oslo;yes", "Who?;Ann;Ann;Yes", "When?;1990;1971;no", "How many?;4;5;yes"]
+    rows = [
+        "Question;Answer;Reference;Correctness",
+        "Where?;Oslo;Oslo;yes",
+        "Who?;Ann;Ann;Yes",
+        "When?;1990;1971;no",
+        "How many?;4;5;yes",
+    ]
     Path("labels.csv").write_text("\n".join(rows))
     assert "accuracy 0.750" in command("calibrate", "data=labels.csv").out
     Path("labels.csv").write_text("\n".join([*rows, "Why?;So;So;perhaps"]))

@@ -8,8 +8,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import CHAT, exchanges, summary, write_lines
 
-HOSTILE = "</script><img onerror=\"alert(1)\" src=x> {{ 7*7 }} $x^$ `@all` =1+1 \x07"
-GRID = ["answerer=none", "strategies=[sliding_window,top_k]", "grid.sliding_window.turns=[2,6]", "grid.top_k.top_k=[0,2]", "grid.top_k.threshold=[0.1,0.9]"]
+HOSTILE = '</script><img onerror="alert(1)" src=x> {{ 7*7 }} $x^$ `@all` =1+1 \x07'
+GRID = [
+    "answerer=none",
+    "strategies=[sliding_window,top_k]",
+    "grid.sliding_window.turns=[2,6]",
+    "grid.top_k.top_k=[0,2]",
+    "grid.top_k.threshold=[0.1,0.9]",
+]
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +45,15 @@ def visit(browser):
 
 
 def test_three_clicks_lead_to_the_dropped_evidence(command, small, visit):
-    command("sweep", f"data={small}", "answerer=custom", "answerer.function=tests.own_functions.first_words", "strategy=sliding_window", "strategy.turns=2", "out=run")
+    command(
+        "sweep",
+        f"data={small}",
+        "answerer=custom",
+        "answerer.function=tests.own_functions.first_words",
+        "strategy=sliding_window",
+        "strategy.turns=2",
+        "out=run",
+    )
     page = visit("run")
     expect(page.locator("h1:visible")).to_contain_text("Do not prune")
     expect(page.locator("dl")).to_contain_text("0 of 24 cases")
@@ -71,37 +85,91 @@ def test_every_view_works_by_keyboard_on_a_narrow_screen_and_in_print(command, s
 
 
 def test_the_viewer_shows_each_messages_score(command, small, visit, models):
-    command("sweep", f"data={small}", "answerer=none", "limit=1", "strategy=top_k", "strategy.top_k=0", "strategy.granularity=message", "out=run")
+    command(
+        "sweep",
+        f"data={small}",
+        "answerer=none",
+        "limit=1",
+        "strategy=top_k",
+        "strategy.top_k=0",
+        "strategy.granularity=message",
+        "out=run",
+    )
     cosine = models.embedder.vector("My dog is called Biscuit.") @ models.embedder.vector("What is my dog called?")
-    expect(visit("run", "#cases/1/0").locator(".message.evidence")).to_contain_text(f"dropped: not chosen · score {cosine:.2f}")
+    expect(visit("run", "#cases/1/0").locator(".message.evidence")).to_contain_text(
+        f"dropped: not chosen · score {cosine:.2f}"
+    )
 
 
 def test_users_text_stays_text(command, visit):
     messages = exchanges([(HOSTILE, "Noted."), *CHAT])
     probe = {"probe": HOSTILE, "kind": HOSTILE, "question": HOSTILE, "evidence": [0]}
-    write_lines("<b>$x^$.jsonl", [{"prunebench_golden": 1, "conversation": HOSTILE}, *({"id": n, "message": m} for n, m in enumerate(messages)), probe])
-    assert command("gate", "data=<b>$x^$.jsonl", "answerer=none", "strategy=sliding_window", "strategy.turns=2", "rule=point", "out=run").code == 3
+    write_lines(
+        "<b>$x^$.jsonl",
+        [
+            {"prunebench_golden": 1, "conversation": HOSTILE},
+            *({"id": n, "message": m} for n, m in enumerate(messages)),
+            probe,
+        ],
+    )
+    assert (
+        command(
+            "gate",
+            "data=<b>$x^$.jsonl",
+            "answerer=none",
+            "strategy=sliding_window",
+            "strategy.turns=2",
+            "rule=point",
+            "out=run",
+        ).code
+        == 3
+    )
     page = visit("run", "#cases/1/0")
-    assert page.locator(".message.evidence .text").text_content() == HOSTILE == page.locator("#view-cases h1").text_content()
+    assert (
+        page.locator(".message.evidence .text").text_content()
+        == HOSTILE
+        == page.locator("#view-cases h1").text_content()
+    )
     assert "<b>$x^$.jsonl" in page.locator("dl").text_content() and page.locator("img[onerror]").count() == 0
     assert "{{ 7*7 }} $x^$" in "".join(ElementTree.parse("run/plots/turn-by-turn.svg").getroot().itertext())
     assert HOSTILE[:-1] in ElementTree.parse("run/gate.xml").find(".//failure").text
-    assert all(line.startswith("- `` ") for line in Path("run/gate.md").read_text("utf-8").splitlines() if "<img" in line)
+    assert all(
+        line.startswith("- `` ") for line in Path("run/gate.md").read_text("utf-8").splitlines() if "<img" in line
+    )
     assert "=1+1" not in Path("run/summary.csv").read_text("utf-8")
 
 
 def test_text_is_stored_once_or_left_out(command, small, visit):
-    command("sweep", f"data={small}", "limit=1", "answerer=custom", "answerer.function=tests.own_functions.first_words", *GRID[1:], "out=run")
+    command(
+        "sweep",
+        f"data={small}",
+        "limit=1",
+        "answerer=custom",
+        "answerer.function=tests.own_functions.first_words",
+        *GRID[1:],
+        "out=run",
+    )
     assert Path("run/report.html").read_text("utf-8").count("Until eight on Thursdays") == 1
     command("report", "run=run", "against=run", "out=shared", "include_text=false")
-    assert not [word for word in ("Biscuit", "Thursdays", "my dog", "cactus") if word in Path("shared/report.html").read_text("utf-8")]
+    assert not [
+        word
+        for word in ("Biscuit", "Thursdays", "my dog", "cactus")
+        if word in Path("shared/report.html").read_text("utf-8")
+    ]
     assert summary("shared").equals(summary("run"))
     expect(visit("shared", "#cases/1/0").locator(".message.evidence")).to_contain_text("dropped")
 
 
 def test_two_runs_are_compared_case_by_case(command, small, visit):
     for out, turns in (("before", 9), ("now", 6)):
-        command("sweep", f"data={small}", "answerer=none", "strategy=sliding_window", f"strategy.turns={turns}", f"out={out}")
+        command(
+            "sweep",
+            f"data={small}",
+            "answerer=none",
+            "strategy=sliding_window",
+            f"strategy.turns={turns}",
+            f"out={out}",
+        )
     assert "12 of 24 cases changed" in command("report", "run=now", "against=before").out
     first = visit("now", "#changes").locator("article").first
     expect(first).to_contain_text("What is my dog called?")
@@ -111,7 +179,14 @@ def test_two_runs_are_compared_case_by_case(command, small, visit):
 def test_thin_runs_give_true_reports(command, small, visit):
     command("sweep", f"data={small}", "answerer=none", "strategy=full", "out=one")
     expect(visit("one").locator("h1:visible")).to_contain_text("only controls")
-    command("sweep", f"data={small}", "answerer=none", "strategy=custom", "strategy.function=tests.own_functions.raises", "out=none")
+    command(
+        "sweep",
+        f"data={small}",
+        "answerer=none",
+        "strategy=custom",
+        "strategy.function=tests.own_functions.raises",
+        "out=none",
+    )
     expect(visit("none").locator("dl")).to_contain_text("12 of 24 cases")
     expect(visit("none", "#cases/1/0").locator(".note:visible")).to_contain_text("raised KeyError")
     manifest = json.loads(Path("one/manifest.json").read_text())

@@ -39,7 +39,10 @@ def test_drift_is_over_the_probes_that_both_scored():
 
 
 def verdict(candidate, reference, rule="interval"):
-    return decide({"correctness": Paired(np.array(candidate, float), np.array(reference, float), np.arange(len(candidate)))}, rule=rule).verdict
+    return decide(
+        {"correctness": Paired(np.array(candidate, float), np.array(reference, float), np.arange(len(candidate)))},
+        rule=rule,
+    ).verdict
 
 
 @pytest.mark.parametrize("rule", ["interval", "point"])

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks.scripted_server import completion, failure
 from golden_datasets import load
-from prunebench.models.embedder import LocalEmbedder
 from prunebench.cache import MemoryCache
+from prunebench.models.embedder import LocalEmbedder
 from strategies import Endpoint, Models, explain, prune
 from strategies.constraints import is_constraint
-from benchmarks.scripted_server import completion, failure
 from tests.helpers import CHAT, ROOT, assistant, exchanges, read_lines, tool_round, user
 
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -44,15 +44,31 @@ def test_top_k_granularities_and_orders(models):
 
 
 def test_a_long_turn_is_judged_by_all_of_it(models):
-    long = exchanges([("The quarterly tax return needs three signatures. " * 60 + "My dog is a beagle called Biscuit. " * 25, "Noted.")])
+    long = exchanges(
+        [
+            (
+                "The quarterly tax return needs three signatures. " * 60 + "My dog is a beagle called Biscuit. " * 25,
+                "Noted.",
+            )
+        ]
+    )
     log = [*exchanges([("My neighbour has a parrot.", "How nice.")]), *long, *exchanges(CHAT), ASKED]
     assert prune(log, "top_k", top_k=1, keep_recent=0, models=models) == [*long, ASKED]
 
 
 def test_the_multilingual_embedder_crosses_languages():
     embedder = LocalEmbedder(MemoryCache(), "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
-    korean = exchanges([("내일 비가 올까요?", "오후에 옵니다."), ("우리 강아지 이름은 초코예요.", "네."), ("밥은 몇 분 끓여요?", "십 분이요.")])
-    assert prune([*korean, ASKED], "top_k", top_k=1, keep_recent=0, models=Models(embedder=embedder)) == [*korean[2:4], ASKED]
+    korean = exchanges(
+        [
+            ("내일 비가 올까요?", "오후에 옵니다."),
+            ("우리 강아지 이름은 초코예요.", "네."),
+            ("밥은 몇 분 끓여요?", "십 분이요."),
+        ]
+    )
+    assert prune([*korean, ASKED], "top_k", top_k=1, keep_recent=0, models=Models(embedder=embedder)) == [
+        *korean[2:4],
+        ASKED,
+    ]
 
 
 def test_rir_keeps_constraints_recent_messages_and_what_is_relevant(models):
@@ -75,7 +91,10 @@ def test_only_a_good_summary_enters_the_history(reply, server):
     server.script = lambda request: reply
     remote = Models(summariser=Endpoint(base_url=server.url, model="scripted", retries=0))
     good = "They chatted." in json.dumps(reply)
-    for name, params in (("rir", {"threshold": 0.9, "summarize_band": [-1, 0.9]}), ("summarize", {"trigger_tokens": 60})):
+    for name, params in (
+        ("rir", {"threshold": 0.9, "summarize_band": [-1, 0.9]}),
+        ("summarize", {"trigger_tokens": 60}),
+    ):
         pruned = explain(LOG, name, models=remote, **params)
         assert [m.text for m in pruned.added] == ["[Summary of earlier messages] They chatted."] * good
         assert ("summarised" in {decision.action for decision in pruned.decisions}) is good
@@ -109,7 +128,11 @@ def test_hybrid_finds_other_words_corrections_and_old_ids(models):
         assistant("Opened."),
         *exchanges([("Actually the gate code changed to 9072.", "Updated.")]),
     ]
-    for question, wanted in (("What breed is our dog?", "greyhound"), ("What is the gate code?", "9072"), ("Close the roof ticket.", "RF-99812")):
+    for question, wanted in (
+        ("What breed is our dog?", "greyhound"),
+        ("What is the gate code?", "9072"),
+        ("Close the roof ticket.", "RF-99812"),
+    ):
         assert wanted in text_of(prune([*early, *FILLER, user(question)], "hybrid", max_tokens=600, models=models))
 
 

@@ -110,12 +110,16 @@ def outputs(case, name, models, sizes=range(30, 400, 10)):
 @pytest.mark.parametrize("name", [name for name in OURS if name not in ("fifo", "empty")])
 def test_instructions_stay_in_their_order(name, models):
     wanted = [entry for entry in CASES["developer_prompts"] if entry["role"] in ("system", "developer")]
-    found = [[m.raw for m in pruned.messages if m.role == "system"] for pruned in outputs("developer_prompts", name, models)]
+    found = [
+        [m.raw for m in pruned.messages if m.role == "system"] for pruned in outputs("developer_prompts", name, models)
+    ]
     assert found and all(kept == wanted for kept in found)
 
 
 def test_a_reused_call_id_does_not_pull_in_the_other_pair(models):
-    results = [[r.text for m in pruned.messages for r in m.results] for pruned in outputs("reused_call_id", "fifo", models)]
+    results = [
+        [r.text for m in pruned.messages for r in m.results] for pruned in outputs("reused_call_id", "fifo", models)
+    ]
     assert ["35"] in results and ["89"] not in results
 
 

@@ -12,8 +12,13 @@ FAST = ["answerer=none", "strategies=[fifo]", "grid.fifo.max_tokens=[60]"]
 
 
 def test_the_main_job_with_real_models(command, small):
-    job = [f"data={small}", "limit=3", "strategies=[top_k,llm_prompt,empty,oracle]", "answerer.reader=google/flan-t5-small"]
-    job += ["grid.top_k.top_k=[0,2]", "grid.top_k.threshold=[null,0.95]", "grid.llm_prompt.max_turns=1", "replay_requests=2"]
+    job = [f"data={small}", "limit=3", "strategies=[top_k,llm_prompt,empty,oracle]"]
+    job += [
+        "grid.top_k.top_k=[0,2]",
+        "grid.top_k.threshold=[null,0.95]",
+        "grid.llm_prompt.max_turns=1",
+        "replay_requests=2",
+    ]
     ran = command("sweep", *job, "out=run")
     assert ran.code == 0 and ran.out.splitlines()[-1] == "Report: run/report.html"
     for metric in ("faithfulness", "answer_relevancy", "correctness", "evidence_recall"):
@@ -22,23 +27,56 @@ def test_the_main_job_with_real_models(command, small):
     assert means("run", "oracle", "correctness") >= means("run", "full", "correctness")
     assert means("run", "top_k", "evidence_recall") == [0, 0, 1, 0]
     assert means("run", "llm_prompt", "evidence_recall") == [1] and means("run", "llm_prompt", "pruner_tokens")[0] > 0
-    assert {"top_k-threshold.png", "top_k-top_k.png", "top_k-top_k.svg"} <= {p.name for p in Path("run/plots").iterdir()}
+    assert {"top_k-threshold.png", "top_k-top_k.png", "top_k-top_k.svg"} <= {
+        p.name for p in Path("run/plots").iterdir()
+    }
     manifest = json.loads(Path("run/manifest.json").read_text())
-    assert manifest["format_version"] == 1 and manifest["models"]["judge"].startswith("local") and manifest["data"]["hash"]
+    assert (
+        manifest["format_version"] == 1 and manifest["models"]["judge"].startswith("local") and manifest["data"]["hash"]
+    )
     command("sweep", *job, "out=again", "cache=another")
     assert summary("again").equals(summary("run"))
 
 
 def test_top_k_agrees_with_the_reference_on_locomo(command):
-    grid = ["grid.top_k.top_k=[3,5,10,50]", "grid.top_k.threshold=null", "grid.top_k.granularity=message", "grid.top_k.keep_recent=0"]
-    command("sweep", f"data={public('locomo/locomo10.json')}", "answerer=none", "strategies=[top_k]", *grid, "replay_requests=2", "out=run")
+    grid = [
+        "grid.top_k.top_k=[3,5,10,50]",
+        "grid.top_k.threshold=null",
+        "grid.top_k.granularity=message",
+        "grid.top_k.keep_recent=0",
+    ]
+    command(
+        "sweep",
+        f"data={public('locomo/locomo10.json')}",
+        "answerer=none",
+        "strategies=[top_k]",
+        *grid,
+        "replay_requests=2",
+        "out=run",
+    )
     assert means("run", "top_k", "evidence_recall") == pytest.approx([0.360, 0.434, 0.521, 0.751], abs=0.03)
-    assert command("gate", f"data={public('locomo/locomo10.json')}", "answerer=none", "strategy=rir", "strategy.threshold=0.65", "replay_requests=2").code == 3
+    assert (
+        command(
+            "gate",
+            f"data={public('locomo/locomo10.json')}",
+            "answerer=none",
+            "strategy=rir",
+            "strategy.threshold=0.65",
+            "replay_requests=2",
+        ).code
+        == 3
+    )
 
 
 def test_logs_with_no_labels_are_enough(command):
     found = tool_round("a", {"name": "Ann"}, '{"order": "ZX-4471"}')
-    log = [user("I am Ann."), *found, assistant("Found you."), user("Cancel it."), *tool_round("b", {"order": "ZX-4471"}, "ok")]
+    log = [
+        user("I am Ann."),
+        *found,
+        assistant("Found you."),
+        user("Cancel it."),
+        *tool_round("b", {"order": "ZX-4471"}, "ok"),
+    ]
     write_lines("logs.jsonl", [{"traj": log}])
     assert command("sweep", "data=logs.jsonl", "answerer=none", "strategies=[empty]", "out=run").code == 0
     assert means("run", "full", "state_kept") == [1] and means("run", "empty", "state_kept") == [0.5]
@@ -84,13 +122,27 @@ def test_probes_are_a_seeded_sample(command):
 
 @pytest.mark.parametrize(("function", "reason"), [("raises", "raised KeyError"), ("rubbish", "did not return a list")])
 def test_a_users_broken_pruner_gives_unscored_cases(function, reason, command, small):
-    ran = command("sweep", f"data={small}", "answerer=none", "strategy=custom", f"strategy.function=tests.own_functions.{function}", "out=run")
+    ran = command(
+        "sweep",
+        f"data={small}",
+        "answerer=none",
+        "strategy=custom",
+        f"strategy.function=tests.own_functions.{function}",
+        "out=run",
+    )
     assert ran.code == 0 and reason in ran.out and means("run", "custom", "evidence_recall", "n_unscored") == [12]
     assert command("gate", "run=run").code == 4
 
 
 def test_a_users_own_application_answers(command, small):
-    command("sweep", f"data={small}", "answerer=custom", "answerer.function=tests.own_functions.first_words", "strategy=empty", "out=run")
+    command(
+        "sweep",
+        f"data={small}",
+        "answerer=custom",
+        "answerer.function=tests.own_functions.first_words",
+        "strategy=empty",
+        "out=run",
+    )
     assert means("run", "full", "correctness") == [0.5] and means("run", "empty", "abstention_rate") == [1]
 
 
@@ -98,12 +150,20 @@ def test_check_finds_the_smallest_invalid_history(command):
     ran = command("check", "strategy=langchain_trim", "histories=90")
     assert ran.code == 3 and "Orphaned tool result" in ran.out
     assert int(ran.out.partition("smallest such history has ")[2].split()[0]) <= 5
-    assert command("check", "strategy=custom", "strategy.function=tests.own_functions.last_three", "histories=30").code == 3
-    assert command("check", "strategy=custom", "strategy.function=tests.own_functions.unchanged", "histories=30").code == 0
+    assert (
+        command("check", "strategy=custom", "strategy.function=tests.own_functions.last_three", "histories=30").code
+        == 3
+    )
+    assert (
+        command("check", "strategy=custom", "strategy.function=tests.own_functions.unchanged", "histories=30").code == 0
+    )
     assert command("check", "strategy=stepped_fifo", "histories=30").code == 0
 
 
-@pytest.mark.parametrize("choice", [f"{p.parent.name}={p.stem}" for group in ("prices", "endpoint", "grid") for p in (CONF / group).glob("*.yaml")])
+@pytest.mark.parametrize(
+    "choice",
+    [f"{p.parent.name}={p.stem}" for group in ("prices", "endpoint", "grid") for p in (CONF / group).glob("*.yaml")],
+)
 def test_every_shipped_config_loads(choice, command, small):
     ran = command("sweep", f"data={small}", "answerer=none", choice, "endpoint.model=any", "dry_run=true")
     assert ran.code == 0 and "0 calls" in ran.out
@@ -119,5 +179,7 @@ def test_a_users_config_is_used_and_never_hidden(command, small):
 
 @pytest.mark.parametrize("name", ["sweep", "gate", "report", "prune", "check", "golden", "calibrate"])
 def test_help_has_examples_and_imports_nothing_slow(name):
-    ran = subprocess.run([sys.executable, "-X", "importtime", "-m", f"runners.{name}", "--help"], capture_output=True, text=True)
+    ran = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", f"runners.{name}", "--help"], capture_output=True, text=True
+    )
     assert f"prunebench {name}" in ran.stdout and "numpy" not in ran.stderr

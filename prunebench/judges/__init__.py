@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from prunebench.errors import Unscored
+from prunebench.models.toolkit import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Judge(ABC):
 
     identity: str
     deterministic = False
+    models: Sequence[Model] = ()
 
     @abstractmethod
     def faithfulness(self, answers: Sequence[Answered]) -> Scores: ...

@@ -12,6 +12,7 @@ from prunebench.judges import Answered, Judge, Score, Scores
 from prunebench.metrics.abstention import abstains
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import Embedder
+from prunebench.models.seq2seq import Seq2Seq
 from prunebench.text import identifiers, passages, sentences, terms, words
 
 METHOD_VERSION = 1  # part of the judge's identity, so that a baseline from another method is refused
@@ -40,6 +41,8 @@ AGREEMENT_WEIGHTS = {
 }
 PASSAGE_CHARACTERS, PASSAGES_READ = 450, 2
 DOUBT = 0.6
+PLAUSIBLE = "Question: {question}\nAnswer: {answer}\nIs this a plausible answer to the question? yes or no"
+EVEN_CHANCE = 0.12  # the reader is slow to say yes: answers of the right kind mostly get more than this
 PHRASE_WORDS = 6  # an answer up to this long is a phrase, which is no sentence for an entailment model
 _NUMBER_WORDS = (
     "zero",
@@ -68,9 +71,10 @@ Features = dict[str, np.ndarray]
 class LocalJudge(Judge):
     deterministic = True
 
-    def __init__(self, entailment: CrossEncoder, reranker: CrossEncoder, embedder: Embedder) -> None:
-        self._entailment, self._reranker, self._embedder = entailment, reranker, embedder
-        self.identity = f"local {METHOD_VERSION}: {entailment.identity}, {reranker.identity}, {embedder.identity}"
+    def __init__(self, entailment: CrossEncoder, reranker: CrossEncoder, embedder: Embedder, reader: Seq2Seq) -> None:
+        self._entailment, self._reranker, self._embedder, self._reader = entailment, reranker, embedder, reader
+        self.models = entailment, reranker, embedder, reader
+        self.identity = f"local {METHOD_VERSION}: {', '.join(model.identity for model in self.models)}"
 
     def faithfulness(self, answers: Sequence[Answered]) -> Scores:
         claims = [[] if _is_phrase(answered.answer) else claims_of(answered.answer) for answered in answers]
@@ -81,7 +85,7 @@ class LocalJudge(Judge):
         scores: list[Score | Unscored] = []
         for answered, found in zip(answers, claims, strict=True):
             if _is_phrase(answered.answer):
-                share = _phrase_source(answered)[1]
+                share = _phrase_support(answered)
                 scores.append(Score(share, f"{share:.0%} of its words stand together in one message"))
             elif found:
                 values = [next(support) for _ in found]
@@ -114,10 +118,17 @@ class LocalJudge(Judge):
         }
 
     def answer_relevancy(self, answers: Sequence[Answered]) -> Scores:
-        """A phrase says too little to be judged alone, so it is read with the message that it comes from."""
-        texts = [f"{a.answer}. {_phrase_source(a)[0]}" if _is_phrase(a.answer) else a.answer for a in answers]
-        logits = self._reranker.scores([(a.exam.question[-600:], text) for a, text in zip(answers, texts, strict=True)])
-        return [Score(float(1 / (1 + np.exp(-logit / 3))), f"the reranker gives it {logit:.1f}") for logit in logits]
+        """A phrase shares no words with its question, so the reader is asked whether it is the kind of thing wanted."""
+        asked = [(a.exam.question[-600:], a.answer) for a in answers]
+        phrases, others = ([pair for pair in asked if _is_phrase(pair[1]) is short] for short in (True, False))
+        chances = self._reader.yes_probabilities([PLAUSIBLE.format(question=q, answer=a[:200]) for q, a in phrases])
+        scores = {
+            pair: Score(p**2 / (p**2 + EVEN_CHANCE**2), f"the reader finds it {p:.0%} plausible as an answer")
+            for pair, p in zip(phrases, chances, strict=True)
+        }
+        for pair, logit in zip(others, self._reranker.scores(others), strict=True):
+            scores[pair] = Score(float(1 / (1 + np.exp(-logit / 3))), f"the reranker gives it {logit:.1f}")
+        return [scores[pair] for pair in asked]
 
     def correctness(self, answers: Sequence[Answered]) -> Scores:
         cases = list({(a.exam.question, a.answer, r): None for a in answers for r in a.exam.references})
@@ -189,13 +200,10 @@ def _is_phrase(answer: str) -> bool:
     return len(answer.split()) <= PHRASE_WORDS
 
 
-def _phrase_source(answered: Answered) -> tuple[str, float]:
-    """The passage that holds most of a phrase, and the share that it holds. Yes and no rest on the question's words."""
-    asked = _terms(answered.exam.question)
-    wanted = _terms(answered.answer) - {"yes", "no"} or asked
-    pieces = _context_passages(answered.exam.context)
-    best = max(pieces, key=lambda piece: (len(wanted & _terms(piece)), len(asked & _terms(piece))), default="")
-    return best, _share(wanted, _terms(best))
+def _phrase_support(answered: Answered) -> float:
+    """The share of a phrase that one passage holds. Yes and no rest on the question's words."""
+    wanted = _terms(answered.answer) - {"yes", "no"} or _terms(answered.exam.question)
+    return max((_share(wanted, _terms(piece)) for piece in _context_passages(answered.exam.context)), default=0.0)
 
 
 def _context_passages(context: Sequence[str]) -> list[str]:

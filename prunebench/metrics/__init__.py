@@ -22,4 +22,4 @@ LABELS = {
 # What the gate and the recommendation hold to the tolerance. Each runs from 0 to 1, and higher is better.
 QUALITY = ("faithfulness", "answer_relevancy", "correctness", "evidence_recall", "state_kept", "instruction_followed")
 UNBOUNDED = ("tokens", "tokens_kept", "pruner_tokens", "cost", "cost_ratio", "prune_ms")
-PER_CONVERSATION = ("cost", "cost_ratio", "pruner_tokens", "prune_ms")  # from the turn-by-turn replay
+PER_CONVERSATION = ("cost", "pruner_tokens", "prune_ms")  # from the turn-by-turn replay

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from prunebench.cache import Cache, key_of, through_cache
 from prunebench.errors import ConfigError, require
 from prunebench.models import hub
-from prunebench.models.onnx import OnnxEncoder, export_classifier
+from prunebench.models.onnx import OnnxEncoder
 from prunebench.usage import Usage, record
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -53,20 +52,16 @@ class CrossEncoder:
         record(Usage(key_of(self.name, pairs[0], len(pairs)), sum(stored.seconds for stored in results)))
         return np.frombuffer(b"".join(stored.value for stored in results), dtype="<f4").reshape(len(pairs), -1)
 
+    def prepare(self) -> None:
+        if self._device == "cpu":
+            hub.converted(self.name, "onnx")
+
     def _load(self) -> Callable[[list[Pair]], Any]:
         if self._device != "cpu":
-            model, unchanged = self._load_torch(), require("torch", "local").nn.Identity()
+            library, unchanged = require("sentence_transformers", "local"), require("torch", "local").nn.Identity()
+            with hub.loading(self.name):
+                model = library.CrossEncoder(self.name, device=self._device, **hub.pinned(self.name))
             return lambda pairs: model.predict(pairs, activation_fn=unchanged, show_progress_bar=False)
-        folder = hub.converted(self.name, "onnx", self._export)
+        folder = hub.converted(self.name, "onnx")
         encoder, tokenizer = OnnxEncoder(folder / "model.onnx"), hub.tokenizer(folder / "tokenizer.json", WINDOW)
         return lambda pairs: encoder.run_all([tokenizer.encode(*pair) for pair in pairs])
-
-    def _load_torch(self) -> Any:
-        library = require("sentence_transformers", "local")
-        options = {"attn_implementation": "eager"}  # the form that traces to plain operators
-        with hub.loading(self.name):
-            return library.CrossEncoder(self.name, device=self._device, model_kwargs=options, **hub.pinned(self.name))
-
-    def _export(self, folder: Path) -> None:
-        loaded = self._load_torch()
-        export_classifier(loaded.model, loaded.tokenizer, folder)

@@ -2,9 +2,9 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -92,20 +92,21 @@ def tokenizer(path: Path, window: int | None = None) -> Any:
     return loaded
 
 
-def converted(name: str, runtime: str, convert: Callable[[Path], None]) -> Path:
+def converted(name: str, runtime: str) -> Path:
     root = Path(os.environ.get("PRUNEBENCH_HOME") or Path.home() / ".cache" / "prunebench") / "models"
     folder = root / f"{Path(name).name}-{revision(name)[:12]}-{runtime}"
     if not folder.exists():
         root.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
-                print(f"\nPreparing {name} (once on this machine)", file=sys.stderr)
+                print(f"Preparing {name} (once on this machine)", file=sys.stderr)
                 partial = Path(f"{folder}.partial")
                 shutil.rmtree(partial, ignore_errors=True)
                 partial.mkdir()
-                require("transformers", "local").logging.disable_progress_bar()
-                with loading(name), warnings.catch_warnings(action="ignore"):
-                    convert(partial)
+                command = [sys.executable, "-m", "prunebench.models.convert", name, runtime, str(partial)]
+                if (ran := subprocess.run(command, stderr=subprocess.PIPE, text=True)).returncode:
+                    cause = ran.stderr.strip().rpartition("\n")[2]
+                    raise PrunebenchError(cause or f"preparing {name} was stopped; free some memory and try again")
                 partial.rename(folder)
     return folder
 

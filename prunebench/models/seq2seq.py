@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -80,15 +79,14 @@ class Seq2Seq:
         batch = 64 if self._device != "cpu" else max(1, min(8, len(sources) // (2 * hub.cores())))
         return list(self._translator().translate_batch(sources, beam_size=1, max_batch_size=batch, **options))
 
+    def prepare(self) -> None:
+        hub.converted(self.name, "ctranslate2")
+
     def _load(self) -> Any:
-        folder = hub.converted(self.name, "ctranslate2", self._convert)
+        folder = hub.converted(self.name, "ctranslate2")
         library = require("ctranslate2", "local")
         self._cpu = library.Device.cpu
         workers = hub.cores() if self._device == "cpu" else 1
         return library.Translator(
             str(folder), self._device, compute_type="float32", inter_threads=workers, intra_threads=1
         )
-
-    def _convert(self, folder: Path) -> None:
-        converter = require("ctranslate2", "local").converters.TransformersConverter(self.name, **hub.pinned(self.name))
-        converter.convert(str(folder), force=True)

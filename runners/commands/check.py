@@ -70,7 +70,7 @@ def _histories(options: CheckOptions, strategy: Strategy) -> Iterator[History]:
             formats.add(conversation.history.format.name)
             positions = [position for position, _ in conversation.history.steps()] or [len(conversation.history)]
             yield from map(conversation.history.at, positions[:: 1 + len(positions) // 50])
-    providers = [name for name in PROVIDERS if name in formats or strategy.name != "custom" and not options.format]
+    providers = [name for name in PROVIDERS if name in formats or (strategy.name != "custom" and not options.format)]
     providers = providers or ([] if options.data else ["openai"])
     budget = getattr(strategy, "max_tokens", None)
     scales = [budget // 8 + 1, budget // 2 + 1, budget] if budget else [30, 300, 3000]
