@@ -20,7 +20,7 @@ from prunebench.store import Cell, override
 class Goal(Settings):
     tolerance: float | dict[str, float] = DEFAULT_TOLERANCE
     objective: Literal["cost", "tokens"] = "cost"
-    context_limit: int | None = Field(None, ge=1)
+    context_limit: int | None = Field(default=None, ge=1)
 
     @field_validator("tolerance")
     @classmethod

@@ -105,7 +105,7 @@ def _by_tokens_kept(summary: Summary) -> Figure:
 
 
 def _turn_by_turn(summary: Summary, record: Json) -> Figure:
-    name = shortened("".join(c if c.isprintable() else "?" for c in record["id"]))
+    name = shortened("".join(c if c.isprintable() else "?" for c in record["id"]), 60)
     figure, (size, cost) = panels(f"Turn by turn in {name}, a conversation of middle length", 2, 4.0, 3.2, legend=3.2)
     for row in summary.featured:
         cell = summary.cells[row]

@@ -1,6 +1,7 @@
 """The Hydra shell that all commands share. It imports little, so that --help is instant."""
 
 import importlib
+import itertools
 import os
 import re
 import sys
@@ -96,7 +97,7 @@ def _overrides(arguments: Sequence[str]) -> list[str]:
 def _refuse_shadowed_configs(arguments: Sequence[str]) -> None:
     """Hydra would use our file and ignore the user's without a word."""
     words = [word for argument in arguments for word in argument.split("=", 1)]
-    for flag, folder in zip(words, words[1:], strict=False):
+    for flag, folder in itertools.pairwise(words):
         if flag in ("--config-dir", "-cd") and Path(folder).resolve() != CONF.resolve():
             for file in Path(folder).rglob("*.yaml"):
                 if (CONF / file.relative_to(folder)).exists():

@@ -1,5 +1,6 @@
 """What each strategy does in particular."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -116,7 +117,7 @@ def test_old_tool_results_are_masked_and_calls_stay(models):
 def test_stepped_fifo_mostly_appends(models):
     ends = [end for end in range(1, len(FILLER)) if FILLER[end - 1]["role"] == "user"]
     sent = [prune(FILLER[:end], "stepped_fifo", max_tokens=1500, models=models) for end in ends]
-    cuts = sum(later[: len(earlier)] != earlier for earlier, later in zip(sent, sent[1:], strict=False))
+    cuts = sum(later[: len(earlier)] != earlier for earlier, later in itertools.pairwise(sent))
     assert 5 <= cuts <= 12 and len(sent) > 100
 
 

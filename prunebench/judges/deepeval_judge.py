@@ -57,8 +57,9 @@ class DeepEvalJudge(LibraryJudge):
 
 
 def _objections(claims: list[str], verdicts: list[Any]) -> str:
+    """The counts differ only while a run is planned, where stand-in verdicts can follow cached claims."""
     judged = [
-        (claim, getattr(v.verdict, "value", v.verdict), v.reason) for claim, v in zip(claims, verdicts, strict=True)
+        (claim, getattr(v.verdict, "value", v.verdict), v.reason) for claim, v in zip(claims, verdicts, strict=False)
     ]
     objections = [f'"{claim}": {reason or verdict}' for claim, verdict, reason in judged if verdict != "yes"]
     return " ".join(objections) or f"all {len(claims)} claims pass"

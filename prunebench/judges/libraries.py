@@ -1,9 +1,11 @@
 """What the DeepEval and Ragas judges share: a silent import, and correctness by the same model."""
 
+import io
 import json
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from importlib.metadata import version
 from types import ModuleType
 from typing import Any
@@ -39,7 +41,8 @@ class Correctness(BaseModel):
 
 def import_library(module: str) -> ModuleType:
     os.environ.update(NO_TELEMETRY)
-    return require(module, "judges")
+    with redirect_stdout(io.StringIO()):  # DeepEval announces that it will write no files
+        return require(module, "judges")
 
 
 class CountedCalls:

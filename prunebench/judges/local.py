@@ -1,6 +1,7 @@
 """The judge that needs no key: word overlap, an entailment model and a reranker, weighed to agree with people."""
 
 import heapq
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -65,6 +66,7 @@ _PERSONAL = re.compile(
     r"(?:love|like|hate|enjoy|prefer|think|believe|guess|bet|wish|used to|was|went|had|heard|know|never|always|do|don't))\b",
     re.I,
 )
+_FIRST_PERSON = {"you are": "I am", "you're": "I'm", "your": "my", "you": "I"}
 Features = dict[str, np.ndarray]
 
 
@@ -111,7 +113,7 @@ class LocalJudge(Judge):
                     "personal": bool(_PERSONAL.search(claim.answer)),
                 }
             )
-        pairs = [(premise, claim.answer[:600]) for premise, claim in zip(premises, claims, strict=True)]
+        pairs = [(premise, _in_their_words(claim.answer[:600], premise)) for premise, claim in zip(premises, claims, strict=True)]
         return _columns(rows) | {
             "entailed": self._entailment.probabilities(pairs, "entailment"),
             "contradicted": self._entailment.probabilities(pairs, "contradiction"),
@@ -162,6 +164,13 @@ class LocalJudge(Judge):
             "contradicts": self._entailment.probabilities(forth, "contradiction"),
             "entailed": self._entailment.probabilities([(b, a) for a, b in forth], "entailment"),
         }
+
+
+def _in_their_words(claim: str, premise: str) -> str:
+    """The user said "my train" and the answer says "your train", which an entailment model takes for a contradiction."""
+    if "user: " not in premise:
+        return claim
+    return re.sub(r"\b(?:you are|you're|your|you)\b", lambda found: _FIRST_PERSON[found[0].lower()], claim, flags=re.I | re.A)
 
 
 def _support(features: Features) -> np.ndarray:
@@ -222,7 +231,7 @@ def _terms(text: str) -> frozenset[str]:
 
 def _pairs(text: str) -> frozenset[str]:
     found = words(text)
-    return frozenset(map(" ".join, zip(found, found[1:], strict=False)))
+    return frozenset(map(" ".join, itertools.pairwise(found)))
 
 
 def _trigrams(text: str) -> frozenset[str]:

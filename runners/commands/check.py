@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from pydantic import Field
@@ -97,7 +97,7 @@ def _shrink(history: History, fails: Callable[[History], bool]) -> History:
     while True:
         bounds = np.append(history.unit_starts, len(history)).tolist()
         points = bounds[:: 1 + len(bounds) // 30]
-        spans = {*combinations([*points, len(history)], 2), *zip(bounds, bounds[1:], strict=False)}
+        spans = {*combinations([*points, len(history)], 2), *pairwise(bounds)}
         for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span)):
             rest = history.messages[:start] + history.messages[end:]
             speakers = [message.role for message in rest if message.role != "system"]

@@ -1,0 +1,81 @@
+"""The default grid against a plain script that runs each cell on its own, on sentence-transformers and PyTorch.
+
+The script borrows our strategies, so that it gives the same scores. It leaves out the turn-by-turn replay, the run
+folder and the report, all of which our time includes.
+"""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from benchmarks.measuring import in_this_process
+from golden_datasets import load
+from prunebench.cache import MemoryCache
+from prunebench.errors import BudgetError, require
+from prunebench.models.embedder import LocalEmbedder
+from prunebench.models.seq2seq import DEFAULT_PRUNER, WINDOW, Seq2Seq
+from prunebench.scores import Scores
+from prunebench.store import Cell
+from prunebench.usage import seconds_by_activity
+from runners.cells import strategy_of
+from strategies import Models, Request
+from strategies.controls import Oracle
+
+
+class TorchEmbedder(LocalEmbedder):
+    def __init__(self) -> None:
+        super().__init__(MemoryCache(10**9))
+        self._onnx = None
+
+
+class TorchPruner(Seq2Seq):
+    def __init__(self) -> None:
+        super().__init__(MemoryCache(), DEFAULT_PRUNER)
+        self._loaded: Any = None
+
+    def yes_probabilities(self, prompts: Sequence[str]) -> list[float]:
+        torch, library = require("torch", "local"), require("transformers", "local")
+        library.logging.disable_progress_bar()
+        kinds = (library.AutoTokenizer, library.AutoModelForSeq2SeqLM)
+        tokenizer, model = self._loaded = self._loaded or [kind.from_pretrained(self.name) for kind in kinds]
+        batch = tokenizer(list(prompts), padding=True, truncation=True, max_length=WINDOW, return_tensors="pt")
+        with torch.inference_mode():
+            logits = model(**batch, decoder_input_ids=torch.zeros((len(prompts), 1), dtype=torch.long)).logits[:, 0]
+        yes, no = (tokenizer(word).input_ids[0] for word in ("yes", "no"))
+        return list(torch.sigmoid(logits[:, yes] - logits[:, no]).tolist())
+
+
+def plain_recall(cell: Cell, data: str, limit: int) -> float:
+    strategy, models, recalls = strategy_of(cell), Models(embedder=TorchEmbedder(), pruner=TorchPruner()), []
+    for conversation in load(data, limit=limit):
+        if models.embedder in strategy.uses(models):
+            models.embedder.windows([probe.question or "" for probe in conversation.probes])
+        for probe in conversation.probes:
+            history, evidence = conversation.history.at(probe.position, probe.question), list(probe.evidence)
+            request = Request(history, history.query, models)
+            try:
+                pruned = strategy.prune_knowing(request, evidence) if isinstance(strategy, Oracle) else strategy.prune(request)
+            except BudgetError:
+                continue
+            recalls += [pruned.kept[evidence].mean()] if evidence else []
+    return float(np.mean(recalls))
+
+
+def main(data: str, limit: int) -> None:
+    with TemporaryDirectory() as folder:
+        seconds_by_activity.clear()
+        ours = in_this_process(f"data={data}", f"limit={limit}", "answerer=none", f"cache={folder}/cache", f"out={folder}/run")
+        bare, scores = seconds_by_activity["model"], Scores.read(Path(folder, "run"))
+    require("sentence_transformers", "local")
+    began = time.perf_counter()
+    recalls = [plain_recall(cell, data, limit) for cell in tqdm(scores.cells, "Plain script", unit=" cells", leave=False)]
+    theirs = time.perf_counter() - began
+    gap = max(abs(recall - scores.mean("evidence_recall", row)) for row, recall in enumerate(recalls))
+    print(f"  {len(recalls)} cells, {len(scores.probes):,} probes: {ours:.0f} s against {theirs:.0f} s, {theirs / ours:.1f} times faster")
+    print(f"  the largest difference in a cell's evidence recall: {gap:.4f}")
+    print(f"  our time over the bare model time ({bare:.0f} s): {ours / bare:.2f}")
