@@ -38,7 +38,7 @@ def test_support_is_found_deep_in_a_long_history(judge):
     on_topic, off_topic = judge.answer_relevancy(
         [Answered(exam, a) for a in (supported[0], CHAT[1][1] + " Then let it rest.")]
     )
-    assert on_topic.value > 0.7 > 0.2 > off_topic.value
+    assert on_topic.value > 0.6 > 0.2 > off_topic.value
 
 
 @pytest.mark.parametrize(

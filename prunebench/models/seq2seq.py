@@ -76,7 +76,7 @@ class Seq2Seq:
         return values
 
     def _run(self, sources: list[list[str]], **options: Any) -> list[Any]:
-        batch = 64 if self._device != "cpu" else max(1, min(8, len(sources) // (2 * hub.cores())))
+        batch = 64 if self._device != "cpu" else max(1, min(8, len(sources) // hub.cores()))
         return list(self._translator().translate_batch(sources, beam_size=1, max_batch_size=batch, **options))
 
     def prepare(self) -> None:
