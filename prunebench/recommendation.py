@@ -37,7 +37,7 @@ class Goal(Settings):
 class Recommendation:
     kind: Literal["use", "do not prune", "cannot tell", "nothing fits"]
     sentence: str
-    cell: Cell | None = None  # for "cannot tell", the cell in the lead
+    cell: Cell | None = None  # for "cannot tell", the cell in the lead if it looks safe
 
     @property
     def python(self) -> str | None:
@@ -98,14 +98,16 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
 
     leader = _choose({row: overall[row] for row in open_rows}, goal)
     outcome, cell = overall[leader], scores.cells[leader]
-    lead = f"In the lead is {cell.label}, at {price[leader] / price[FULL]:.0%} of the {measure} of no pruning"
+    looks_safe = not any(finding.leans_to_fail for finding in outcome.findings)
+    lead = "In the lead is" if looks_safe else "So far no setting that saves looks safe. The closest is"
+    lead += f" {cell.label}, at {price[leader] / price[FULL]:.0%} of the {measure} of no pruning"
     worst = min(outcome.findings, key=lambda finding: np.nan_to_num(finding.drift.mean))
     lead += f", with {worst.metric} {-worst.drift.mean:.0%} lower." if worst.drift.mean <= -0.005 else "."
     if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
         return Recommendation("cannot tell", f"This data cannot tell: {outcome.deciding.reason}.")
     # Only half of the conversations confirm, so it takes twice what would settle the gate.
     more = max(2 * (count + (outcome.more_conversations or 0)), 2 * MIN_CONVERSATIONS) - count
-    return Recommendation("cannot tell", f"This data cannot tell; about {more} more conversations would. {lead}", cell)
+    return Recommendation("cannot tell", f"This data cannot tell; about {more} more conversations would. {lead}", cell if looks_safe else None)
 
 
 def _choose(outcomes: dict[int, Outcome], goal: Goal) -> int:

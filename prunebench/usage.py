@@ -2,10 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,29 @@ def metered() -> Iterator[Meter]:
 def record(usage: Usage) -> None:
     if meter := _meter.get():
         meter.calls.append(usage)
+
+
+@dataclass(frozen=True)
+class Shared(Generic[T]):
+    """Work that one cell did and others reuse. Each is charged for it, as it would be alone in production."""
+
+    value: T
+    calls: list[Usage]
+
+    @classmethod
+    def compute(cls, key: bytes, work: Callable[[], T]) -> "Shared[T]":
+        with metered() as meter:
+            began = time.perf_counter()
+            value = work()
+            seconds = time.perf_counter() - began
+        if outer := _meter.get():
+            outer.waited += seconds
+        return cls(value, [*meter.calls, Usage(key, seconds - meter.waited)])
+
+    def charged(self) -> T:
+        for usage in self.calls:
+            record(usage)
+        return self.value
 
 
 @contextmanager

@@ -3,20 +3,24 @@
 import importlib
 import importlib.util
 import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from prunebench.cache import key_of
 from prunebench.errors import unknown
 from prunebench.history import History
 from prunebench.models.toolkit import Model, Models
 from prunebench.pruned import Pruned
 from prunebench.settings import Settings
+from prunebench.usage import Shared
 from strategies.selection import Ranking, select
 
+T = TypeVar("T")
 _registry: dict[str, type["Strategy"]] = {}
 
 
@@ -32,10 +36,15 @@ class Request:
     def tokens(self) -> int:
         return self.models.tokenizer.of_history(self.history)
 
+    def once(self, name: str, work: Callable[[], T]) -> T:
+        """For what depends on the request alone, so that all cells share it. The result must not be changed."""
+        key = (name, len(self.history), self.query, self.models.embedder.name, self.models.tokenizer.name)
+        return self.history.memo(key, lambda: Shared.compute(key_of(*key), work)).charged()
+
     def cosines(self) -> np.ndarray:
         """Each message's cosine to the query."""
         embedder = self.models.embedder
-        return embedder.cosines(embedder.of_messages(self.history), self.query)
+        return self.once("cosines", lambda: embedder.cosines(embedder.of_messages(self.history), self.query))
 
 
 class Strategy(Settings):

@@ -42,4 +42,4 @@ def turn_cosines(request: Request) -> np.ndarray:
         known.update({keys[turn]: rows for turn, rows in zip(missing, vectors, strict=True)})
         return Ragged.of([known[key] for key in keys])
 
-    return np.append(embedder.cosines(history.memo(("turn vectors", embedder.name), embed), request.query), np.nan)
+    return request.once("turn cosines", lambda: np.append(embedder.cosines(embed(), request.query), np.nan))
