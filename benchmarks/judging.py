@@ -32,7 +32,11 @@ def main() -> None:
         in_this_process(f"out={folder}/answers")  # so that neither side waits for the local models
         by_cell = _test_cases(Path(folder, "answers"))
         server.script = wait
-        endpoint = [f"endpoint.base_url={server.url}", f"endpoint.model={Path(folder).name}", f"endpoint.concurrency={CONCURRENCY}"]
+        endpoint = [
+            f"endpoint.base_url={server.url}",
+            f"endpoint.model={Path(folder).name}",
+            f"endpoint.concurrency={CONCURRENCY}",
+        ]
         ours, our_calls = in_this_process("judge=deepeval", *endpoint, f"out={folder}/judged"), len(server.requests)
         server.requests.clear()
         configs, began = import_library("deepeval.evaluate.configs"), time.perf_counter()
@@ -42,7 +46,9 @@ def main() -> None:
                     cases,
                     metrics_at(server.url),
                     async_config=configs.AsyncConfig(max_concurrent=CONCURRENCY),
-                    display_config=configs.DisplayConfig(show_indicator=False, print_results=False, inspect_after_run=False),
+                    display_config=configs.DisplayConfig(
+                        show_indicator=False, print_results=False, inspect_after_run=False
+                    ),
                     cache_config=configs.CacheConfig(write_cache=False),
                 )
         theirs, their_calls = time.perf_counter() - began, len(server.requests)
@@ -53,8 +59,13 @@ def main() -> None:
 def _test_cases(folder: Path) -> dict[str, list[Any]]:
     test_case, by_cell = import_library("deepeval.test_case").LLMTestCase, defaultdict(list)
     for conversation, result in zip(load(), RunFolder(folder).results(), strict=True):
-        probes, lines = {probe.id: probe for probe in conversation.probes}, [m.line for m in conversation.history.messages]
+        probes, lines = (
+            {probe.id: probe for probe in conversation.probes},
+            [m.line for m in conversation.history.messages],
+        )
         for case in (case for case in result.cases if case.answer):
             probe = probes[case.probe]
-            by_cell[case.cell].append(test_case(input=probe.question, actual_output=case.answer, retrieval_context=lines[: probe.position]))
+            by_cell[case.cell].append(
+                test_case(input=probe.question, actual_output=case.answer, retrieval_context=lines[: probe.position])
+            )
     return by_cell

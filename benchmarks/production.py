@@ -23,7 +23,9 @@ def _seconds(work: Callable[[], object]) -> float:
 def _messages(count: int, mark: str) -> list[dict[str, Any]]:
     """No two are alike, so no cache can help."""
     texts = [m.text for conversation in load("assistant") for m in conversation.history.messages[1:] if m.text]
-    return [{"role": ("user", "assistant")[n % 2], "content": f"{texts[n % len(texts)]} ({mark} {n})"} for n in range(count)]
+    return [
+        {"role": ("user", "assistant")[n % 2], "content": f"{texts[n % len(texts)]} ({mark} {n})"} for n in range(count)
+    ]
 
 
 def main() -> None:
@@ -37,9 +39,14 @@ def main() -> None:
             for end in range(600, len(log))
         ]
         pruning, embedding = (median(times) * 1000 for times in zip(*pairs, strict=True))
-        print(f"  {name}, one new message on 600: {pruning:.1f} ms, {pruning / embedding:.2f} times its embedding alone")
+        print(
+            f"  {name}, one new message on 600: {pruning:.1f} ms, {pruning / embedding:.2f} times its embedding alone"
+        )
     for name in ("fifo", "rir", "hybrid"):
-        short, long = (_seconds(partial(prune, _messages(count, f"{name} {count}"), name, models=_loaded())) for count in (601, 6001))
+        short, long = (
+            _seconds(partial(prune, _messages(count, f"{name} {count}"), name, models=_loaded()))
+            for count in (601, 6001)
+        )
         print(f"  {name}, a new history ten times as long: {long / short:.1f} times the time")
 
 

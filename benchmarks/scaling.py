@@ -21,7 +21,9 @@ def main() -> None:
             job = ["answerer=none", "strategies=[fifo,sliding_window,top_k,rir,hybrid]"]
             used.append(in_a_process(f"data={data}", *job, f"cache={folder}/cache", f"out={folder}/run"))
     few, many = used
-    print(f"  {10 * FEW} conversations against {FEW}: {many.seconds / few.seconds:.1f} times the time, {many.megabytes / few.megabytes:.2f} times the memory")
+    print(
+        f"  {10 * FEW} conversations against {FEW}: {many.seconds / few.seconds:.1f} times the time, {many.megabytes / few.megabytes:.2f} times the memory"
+    )
 
 
 def _marked(line: dict[str, dict[str, str]], number: int) -> str:

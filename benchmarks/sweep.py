@@ -59,7 +59,11 @@ def plain_recall(cell: Cell, data: str, limit: int) -> float:
             history, evidence = conversation.history.at(probe.position, probe.question), list(probe.evidence)
             request = Request(history, history.query, models)
             try:
-                pruned = strategy.prune_knowing(request, evidence) if isinstance(strategy, Oracle) else strategy.prune(request)
+                pruned = (
+                    strategy.prune_knowing(request, evidence)
+                    if isinstance(strategy, Oracle)
+                    else strategy.prune(request)
+                )
             except BudgetError:
                 continue
             recalls += [pruned.kept[evidence].mean()] if evidence else []
@@ -69,13 +73,19 @@ def plain_recall(cell: Cell, data: str, limit: int) -> float:
 def main(data: str, limit: int) -> None:
     with TemporaryDirectory() as folder:
         seconds_by_activity.clear()
-        ours = in_this_process(f"data={data}", f"limit={limit}", "answerer=none", f"cache={folder}/cache", f"out={folder}/run")
+        ours = in_this_process(
+            f"data={data}", f"limit={limit}", "answerer=none", f"cache={folder}/cache", f"out={folder}/run"
+        )
         bare, scores = seconds_by_activity["model"], Scores.read(Path(folder, "run"))
     require("sentence_transformers", "local")
     began = time.perf_counter()
-    recalls = [plain_recall(cell, data, limit) for cell in tqdm(scores.cells, "Plain script", unit=" cells", leave=False)]
+    recalls = [
+        plain_recall(cell, data, limit) for cell in tqdm(scores.cells, "Plain script", unit=" cells", leave=False)
+    ]
     theirs = time.perf_counter() - began
     gap = max(abs(recall - scores.mean("evidence_recall", row)) for row, recall in enumerate(recalls))
-    print(f"  {len(recalls)} cells, {len(scores.probes):,} probes: {ours:.0f} s against {theirs:.0f} s, {theirs / ours:.1f} times faster")
+    print(
+        f"  {len(recalls)} cells, {len(scores.probes):,} probes: {ours:.0f} s against {theirs:.0f} s, {theirs / ours:.1f} times faster"
+    )
     print(f"  the largest difference in a cell's evidence recall: {gap:.4f}")
     print(f"  our time over the bare model time ({bare:.0f} s): {ours / bare:.2f}")

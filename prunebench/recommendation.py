@@ -107,7 +107,11 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
         return Recommendation("cannot tell", f"This data cannot tell: {outcome.deciding.reason}.")
     # Only half of the conversations confirm, so it takes twice what would settle the gate.
     more = max(2 * (count + (outcome.more_conversations or 0)), 2 * MIN_CONVERSATIONS) - count
-    return Recommendation("cannot tell", f"This data cannot tell; about {more} more conversations would. {lead}", cell if looks_safe else None)
+    return Recommendation(
+        "cannot tell",
+        f"This data cannot tell; about {more} more conversations would. {lead}",
+        cell if looks_safe else None,
+    )
 
 
 def _choose(outcomes: dict[int, Outcome], goal: Goal) -> int:

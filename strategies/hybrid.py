@@ -45,7 +45,7 @@ class Hybrid(Strategy):
     keep_recent: int = Field(1, ge=0)  # finished turns that come before any retrieved message
     recency_weight: float = Field(3.0, ge=0)
     half_life: float = Field(2, gt=0)  # turns
-    value_weight: float = Field(2.0, ge=0)
+    value_weight: float = Field(0.05, ge=0)
     rerank: int = Field(0, ge=0)  # how many of the best messages the cross-encoder scores again
 
     def uses(self, models: Models) -> list[Model]:

@@ -113,7 +113,10 @@ class LocalJudge(Judge):
                     "personal": bool(_PERSONAL.search(claim.answer)),
                 }
             )
-        pairs = [(premise, _in_their_words(claim.answer[:600], premise)) for premise, claim in zip(premises, claims, strict=True)]
+        pairs = [
+            (premise, _in_their_words(claim.answer[:600], premise))
+            for premise, claim in zip(premises, claims, strict=True)
+        ]
         return _columns(rows) | {
             "entailed": self._entailment.probabilities(pairs, "entailment"),
             "contradicted": self._entailment.probabilities(pairs, "contradiction"),
@@ -170,7 +173,9 @@ def _in_their_words(claim: str, premise: str) -> str:
     """The user said "my train" and the answer says "your train", which an entailment model takes for a contradiction."""
     if "user: " not in premise:
         return claim
-    return re.sub(r"\b(?:you are|you're|your|you)\b", lambda found: _FIRST_PERSON[found[0].lower()], claim, flags=re.I | re.A)
+    return re.sub(
+        r"\b(?:you are|you're|your|you)\b", lambda found: _FIRST_PERSON[found[0].lower()], claim, flags=re.I | re.A
+    )
 
 
 def _support(features: Features) -> np.ndarray:
