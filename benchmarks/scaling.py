@@ -22,7 +22,8 @@ def main() -> None:
             used.append(in_a_process(f"data={data}", *job, f"cache={folder}/cache", f"out={folder}/run"))
     few, many = used
     print(
-        f"  {10 * FEW} conversations against {FEW}: {many.seconds / few.seconds:.1f} times the time, {many.megabytes / few.megabytes:.2f} times the memory"
+        f"  {10 * FEW} conversations against {FEW}: {many.seconds / few.seconds:.1f} times the time, "
+        f"{many.megabytes / few.megabytes:.2f} times the memory"
     )
 
 

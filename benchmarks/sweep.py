@@ -85,7 +85,8 @@ def main(data: str, limit: int) -> None:
     theirs = time.perf_counter() - began
     gap = max(abs(recall - scores.mean("evidence_recall", row)) for row, recall in enumerate(recalls))
     print(
-        f"  {len(recalls)} cells, {len(scores.probes):,} probes: {ours:.0f} s against {theirs:.0f} s, {theirs / ours:.1f} times faster"
+        f"  {len(recalls)} cells, {len(scores.probes):,} probes: {ours:.0f} s against {theirs:.0f} s, "
+        f"{theirs / ours:.1f} times faster"
     )
     print(f"  the largest difference in a cell's evidence recall: {gap:.4f}")
     print(f"  our time over the bare model time ({bare:.0f} s): {ours / bare:.2f}")

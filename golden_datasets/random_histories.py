@@ -10,7 +10,7 @@ Entry = dict[str, Any]
 
 
 def random_history(seed: int | str, provider: str, scale: int = 200) -> Any:
-    """A request as it would be sent: it ends on a user message or a tool result. Long texts have about `scale` tokens."""
+    """A request, which ends on a user message or a tool result. Long texts have about `scale` tokens."""
     draw = random.Random(f"{seed} {provider}")
 
     def text() -> str:

@@ -1,4 +1,4 @@
-"""Which setting to ship. The best of many cells flatters itself, so it is chosen on one half and tested on the other."""
+"""Which setting to ship. The best of many flatters itself, so it is chosen on one half and tested on the other."""
 
 import math
 import shlex
@@ -115,7 +115,7 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
 
 
 def _choose(outcomes: dict[int, Outcome], goal: Goal) -> int:
-    """Of cells in order of price: the first that passes, else the first that looks safe, else the one that loses least."""
+    """Of cells by price: the first that passes, else the first that looks safe, else the one that loses least."""
 
     def excess(row: int) -> float:
         findings = outcomes[row].findings

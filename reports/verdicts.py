@@ -67,9 +67,10 @@ class GateReport:
     def sentence(self) -> str:
         comparison, finding = self._deciding
         label = self.scores.cells[self.row].label
-        moved = "" if math.isnan(finding.drift.mean) else f" moves {wording.drift(finding.drift)}"
+        moved = "" if math.isnan(finding.drift.mean) else f", which moves {wording.drift(finding.drift)}"
         lead = "The closest metric is" if self.verdict is Verdict.PASS else "Decided by"
-        return f"{self.verdict.name}: {label} against {comparison.against}. {lead} {finding.metric}{moved and ', which' + moved}: {finding.reason}."
+        why = f"{lead} {finding.metric}{moved}: {finding.reason}"
+        return f"{self.verdict.name}: {label} against {comparison.against}. {why}."
 
     @cached_property
     def worst_cases(self) -> list[Json]:

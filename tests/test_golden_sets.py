@@ -120,7 +120,8 @@ def test_masking_is_consistent_and_leaves_ids_alone(command):
         "sk-abcdefghijklmnop1234",
         "hunter2hunter2",
     ]
-    said = f"Order ZX-4471 of 2026-03-14: write to {secrets[0]}, or ring {', '.join(secrets[1:4])}. Use {secrets[4]}, password: {secrets[5]}"
+    said = f"Order ZX-4471 of 2026-03-14: write to {secrets[0]}, or ring {', '.join(secrets[1:4])}. "
+    said += f"Use {secrets[4]}, password: {secrets[5]}"
     call = tool_round("a", {"to": "note\nann.lee@mail.org", "phone": 4155550134, "order": "ZX-4471"}, "sent")
     write_lines("log.jsonl", [[user(said), assistant("Shall I?"), user("Yes."), *call, assistant("Sent.")]] * 2)
     assert command("golden", "data=log.jsonl", "out=set.jsonl", "mask=true").code == 0

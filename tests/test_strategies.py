@@ -152,7 +152,8 @@ def test_the_constraint_detector_scores_what_the_docs_say():
     examples = read_lines(ROOT / "tests/constraint_examples.jsonl")
     found = [example["constraint"] for example in examples if is_constraint(example["text"])]
     total = sum(example["constraint"] for example in examples)
-    figures = f"precision {sum(found) / len(found):.2f} ({sum(found)} of {len(found)}) and recall {sum(found) / total:.2f} ({sum(found)} of {total})"
+    figures = f"precision {sum(found) / len(found):.2f} ({sum(found)} of {len(found)})"
+    figures += f" and recall {sum(found) / total:.2f} ({sum(found)} of {total})"
     assert figures in " ".join((ROOT / "docs/strategies.md").read_text("utf-8").split())
 
 

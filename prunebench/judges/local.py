@@ -62,8 +62,9 @@ _NUMBER_WORDS = (
 )
 # An opinion or a memory of the speaker's own. "I have booked it" is neither.
 _PERSONAL = re.compile(
-    r"\b(?:my|me too|i(?: am|'m) (?:a|an|not)|i(?:'ve| have) (?:a|an|never|been|heard|seen|always)|i (?:\w+ly |also |just )?"
-    r"(?:love|like|hate|enjoy|prefer|think|believe|guess|bet|wish|used to|was|went|had|heard|know|never|always|do|don't))\b",
+    r"\b(?:my|me too|i(?: am|'m) (?:a|an|not)|i(?:'ve| have) (?:a|an|never|been|heard|seen|always)"
+    r"|i (?:\w+ly |also |just )?(?:love|like|hate|enjoy|prefer|think|believe|guess|bet|wish|used to"
+    r"|was|went|had|heard|know|never|always|do|don't))\b",
     re.I,
 )
 _FIRST_PERSON = {"you are": "I am", "you're": "I'm", "your": "my", "you": "I"}
@@ -170,7 +171,7 @@ class LocalJudge(Judge):
 
 
 def _in_their_words(claim: str, premise: str) -> str:
-    """The user said "my train" and the answer says "your train", which an entailment model takes for a contradiction."""
+    """The user said "my train" and the answer says "your train", which the entailment model calls a contradiction."""
     if "user: " not in premise:
         return claim
     return re.sub(

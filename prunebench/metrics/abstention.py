@@ -9,11 +9,14 @@ _DECLINES = re.compile(
     "|".join(
         [
             r"^\W*(?:unanswerable|unknown|not (?:mentioned|stated|specified|known|sure|enough information)|no idea)\b",
-            rf"\bi {_NOT} (?:\w+ )?(?:know|recall|remember|see (?:any|that|it|a)|have (?:access|any|that|this|enough|the"
+            rf"\bi {_NOT} (?:\w+ )?(?:know|recall|remember|see (?:any|that|it|a)"
+            r"|have (?:access|any|that|this|enough|the"
             r"|a record|information|details|specific))\b",
             r"\bi(?: am|'m)? (?:not sure|not able|unable|cannot|can't|can not|could not|couldn't)"
-            r"(?: to)?(?: (?:find|tell|say|answer|determine|recall|see|know|provide|access|what|which|who|when)\b|\W*$)",
-            rf"\b(?:you|we|they) (?:{_NOT}|never) (?:\w+ )?(?:mention|tell|told|say|said|share|provide|give|gave|specif)",
+            r"(?: to)?(?: (?:find|tell|say|answer|determine|recall|see|know|provide|access"
+            r"|what|which|who|when)\b|\W*$)",
+            rf"\b(?:you|we|they) (?:{_NOT}|never) (?:\w+ )?"
+            r"(?:mention|tell|told|say|said|share|provide|give|gave|specif)",
             rf"\b(?:conversation|history|text|context|chat|documents?) {_NOT} (?:\w+ )?"
             r"(?:mention|say|contain|include|provide|specify|state)",
             r"\b(?:is|was|are|were)(?: not|n't| never) (?:mentioned|stated|specified|provided|discussed)\b",

@@ -22,7 +22,8 @@ class Spend:
         self.dollars += other.dollars
 
     def __str__(self) -> str:
-        return f"{self.calls:,} calls, {self.prompt_tokens:,} tokens in, {self.completion_tokens:,} out, ${self.dollars:,.4f}"
+        tokens = f"{self.prompt_tokens:,} tokens in, {self.completion_tokens:,} out"
+        return f"{self.calls:,} calls, {tokens}, ${self.dollars:,.4f}"
 
 
 class Ledger:

@@ -117,7 +117,8 @@ def _show(strategy: Strategy, models: Models, history: History) -> None:
             *(f"result of {result.id}" for result in message.results),
         ]
         text = " ".join(message.content.split()) or "(reasoning)" * message.binds_next
-        return f"{message.role:9} {models.tokenizer.of_message(message):5} tokens  {''.join(f'[{id}] ' for id in ids)}{text[:50]}{'…' * (len(text) > 50)}"
+        shown = "".join(f"[{id}] " for id in ids) + text[:50] + "…" * (len(text) > 50)
+        return f"{message.role:9} {models.tokenizer.of_message(message):5} tokens  {shown}"
 
     print(f"The smallest such history has {len(history)} messages ({history.format.name} format):")
     try:

@@ -54,7 +54,7 @@ def run(config: Config) -> int:
                 file.writelines(golden.write(conversation) if conversation.probes else [])
         if not kinds:
             raise InputError(
-                f"no probe could be drafted from {options.data}; let a model write them, with answerer=local or answerer=endpoint"
+                f"no probe could be drafted from {options.data}; let a model write them: answerer=local or endpoint"
             )
         partial.replace(out)
     finally:

@@ -1,0 +1,63 @@
+"""Every command and Python example in the docs runs, page by page, on small data and the scripted server."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from golden_datasets import load
+from tests.helpers import ROOT, small_set
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def on_small_data(name, arguments, url):
+    """Bundled and public sets give way to a stand-in, and endpoints to the scripted server."""
+    settings = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
+    if name == "report" or "run" in settings:
+        return arguments
+    if name != "check" and not Path(settings.get("data", "none")).is_file():
+        arguments = [a for a in arguments if not a.startswith("data=")]
+        arguments.append("data=docs/examples/labels.csv" if name == "calibrate" else "data=small.jsonl")
+    quick = {"sweep": ["limit=1", "probes=1", "replay_requests=2"], "check": ["histories=30"]}.get(name, [])
+    return [*arguments, *quick, f"endpoint.base_url={url}"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, command, server, cache, monkeypatch, tmp_path):
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
+    small_set("small.jsonl", 2)
+    monkeypatch.syspath_prepend(tmp_path)
+    text = page.read_text("utf-8")
+    for target in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / target).exists()
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
+        if file := re.match(r"# (\S+\.py)\n", block):
+            Path(file[1]).parent.mkdir(exist_ok=True)
+            Path(file[1]).write_text(block)
+        elif language == "python":
+            exec(block, {})
+        elif language == "yaml":
+            assert yaml.safe_load(block)
+        elif language == "jsonl":
+            Path("example.jsonl").write_text(block)
+            assert load("example.jsonl")[0].probes
+        for words in (shlex.split(line, comments=True) for line in block.splitlines() if language == "sh"):
+            if words[0] == "prunebench":
+                ran = command(words[1], *on_small_data(words[1], words[2:], server.url))
+                assert ran.code in ((0, 3, 4) if words[1] in ("gate", "check") else (0,)), (words, ran.err)
+            elif words[0] == "python" and words[1] == "-m":
+                own = (
+                    [*on_small_data("sweep", words[3:], server.url), f"cache={cache}"]
+                    if words[2] == "runners.sweep"
+                    else words[3:]
+                )
+                subprocess.run(
+                    [sys.executable, "-m", words[2], *own], check=True, env=os.environ | {"PYTHONPATH": str(ROOT)}
+                )
