@@ -21,9 +21,9 @@ from prunebench.scores import FULL, loss
 from prunebench.store import Case, Cell, Json, Result, pack
 from prunebench.validity import blame
 from runners.bench import Bench
+from runners.bills import Bills
 from runners.cells import strategy_of
 from runners.options import RunOptions
-from runners.traffic import Traffic
 from strategies import Request, Strategy
 from strategies.controls import Oracle
 
@@ -34,14 +34,15 @@ PROBE_SHARE = 0.85  # of a conversation's progress; the rest is its turn-by-turn
 
 class Replayer:
     def __init__(self, options: RunOptions, cells: Sequence[Cell], bench: Bench) -> None:
-        self.bench, self._options, self._cells = bench, options, cells
+        self.bench, self._cells = bench, cells
         self._labels = [cell.label for cell in cells]
         self._strategies = [strategy_of(cell) for cell in cells]
-        self._prices = Prices.of(options.prices, "prices")
         self.judge = bench.judge if bench.answerer else None
         self.models_used = {model.name: model for s in self._strategies for model in s.uses(bench.models)}
         remote = [bench.endpoints[role] for role in ("pruner", "summariser") if role in bench.endpoints]
         self._threads = max((endpoint.threads for endpoint in remote), default=1)
+        prices = Prices.of(options.prices, "prices")
+        self._bills = Bills(bench, self._strategies, prices, options.replay_requests, self._threads)
 
     def prepare(self) -> None:
         """A model that cannot be had stops the run here, and conversions end before any model takes memory."""
@@ -76,9 +77,8 @@ class Replayer:
                     )
             progress(PROBE_SHARE * len(some) / len(probes))
         self._attach_scores(result.cases, message_scores)
-        traffic = Traffic(conversation, self.bench.models, self._prices, self._options.replay_requests)
-        bills = traffic.replay(
-            self._strategies, self._threads, lambda share: progress(share * (1 - PROBE_SHARE * bool(probes)))
+        bills = self._bills.of(
+            conversation, result.cases, lambda share: progress(share * (1 - PROBE_SHARE * bool(probes)))
         )
         result.conversation["replay"] = dict(zip(self._labels, bills, strict=False))
         result.conversation["partial"] = self.bench.ledger.cap_reached

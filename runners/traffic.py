@@ -46,10 +46,6 @@ class Traffic:
         self._steps = self._history.steps()
 
     def replay(self, strategies: Sequence[Strategy], threads: int, progress: Callable[[float], object]) -> list[Json]:
-        """A bill for each strategy, of which the first is `full`. None at all where the log records no request."""
-        if not self._steps:
-            progress(1)
-            return []
         accounts = [_Account(strategy, self._sample(strategy), PromptCache(self._prices)) for strategy in strategies]
         for step, (position, _) in enumerate(self._steps):
             if due := [a for a in accounts if not a.error and (step in a.billed or step + 1 in a.billed)]:
