@@ -9,7 +9,9 @@ from benchmarks.logistic import fit
 from golden_datasets.labelled import Labelled, read_labelled
 from prunebench.cache import DiskCache
 from prunebench.judges import Answered
-from prunebench.judges.local import LocalJudge, claims_of, plain_agreement
+from prunebench.judges.agreement import plain_agreement
+from prunebench.judges.local import LocalJudge
+from prunebench.judges.support import claims_of
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
 from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.seq2seq import Seq2Seq
@@ -50,9 +52,9 @@ def main(begin: str, mtrag: str, nq301: str) -> None:
         CrossEncoder(cache, DEFAULT_ENTAILMENT), CrossEncoder(cache), LocalEmbedder(cache), Seq2Seq(cache)
     )
     print(
-        "SUPPORT_WEIGHTS =", fit_support(judge, tuning_half(begin, "faithfulness"), tuning_half(mtrag, "faithfulness"))
+        "support.WEIGHTS =", fit_support(judge, tuning_half(begin, "faithfulness"), tuning_half(mtrag, "faithfulness"))
     )
-    print("AGREEMENT_WEIGHTS =", fit_agreement(judge, tuning_half(nq301, "correctness")))
+    print("agreement.WEIGHTS =", fit_agreement(judge, tuning_half(nq301, "correctness")))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,36 @@
+"""What the local judge's two models share: normalised words, and features weighed into a probability."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from prunebench.text import terms, words
+
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+Features = dict[str, np.ndarray]
+
+
+def normal(text: str) -> str:
+    found = words(re.sub(r"(?<=\d),(?=\d{3})", "", text))
+    return " ".join(
+        str(_NUMBER_WORDS.index(w)) if w in _NUMBER_WORDS else w for w in found if w not in ("a", "an", "the")
+    )
+
+
+@lru_cache(maxsize=40_000)
+def term_set(text: str) -> frozenset[str]:
+    return frozenset(terms(normal(text)) if text.isascii() else terms(text))
+
+
+def share(wanted: frozenset[str], found: frozenset[str]) -> float:
+    return len(wanted & found) / max(1, len(wanted))
+
+
+def columns(rows: Sequence[Mapping[str, object]]) -> Features:
+    return {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
+
+
+def probability(weights: Mapping[str, float], features: Features) -> np.ndarray:
+    return np.asarray(1 / (1 + np.exp(-weights["bias"] - sum(weights[name] * x for name, x in features.items()))))
