@@ -51,7 +51,10 @@ def read_file(path: Path) -> Iterator[Record]:
                 for line, row, problem in tables.read_csv(file, path, tables.is_message_header, tables.EXPECTED):
                     yield Record(row, f"{path}, line {line}", problem, tabular=True)
             else:
-                yield from _lines(file, path) if suffix in (".jsonl", ".ndjson") else _Document(file, path).records()
+                indented = file.readline(8).strip() in ("[", "{")  # a whole document, whatever its name says
+                file.seek(0)
+                by_line = suffix in (".jsonl", ".ndjson") and not indented
+                yield from _lines(file, path) if by_line else _Document(file, path).records()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
 

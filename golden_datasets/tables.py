@@ -116,7 +116,8 @@ def time_of(row: Row) -> Any:
 def set_time(row: Row, day_first: bool) -> None:
     if (value := time_of(row)) is not None and str(value).strip():
         if (seconds := times.seconds(value, day_first)) is None:
-            raise FieldError(find(row, "timestamp") or "", f"is {value!r}, which is no time; write 2026-03-14 09:30")
+            advice = "write it as 2026-03-14 09:30, or format the spreadsheet's column as dates"
+            raise FieldError(find(row, "timestamp") or "", f"is {value!r}, which is no time; {advice}")
         row["timestamp"] = times.iso(seconds)
 
 

@@ -1,6 +1,7 @@
 """The Hydra shell that all commands share. It imports little, so that --help is instant."""
 
 import importlib
+import io
 import itertools
 import os
 import re
@@ -22,6 +23,8 @@ Config = dict[str, Any]
 
 
 def launch(command: str, help: str | None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character must not end the run
     if {"-h", "--help"} & set(sys.argv[1:]):
         print((help or "") + HYDRA_HELP, end="")
         return

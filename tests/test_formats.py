@@ -56,6 +56,12 @@ def test_tables_as_people_save_them(text, tmp_path):
     assert said(tmp_path / "log.csv") == EXPECTED
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_document_named_as_json_lines(indent, tmp_path):
+    (tmp_path / "log.jsonl").write_text(json.dumps([{"messages": exchanges(SAID)}] * 2, indent=indent))
+    assert said(tmp_path / "log.jsonl") == EXPECTED * 2
+
+
 def test_parquet_a_folder_and_datasets(tmp_path):
     rows = [{"conversation_id": id, **message} for id in "ab" for message in exchanges(SAID)]
     pd.DataFrame(rows).to_parquet(tmp_path / "train.parquet")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -110,6 +111,12 @@ def test_an_earlier_run_is_never_overwritten(command, small):
     before = (first / "cases.jsonl").read_bytes()
     ran = command("sweep", f"data={small}", *FAST, f"out={first}")
     assert ran.code == 1 and "never overwritten" in ran.err and (first / "cases.jsonl").read_bytes() == before
+
+
+def test_a_terminal_that_knows_only_ascii(small, cache, tmp_path):
+    job = [sys.executable, "-m", "runners.sweep", f"data={small}", *FAST, f"cache={cache}", f"out={tmp_path / 'run'}"]
+    ran = subprocess.run(job, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, text=True)
+    assert ran.returncode == 0 and ran.stdout.endswith("report.html\n"), ran.stderr
 
 
 def test_probes_are_a_seeded_sample(command):
