@@ -7,7 +7,7 @@ sweep: .venv/installed
 	@$(BIN)/python -m runners.sweep $(ARGS)
 
 test: .venv/installed
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -15,9 +15,10 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The default strategy against its committed scores. After a change for the better: make gate ARGS=update_baseline=true
+# The default strategy against its committed scores, at a budget so tight that a fault shows.
+# After a change for the better: make gate ARGS=update_baseline=true
 gate: .venv/installed
-	$(BIN)/python -m runners.gate data=all answerer=none replay_requests=20 baseline=.ci/baseline.json $(ARGS)
+	$(BIN)/python -m runners.gate strategy=hybrid strategy.max_tokens=1000 answerer=none baseline=.ci/baseline.json $(ARGS)
 
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -25,5 +26,5 @@ benchmark: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "prunebench needs Python 3.11 or later; run make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	$(BIN)/python -m pip install --disable-pip-version-check --no-compile -c constraints.txt -e '.[dev]'
 	@touch $@

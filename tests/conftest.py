@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -11,7 +12,9 @@ from tests.helpers import Ran, small_set
 
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
+    """One for all of xdist's workers."""
+    base = tmp_path_factory.getbasetemp()
+    return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
 
 
 @pytest.fixture(scope="session")

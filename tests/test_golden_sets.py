@@ -39,6 +39,7 @@ def test_the_sets_are_long_varied_and_exactly_labelled(models):
     assert np.histogram(places, 3, (0, 1))[0].min() > 0.15 * len(places)
 
 
+@pytest.mark.slow
 def test_no_simple_pruner_solves_them(models):
     from benchmarks.tenth import recall_at_a_tenth
 

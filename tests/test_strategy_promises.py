@@ -83,10 +83,11 @@ def test_every_strategy_has_its_config():
     assert sorted(path.stem for path in (CONF / "strategy").glob("*.yaml")) == names()
 
 
-def test_default_grid_is_valid_on_real_agent_logs(models):
+@pytest.mark.parametrize("runs", [5, pytest.param(200, marks=pytest.mark.slow)])
+def test_default_grid_is_valid_on_real_agent_logs(runs, models):
     cells = [c for c in expand(RunOptions.of(compose("sweep"), "sweep")) if c.strategy not in ("oracle", "llm_prompt")]
     strategies, checked = [strategy_of(cell) for cell in cells], 0
-    for conversation in load(public("tau-bench/gpt-4o-airline.json"), limit=20):
+    for conversation in load(public("tau-bench/gpt-4o-airline.json"), limit=runs):
         for probe in conversation.probes:
             history = conversation.history.at(probe.position)
             for strategy in strategies:
@@ -96,7 +97,7 @@ def test_default_grid_is_valid_on_real_agent_logs(models):
                     continue
                 assert blame(pruned.messages, history) == ([], [])
                 checked += 1
-    assert checked > 5000
+    assert checked > 250 * runs
 
 
 def outputs(case, name, models, sizes=range(30, 400, 10)):

@@ -39,6 +39,7 @@ def test_the_main_job_with_real_models(command, small):
     assert summary("again").equals(summary("run"))
 
 
+@pytest.mark.slow
 def test_top_k_agrees_with_the_reference_on_locomo(command):
     grid = [
         "grid.top_k.top_k=[3,5,10,50]",
