@@ -85,13 +85,16 @@ class Summary:
         return self.rows_by_strategy["full"][1:]
 
     @cached_property
+    def ruled_out(self) -> set[int]:
+        """Cells that cannot be shipped whatever they score: they were invalid, failed to prune, or overflowed."""
+        unsound = (self.scores.counts["invalid"] + self.scores.counts["errors"]).sum(axis=1)
+        return {row for row in range(len(self.cells)) if unsound[row] or self.verdict(row) == "OVERFLOWS"}
+
+    @cached_property
     def frontier(self) -> list[int]:
         """From cheap to dear, the usable cells that no cheaper one matches. `full` is one of the choices."""
-        unsound = (self.scores.counts["invalid"] + self.scores.counts["errors"]).sum(axis=1)
-        usable = [r for r, c in enumerate(self.cells) if (r == FULL or not c.control) and not unsound[r]]
-        points = [
-            (self.mean(self.price_metric, r), -self.quality(r), r) for r in usable if self.verdict(r) != "OVERFLOWS"
-        ]
+        usable = [r for r, c in enumerate(self.cells) if (r == FULL or not c.control) and r not in self.ruled_out]
+        points = [(self.mean(self.price_metric, r), -self.quality(r), r) for r in usable]
         found: list[int] = []
         for *_, row in sorted(point for point in points if not np.isnan(point).any()):
             if not found or self.quality(row) > self.quality(found[-1]):
