@@ -39,6 +39,11 @@ def test_the_sets_are_long_varied_and_exactly_labelled(models):
     assert np.histogram(places, 3, (0, 1))[0].min() > 0.15 * len(places)
 
 
+def test_tool_results_that_look_like_json_are_json():
+    results = [m.content for c in load("support") for m in c.history.messages if m.results and m.content[0] in "{["]
+    assert len([json.loads(result) for result in results]) > 100
+
+
 @pytest.mark.slow
 def test_no_simple_pruner_solves_them(models):
     from benchmarks.tenth import recall_at_a_tenth

@@ -72,6 +72,7 @@ class Scope:
                 function = {"name": name, "arguments": json.dumps(json.loads(arguments), ensure_ascii=False)}
                 entry |= {"content": None, "tool_calls": [{"id": call, "type": "function", "function": function}]}
             elif mark == "T":
-                entry = {"role": "tool", "tool_call_id": call, "content": text}
+                result = text.replace(",\n]", "\n]")  # JSON allows no comma after a list's last row
+                entry = {"role": "tool", "tool_call_id": call, "content": result}
             lines.append(Line(entry, bool(evidence)))
         return lines
