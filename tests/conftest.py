@@ -31,6 +31,12 @@ def small(tmp_path_factory):
 
 
 @pytest.fixture
+def no_plots(monkeypatch):
+    """Drawing takes longer than a small run does."""
+    monkeypatch.setattr("reports.plots.draw_all", lambda *arguments: [])
+
+
+@pytest.fixture
 def server():
     with ScriptedServer() as running:
         yield running

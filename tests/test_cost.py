@@ -3,6 +3,8 @@ import pytest
 from tests import own_functions
 from tests.helpers import assistant, means, read_lines, user, write_lines
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 
 def words(count):
     """A text that takes `count` tokens as a message."""

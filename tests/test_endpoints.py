@@ -17,6 +17,8 @@ from golden_datasets import load
 from prunebench.judges.libraries import import_library
 from tests.helpers import CASES, assistant, exchanges, means, read_lines, summary, user, write_lines
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 KEY = "sk-test-4f9a8b7c6d5e4f3a2b1c"
 JUDGED = ("faithfulness", "answer_relevancy", "correctness")
 

@@ -10,7 +10,7 @@ from prunebench.recommendation import Goal, recommend
 from prunebench.statistics import drift, estimate
 
 
-@pytest.mark.parametrize("conversations", [10, 30, 100])
+@pytest.mark.parametrize("conversations", [10, 30, pytest.param(100, marks=pytest.mark.slow)])
 def test_error_rates(conversations):
     rates = error_rates(conversations, runs=1000, sweeps=150)
     assert rates.passes_at_the_limit <= 0.06

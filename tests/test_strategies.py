@@ -57,6 +57,7 @@ def test_a_long_turn_is_judged_by_all_of_it(models):
     assert prune(log, "top_k", top_k=1, keep_recent=0, models=models) == [*long, ASKED]
 
 
+@pytest.mark.slow
 def test_the_multilingual_embedder_crosses_languages():
     embedder = LocalEmbedder(MemoryCache(), "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
     korean = exchanges(

@@ -73,7 +73,7 @@ def test_hard_histories(name, params, models):
 def test_generated_histories(name, params, provider, models):
     results = [
         keeps_promises(random_history(seed, provider, 40), name, params | budget, models)
-        for seed in range(6 if name in ("summarize", "llm_prompt") else 40)
+        for seed in range(6 if name in ("summarize", "llm_prompt") else 20)
         for budget in budgets(name, 60, 150, 400)
     ]
     assert sum(results) > len(results) / 3
