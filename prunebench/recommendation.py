@@ -139,9 +139,8 @@ def _none_will_do(
             return Recommendation(
                 "do not prune", f"Do not prune: every setting here that saves {saving} loses more than the tolerance."
             )
-        return Recommendation(
-            "do not prune", f"Do not prune: no setting here both saves {saving} and always gives a valid history."
-        )
+        sentence = f"no setting here both saves {saving} and gives every request a valid history within its budget"
+        return Recommendation("do not prune", f"Do not prune: {sentence}.")
     limit = f"context_limit={goal.context_limit}"
     if not failed:
         return Recommendation(

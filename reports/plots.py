@@ -78,7 +78,9 @@ def _frontier(summary: Summary) -> Figure:
     _scatter(panel, summary, price, quality)
     if out := [row for row in sorted(summary.ruled_out) if not summary.cells[row].control]:
         places = [summary.mean(price, row) for row in out], [quality[row] for row in out]
-        panel.plot(*places, "x", markersize=10, markeredgewidth=0.8, color="black", label="ruled out")
+        panel.plot(
+            *places, "s", markersize=11, markeredgewidth=0.6, fillstyle="none", color="#555555", label="ruled out"
+        )
     if cell := summary.recommendation.cell:
         row = summary.cells.index(cell)
         label = "recommended" if summary.recommendation.kind == "use" else "in the lead"

@@ -33,6 +33,8 @@ def show(summary: Summary, changes: Changes | None) -> None:
         print(f"{name}: {wording.without_revisions(value)}")
     for (kind, row, reason), count in summary.scores.problems.most_common(PROBLEMS_SHOWN):
         print(f"  {count:,} {kind} under {summary.cells[row].label}: {reason}")
+    if (others := len(summary.scores.problems) - PROBLEMS_SHOWN) > 0:
+        print(f"  and {others:,} more such lines in the report")
     for caveat in summary.caveats:
         print(caveat)
     if changes:
@@ -74,5 +76,9 @@ def _show_cells(summary: Summary) -> None:
         [cell.label, *(with_margin(name, row) for name in metrics), worst(row), summary.verdict(row)]
         for row, cell in enumerate(summary.cells)
     ]
+    gaps = [max((summary.measured[name][row].n_unscored for name in metrics), default=0) for row in range(len(rows))]
+    if any(gaps):
+        header.append("Unscored")
+        rows = [[*row, f"{count:,}" if count else ""] for row, count in zip(rows, gaps, strict=True)]
     print_table(header, rows)
     print("± and brackets are 95% intervals, clustered by conversation.\n")
