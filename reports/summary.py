@@ -120,11 +120,11 @@ class Summary:
         """What ran."""
         manifest = self.scores.manifest
         data, models, prices = manifest["data"], manifest["models"], manifest["config"]["prices"]
-        done = len(self.scores.conversations)
+        done, probes = len(self.scores.conversations), len(self.scores.probes)
         extent = f"{done:,}" if done == data["conversations"] else f"{done:,} of {data['conversations']:,}"
         caching = "with" if prices.get("caching", True) else "without"
         return {
-            "Data": f"{data['name']}: {extent} conversations, {len(self.scores.probes):,} probes",
+            "Data": f"{data['name']}: {extent} conversation{'s' * (extent != '1')}, {probes:,} probe{'s' * (probes != 1)}",
             "Answerer": models["answerer"],
             "Judge": models["judge"],
             "Tokens": models["tokenizer"],
