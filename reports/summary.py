@@ -122,9 +122,10 @@ class Summary:
         data, models, prices = manifest["data"], manifest["models"], manifest["config"]["prices"]
         done, probes = len(self.scores.conversations), len(self.scores.probes)
         extent = f"{done:,}" if done == data["conversations"] else f"{done:,} of {data['conversations']:,}"
+        size = f"{extent} conversation{'s' * (extent != '1')}, {probes:,} probe{'s' * (probes != 1)}"
         caching = "with" if prices.get("caching", True) else "without"
         return {
-            "Data": f"{data['name']}: {extent} conversation{'s' * (extent != '1')}, {probes:,} probe{'s' * (probes != 1)}",
+            "Data": f"{data['name']}: {size}",
             "Answerer": models["answerer"],
             "Judge": models["judge"],
             "Tokens": models["tokenizer"],
