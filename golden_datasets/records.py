@@ -29,8 +29,10 @@ class Record:
 
 
 def files_in(path: Path) -> list[Path]:
-    if not path.is_dir():
+    if path.is_file():
         return [path]
+    if not path.is_dir():
+        raise InputError(f"{path} is a pipe or a device, and the data is read more than once; save it to a file")
     visible = (p for p in path.rglob("*") if not any(part.startswith(".") for part in p.relative_to(path).parts))
     found = sorted(p for p in visible if p.is_file() and p.suffix.lower() in SUFFIXES)
     if not found:
@@ -50,11 +52,10 @@ def read_file(path: Path) -> Iterator[Record]:
             if suffix in (".csv", ".tsv"):
                 for line, row, problem in tables.read_csv(file, path, tables.is_message_header, tables.EXPECTED):
                     yield Record(row, f"{path}, line {line}", problem, tabular=True)
+            elif suffix in (".jsonl", ".ndjson") and not _is_indented(file):
+                yield from _lines(file, path)
             else:
-                indented = file.readline(8).strip() in ("[", "{")  # a whole document, whatever its name says
-                file.seek(0)
-                by_line = suffix in (".jsonl", ".ndjson") and not indented
-                yield from _lines(file, path) if by_line else _Document(file, path).records()
+                yield from _Document(file, path).records()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
 
@@ -86,6 +87,13 @@ def _parquet(path: Path) -> Iterator[Record]:
             yield Record(row, f"{path}, row {number}", tabular=True)
     except arrow.ArrowException as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from None
+
+
+def _is_indented(file: IO[str]) -> bool:
+    """Such a file is one document, whatever its name says."""
+    first = file.readline(8)
+    file.seek(0)
+    return first.strip() in ("[", "{")
 
 
 def _lines(file: IO[str], path: Path) -> Iterator[Record]:

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -60,6 +62,12 @@ def test_tables_as_people_save_them(text, tmp_path):
 def test_a_json_document_named_as_json_lines(indent, tmp_path):
     (tmp_path / "log.jsonl").write_text(json.dumps([{"messages": exchanges(SAID)}] * 2, indent=indent))
     assert said(tmp_path / "log.jsonl") == EXPECTED * 2
+
+
+def test_a_pipe_is_refused_since_it_can_be_read_only_once(cache):
+    job = [sys.executable, "-m", "runners.prune", "data=/dev/stdin", "strategy=full", f"cache={cache}"]
+    ran = subprocess.run(job, input=json.dumps(LOGS["openai"]), capture_output=True, text=True)
+    assert ran.returncode == 1 and "is a pipe" in ran.stderr
 
 
 def test_parquet_a_folder_and_datasets(tmp_path):
