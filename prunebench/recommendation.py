@@ -61,7 +61,7 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
     if all(cell.control for cell in scores.cells):
         return Recommendation("cannot tell", "This run has only controls, so there is no setting to choose.")
     fits = scores.counts["largest"].max(axis=1) <= (goal.context_limit or math.inf)
-    sound = (scores.counts["invalid"] + scores.counts["errors"]).sum(axis=1) == 0
+    sound = scores.sound
     measure = "cost" if goal.objective == "cost" and scores.mean("cost", FULL) > 0 else "tokens"
     price = np.array([scores.mean(measure, row) for row in range(len(scores.cells))])
     saves = price < price[FULL] * 0.99 if fits[FULL] else np.isfinite(price)

@@ -114,6 +114,11 @@ class Scores:
             if kind == "unscored" and not reason.startswith("no cost")
         )
 
+    @property
+    def sound(self) -> np.ndarray:
+        """For each cell, whether it pruned every request to a valid history."""
+        return np.asarray((self.counts["invalid"] + self.counts["errors"]).sum(axis=1) == 0)
+
     def mean(self, name: str, row: int, part: np.ndarray | None = None) -> float:
         """`part` is a mask of conversations."""
         if name not in self.metrics:

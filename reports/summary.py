@@ -87,8 +87,7 @@ class Summary:
     @cached_property
     def ruled_out(self) -> set[int]:
         """Cells that cannot be shipped whatever they score: they were invalid, failed to prune, or overflowed."""
-        unsound = (self.scores.counts["invalid"] + self.scores.counts["errors"]).sum(axis=1)
-        return {row for row in range(len(self.cells)) if unsound[row] or self.verdict(row) == "OVERFLOWS"}
+        return {row for row, sound in enumerate(self.scores.sound) if not sound or self.verdict(row) == "OVERFLOWS"}
 
     @cached_property
     def frontier(self) -> list[int]:
