@@ -70,13 +70,20 @@ def plain_recall(cell: Cell, data: str, limit: int) -> float:
     return float(np.mean(recalls))
 
 
-def main(data: str, limit: int) -> None:
+def overhead(data: str, limit: int) -> tuple[float, Scores]:
+    """Our side alone, which is quick enough to run on a whole data set."""
     with TemporaryDirectory() as folder:
         seconds_by_activity.clear()
         ours = in_this_process(
             f"data={data}", f"limit={limit}", "answerer=none", f"cache={folder}/cache", f"out={folder}/run"
         )
         bare, scores = seconds_by_activity["model"], Scores.read(Path(folder, "run"))
+    print(f"  our time ({ours:.0f} s) over the bare model time ({bare:.0f} s): {ours / bare:.2f}", flush=True)
+    return ours, scores
+
+
+def main(data: str, limit: int) -> None:
+    ours, scores = overhead(data, limit)
     require("sentence_transformers", "local")
     began = time.perf_counter()
     recalls = [
@@ -89,4 +96,3 @@ def main(data: str, limit: int) -> None:
         f"{theirs / ours:.1f} times faster"
     )
     print(f"  the largest difference in a cell's evidence recall: {gap:.4f}")
-    print(f"  our time over the bare model time ({bare:.0f} s): {ours / bare:.2f}")
