@@ -59,6 +59,7 @@ class Replayer:
         for start in range(0, len(probes), PROBES_AT_ONCE):
             some = probes[start : start + PROBES_AT_ONCE]
             asked = [history.at(probe.position, probe.question) for probe in some]
+            self._prefetch([Request(at, at.query, self.bench.models) for at in asked])
             jobs = [(probe, at, row) for probe, at in zip(some, asked, strict=True) for row in range(len(self._cells))]
             outputs = attempt_each(partial(self._prune, conversation), jobs, self._threads)
             cases = [self._case(conversation, job, output) for job, output in zip(jobs, outputs, strict=True)]
@@ -83,6 +84,12 @@ class Replayer:
         result.conversation["replay"] = dict(zip(self._labels, bills, strict=False))
         result.conversation["partial"] = self.bench.ledger.cap_reached
         return result
+
+    def _prefetch(self, requests: Sequence[Request]) -> None:
+        """Only local models gain from batches; an endpoint's calls already run side by side."""
+        for strategy in self._strategies:
+            if not any(model.remote for model in strategy.uses(self.bench.models)):
+                strategy.prefetch(requests)
 
     def _prune(self, conversation: Conversation, job: tuple[Probe, History, int]) -> Pruned:
         probe, history, row = job

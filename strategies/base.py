@@ -3,7 +3,7 @@
 import importlib
 import importlib.util
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -65,6 +65,9 @@ class Strategy(Settings):
 
     def prune(self, request: Request) -> Pruned:
         return select(request.history, self.rank(request), request.models.tokenizer)
+
+    def prefetch(self, requests: Sequence[Request]) -> None:
+        """A sweep calls this before it prunes the requests, so that a local model can take their inputs in batches."""
 
     def uses(self, models: Models) -> list[Model]:
         """The models to check before a run starts. Raises ConfigError if the setting cannot work with them."""

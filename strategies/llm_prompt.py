@@ -3,6 +3,8 @@
 import json
 import threading
 import zlib
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -63,13 +65,41 @@ class LlmPrompt(Strategy):
         plan.template(self.prompt)
         return [models.pruner]
 
+    def prefetch(self, requests: Sequence[Request]) -> None:
+        if self.style != "per_turn" or not requests:
+            return
+        prompts: list[str] = []
+        for request in filter(self._activates, requests):
+            with suppress(BudgetError):
+                self._require_room(request)
+                prompts += self._questions(request).values()
+        requests[0].models.pruner.yes_probabilities(prompts)
+
+    def _activates(self, request: Request) -> bool:
+        return bool(
+            request.tokens > self.activate_above * self.max_tokens
+            or droppable_turns(request.history).sum() > self.activate_above * self.max_turns
+        )
+
+    def _require_room(self, request: Request) -> None:
+        """A BudgetError should cost no model call."""
+        select(request.history, Ranking(max_tokens=self.max_tokens), request.models.tokenizer)
+
+    def _questions(self, request: Request) -> dict[int, str]:
+        """What per_turn asks about each turn of the shortlist."""
+        history, goal = request.history, request.query[:GOAL_CHARACTERS]
+        shortlist = best_first(turn_cosines(request), droppable_turns(history))[: max(self.shortlist, self.max_turns)]
+        return {
+            turn: TURN_QUESTION.format(turn=turn_text(history, turn)[:TURN_CHARACTERS], goal=goal)
+            for turn in shortlist.tolist()
+        }
+
     def prune(self, request: Request) -> Pruned:
         history, tokenizer = request.history, request.models.tokenizer
-        turns = np.flatnonzero(droppable_turns(history)).tolist()
-        small = request.tokens <= self.activate_above * self.max_tokens
-        if (small and len(turns) <= self.activate_above * self.max_turns) or (not turns and small):
+        if not self._activates(request):
             return select(history, Ranking(np.arange(len(history))), tokenizer)
-        select(history, Ranking(max_tokens=self.max_tokens), tokenizer)  # a BudgetError should cost no model call
+        self._require_room(request)
+        turns = np.flatnonzero(droppable_turns(history)).tolist()
         values = {name: found for name in self.critical_fields if (found := carriers(history, name))}
         latest = {name: found[-1] for name, found in values.items()}
         audit: dict[str, Any] = {
@@ -99,11 +129,8 @@ class LlmPrompt(Strategy):
             return Choice([], {})
         if self.style == "plan":
             return self._plan(request, turns, guards)
-        history = request.history
-        shortlist = best_first(turn_cosines(request), droppable_turns(history))[: max(self.shortlist, self.max_turns)]
-        goal = request.query[:GOAL_CHARACTERS]
-        prompts = [TURN_QUESTION.format(turn=turn_text(history, t)[:TURN_CHARACTERS], goal=goal) for t in shortlist]
-        scores = dict(zip(shortlist.tolist(), request.models.pruner.yes_probabilities(prompts), strict=True))
+        history, questions = request.history, self._questions(request)
+        scores = dict(zip(questions, request.models.pruner.yes_probabilities([*questions.values()]), strict=True))
         # Latest values first: an earlier value of a field stays only while there are turns to spare.
         critical = [found[-1] for found in values.values()] + [v for found in values.values() for v in found[::-1]]
         wanted = [int(history.turn_of[v.message]) for v in critical] + sorted(scores, key=lambda t: (-scores[t], -t))

@@ -4,8 +4,11 @@ import time
 import pytest
 
 from benchmarks.scripted_server import completion
+from golden_datasets import load
+from prunebench.usage import seconds_by_activity
 from prunebench.validity import blame
-from strategies import Endpoint, Models, explain, prune
+from strategies import Endpoint, Models, Request, explain, prune
+from strategies.base import create
 from tests.helpers import CASES, assistant, read_lines, user
 
 LOG = CASES["corrected_value"]  # turn 1 has the old reference, and turn 3 the new one
@@ -89,3 +92,18 @@ def test_it_waits_until_the_history_is_large(server, remote):
 def test_the_local_model_keeps_the_corrected_value(models):
     pruned = explain(LOG, "llm_prompt", models=models, max_turns=2, critical_fields=["booking reference"])
     assert LOG[5] in pruned.to_log() and not pruned.fallback
+
+
+def test_a_batch_for_many_requests_gives_each_its_own_scores(small, models):
+    strategy, batched = create("llm_prompt", max_turns=2), Models()
+
+    def requests(models):
+        histories = [c.history.at(p.position, p.question) for c in load(small, limit=2) for p in c.probes]
+        return [Request(history, history.query, models) for history in histories]
+
+    alone = [strategy.prune(request).audit["scores"] for request in requests(models)]
+    strategy.prefetch(requests(batched))
+    spent = seconds_by_activity["model"]
+    for request, scores in zip(requests(batched), alone, strict=True):
+        assert len(scores) == 6 and strategy.prune(request).audit["scores"] == pytest.approx(scores, abs=1e-4)
+    assert seconds_by_activity["model"] == spent

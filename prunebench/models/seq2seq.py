@@ -16,6 +16,7 @@ from prunebench.usage import Usage, record
 DEFAULT_READER = "google/flan-t5-base"
 DEFAULT_PRUNER = "google/flan-t5-small"
 WINDOW = 512
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1536, 16_384
 SUMMARY_PIECE_CHARACTERS = 1500
 
 
@@ -68,7 +69,7 @@ class Seq2Seq:
             return [json.dumps([value, len(source), written]).encode() for source, (value, written) in results]
 
         values = []
-        results = through_cache(self._cache, f"{task} {self.identity}", prompts, compute, batch=64)
+        results = through_cache(self._cache, f"{task} {self.identity}", prompts, compute)
         for prompt, stored in zip(prompts, results, strict=True):
             value, read, written = json.loads(stored.value)
             record(Usage(key_of(self.name, task, prompt), stored.seconds, read, written))
@@ -76,8 +77,11 @@ class Seq2Seq:
         return values
 
     def _run(self, sources: list[list[str]], **options: Any) -> list[Any]:
-        batch = 64 if self._device != "cpu" else max(1, min(8, len(sources) // hub.cores()))
-        return list(self._translator().translate_batch(sources, beam_size=1, max_batch_size=batch, **options))
+        # Two batches or more for each core, so that none idles while another has the long prompts.
+        share = math.ceil(sum(map(len, sources)) / (2 * hub.cores()))
+        tokens = min(share, CPU_BATCH_TOKENS) if self._device == "cpu" else GPU_BATCH_TOKENS
+        translate = self._translator().translate_batch
+        return list(translate(sources, beam_size=1, max_batch_size=tokens, batch_type="tokens", **options))
 
     def prepare(self) -> None:
         hub.converted(self.name, "ctranslate2")
