@@ -41,9 +41,17 @@ def show(summary: Summary, changes: Changes | None) -> None:
         print(f"\nAgainst {changes.against}, {changes.changed:,} of {changes.compared:,} cases changed.")
         print("".join(f"{difference}\n" for difference in changes.differences), end="")
         moved = [m for m in changes.metrics if m.changed]
-        rows = [[m.cell, m.metric, f"{m.before:.3f}", f"{m.now:.3f}", wording.drift(m.drift)] for m in moved]
+        rows = [
+            [
+                m.cell,
+                LABELS[m.metric],
+                *(wording.number(x, m.metric) for x in (m.before, m.now)),
+                wording.drift(m.drift),
+            ]
+            for m in moved
+        ]
         if rows:
-            print_table(["cell", "metric", "before", "now", "change"], rows)
+            print_table(["Cell", "Score", "Before", "Now", "Change"], rows)
     recommendation = summary.recommendation
     print(f"\n{recommendation.sentence}")
     if recommendation.cell:
