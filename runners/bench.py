@@ -23,6 +23,7 @@ from prunebench.models.toolkit import LanguageModel, Models
 from prunebench.settings import Settings
 from prunebench.tokens import Tokenizer
 from runners.options import Group, ModelOptions
+from strategies import Strategy
 
 
 class OneModel(Settings):
@@ -104,6 +105,9 @@ class Bench:
         if "answerer" not in self.endpoints:
             raise ConfigError("answerer=custom cannot write questions; choose from: none, local, endpoint")
         return self.endpoints["answerer"]
+
+    def runs_locally(self, strategy: Strategy) -> bool:
+        return not any(model.remote for model in strategy.uses(self.models))
 
     def _role(self, role: str, *choices: str) -> tuple[str, Group]:
         settings = dict(getattr(self._options, role))

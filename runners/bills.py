@@ -48,7 +48,7 @@ class Bills:
     def _repeatable(self, pruner: Strategy) -> bool:
         """Someone else's code may change unseen, and a server may fail once."""
         ours = type(pruner).__module__.startswith("strategies.") and not pruner.foreign
-        return ours and not any(model.remote for model in pruner.uses(self._bench.models))
+        return ours and self._bench.runs_locally(pruner)
 
     def _key(self, shared: str, pruner: Strategy, cases: Sequence[Case]) -> bytes:
         """The decisions on the probes are made afresh in every run, so they show a change in an imported library."""

@@ -39,6 +39,8 @@ class Replayer:
         self._strategies = [strategy_of(cell) for cell in cells]
         self.judge = bench.judge if bench.answerer else None
         self.models_used = {model.name: model for s in self._strategies for model in s.uses(bench.models)}
+        # Only local models gain from batches; an endpoint's calls already run side by side.
+        self._batching = [strategy for strategy in self._strategies if bench.runs_locally(strategy)]
         remote = [bench.endpoints[role] for role in ("pruner", "summariser") if role in bench.endpoints]
         self._threads = max((endpoint.threads for endpoint in remote), default=1)
         prices = Prices.of(options.prices, "prices")
@@ -59,7 +61,9 @@ class Replayer:
         for start in range(0, len(probes), PROBES_AT_ONCE):
             some = probes[start : start + PROBES_AT_ONCE]
             asked = [history.at(probe.position, probe.question) for probe in some]
-            self._prefetch([Request(at, at.query, self.bench.models) for at in asked])
+            requests = [Request(at, at.query, self.bench.models) for at in asked]
+            for strategy in self._batching:
+                strategy.prefetch(requests)
             jobs = [(probe, at, row) for probe, at in zip(some, asked, strict=True) for row in range(len(self._cells))]
             outputs = attempt_each(partial(self._prune, conversation), jobs, self._threads)
             cases = [self._case(conversation, job, output) for job, output in zip(jobs, outputs, strict=True)]
@@ -84,12 +88,6 @@ class Replayer:
         result.conversation["replay"] = dict(zip(self._labels, bills, strict=False))
         result.conversation["partial"] = self.bench.ledger.cap_reached
         return result
-
-    def _prefetch(self, requests: Sequence[Request]) -> None:
-        """Only local models gain from batches; an endpoint's calls already run side by side."""
-        for strategy in self._strategies:
-            if not any(model.remote for model in strategy.uses(self.bench.models)):
-                strategy.prefetch(requests)
 
     def _prune(self, conversation: Conversation, job: tuple[Probe, History, int]) -> Pruned:
         probe, history, row = job
