@@ -13,7 +13,6 @@ from prunebench.judges.agreement import plain_agreement
 from prunebench.judges.local import LocalJudge
 from prunebench.judges.support import claims_of
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
-from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.seq2seq import Seq2Seq
 
 
@@ -40,7 +39,7 @@ def fit_agreement(judge: LocalJudge, items: list[Labelled]) -> dict[str, float]:
         plain = {(exam.question, answer, r): plain_agreement(exam.question, answer, r) for r in exam.references}
         if (cases := [case for case, value in plain.items() if value is None]) and not any(plain.values()):
             features = judge.agreement_features(cases)
-            closest = int(np.argmax(features["recall"] + features["entails"] + features["cosine"]))
+            closest = int(np.argmax(features["matches"] + features["matches_as_asked"] + features["follows"]))
             rows.append({name: values[closest] for name, values in features.items()})
             labels.append(item.label)
     return fit({name: np.array([row[name] for row in rows]) for name in rows[0]}, np.array(labels))
@@ -48,9 +47,7 @@ def fit_agreement(judge: LocalJudge, items: list[Labelled]) -> dict[str, float]:
 
 def main(begin: str, mtrag: str, nq301: str) -> None:
     cache = DiskCache(Path(".prunebench/cache"))
-    judge = LocalJudge(
-        CrossEncoder(cache, DEFAULT_ENTAILMENT), CrossEncoder(cache), LocalEmbedder(cache), Seq2Seq(cache)
-    )
+    judge = LocalJudge(CrossEncoder(cache, DEFAULT_ENTAILMENT), CrossEncoder(cache), Seq2Seq(cache))
     print(
         "support.WEIGHTS =", fit_support(judge, tuning_half(begin, "faithfulness"), tuning_half(mtrag, "faithfulness"))
     )

@@ -86,12 +86,9 @@ class Bench:
         name, settings = self._role("judge", "local", "deepeval", "ragas")
         if name == "local":
             local = LocalJudgeSettings.of(settings, "judge")
-            # Its weights were fitted with the default embedder, so it does not follow the pruners'.
-            embedder = self._local(LocalEmbedder, Models().embedder.name)
             return LocalJudge(
                 self._local(CrossEncoder, local.entailment),
                 self._local(CrossEncoder, local.reranker),
-                embedder,
                 self._local(Seq2Seq, local.reader),
             )
         endpoint = self._endpoint("judge", settings)

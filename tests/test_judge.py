@@ -17,9 +17,7 @@ from tests.helpers import CHAT
 
 @pytest.fixture(scope="module")
 def judge(cache, models):
-    return LocalJudge(
-        CrossEncoder(DiskCache(cache), DEFAULT_ENTAILMENT), models.reranker, models.embedder, Seq2Seq(DiskCache(cache))
-    )
+    return LocalJudge(CrossEncoder(DiskCache(cache), DEFAULT_ENTAILMENT), models.reranker, Seq2Seq(DiskCache(cache)))
 
 
 def test_support_is_found_deep_in_a_long_history(judge):
@@ -52,6 +50,14 @@ def test_support_is_found_deep_in_a_long_history(judge):
         ("What is the reference?", "WS-7780", "WS-1180", False),
         ("Which locker is mine?", "45B", "45F", False),
         ("Which day is she in?", "Mondays", "Fridays", False),
+        ("Which day is she in?", "Fridays", "From what you told me earlier, it is Wednesdays.", False),
+        ("When did we move?", "June", "You moved in July.", False),
+        ("When did we move?", "June", "You may have moved in June.", True),
+        ("How long is the warranty?", "forty-two months", "thirty months", False),
+        ("How long is the warranty?", "forty-two months", "42 months", True),
+        ("How many guests are coming?", "200", "two hundred", True),
+        ("Who is my dentist?", "Dr Anna Weber", "Dr Anna Fischer", False),
+        ("Which country?", "South Korea", "North Korea", False),
         ("Did I go?", "yes", "No, you stayed at home.", False),
     ],
 )

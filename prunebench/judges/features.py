@@ -6,9 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from prunebench.models.seq2seq import Seq2Seq
 from prunebench.text import terms, words
 
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+ENTAILS = "Premise: {}\nHypothesis: {}\nDoes the premise entail the hypothesis? yes or no"
 Features = dict[str, np.ndarray]
 
 
@@ -26,6 +28,10 @@ def term_set(text: str) -> frozenset[str]:
 
 def share(wanted: frozenset[str], found: frozenset[str]) -> float:
     return len(wanted & found) / max(1, len(wanted))
+
+
+def entailment_chances(reader: Seq2Seq, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+    return np.array(reader.yes_probabilities([ENTAILS.format(*pair) for pair in pairs]))
 
 
 def columns(rows: Sequence[Mapping[str, object]]) -> Features:

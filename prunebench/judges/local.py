@@ -1,4 +1,4 @@
-"""The judge that needs no key: word overlap, an entailment model and a reranker, weighed to agree with people."""
+"""The judge that needs no key: word overlap and three small models, weighed to agree with people."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,9 @@ from prunebench.errors import Unscored
 from prunebench.judges import Answered, Judge, Score, Scores, agreement, support
 from prunebench.judges.features import Features, probability
 from prunebench.models.cross_encoder import CrossEncoder
-from prunebench.models.embedder import Embedder
 from prunebench.models.seq2seq import Seq2Seq
 
-METHOD_VERSION = 1  # part of the judge's identity, so that a baseline from another method is refused
+METHOD_VERSION = 2  # part of the judge's identity, so that a baseline from another method is refused
 PLAUSIBLE = "Question: {question}\nAnswer: {answer}\nIs this a plausible answer to the question? yes or no"
 EVEN_CHANCE = 0.12  # the reader is slow to say yes: answers of the right kind mostly get more than this
 PHRASE_WORDS = 6  # an answer up to this long is a phrase, which is no sentence for an entailment model
@@ -20,9 +19,8 @@ PHRASE_WORDS = 6  # an answer up to this long is a phrase, which is no sentence 
 class LocalJudge(Judge):
     deterministic = True
 
-    def __init__(self, entailment: CrossEncoder, reranker: CrossEncoder, embedder: Embedder, reader: Seq2Seq) -> None:
-        self._entailment, self._reranker, self._embedder, self._reader = entailment, reranker, embedder, reader
-        self.models = entailment, reranker, embedder, reader
+    def __init__(self, entailment: CrossEncoder, reranker: CrossEncoder, reader: Seq2Seq) -> None:
+        self._entailment, self._reranker, self._reader = self.models = entailment, reranker, reader
         self.identity = f"local {METHOD_VERSION}: {', '.join(model.identity for model in self.models)}"
 
     def faithfulness(self, answers: Sequence[Answered]) -> Scores:
@@ -45,7 +43,7 @@ class LocalJudge(Judge):
         return scores
 
     def support_features(self, claims: Sequence[Answered]) -> Features:
-        return support.features(self._entailment, claims)
+        return support.features(self._entailment, self._reader, claims)
 
     def answer_relevancy(self, answers: Sequence[Answered]) -> Scores:
         """A phrase shares no words with its question, so the reader is asked whether it is the kind of thing wanted."""
@@ -69,7 +67,7 @@ class LocalJudge(Judge):
         return [Score(float(value >= 0.5), f"{value:.0%} likely to agree with the reference") for value in best]
 
     def agreement_features(self, cases: Sequence[tuple[str, str, str]]) -> Features:
-        return agreement.features(self._entailment, self._embedder, cases)
+        return agreement.features(self._entailment, self._reranker, self._reader, cases)
 
 
 def _is_phrase(answer: str) -> bool:

@@ -9,20 +9,21 @@ from functools import lru_cache
 import numpy as np
 
 from prunebench.judges import Answered
-from prunebench.judges.features import Features, columns, probability, share, term_set
+from prunebench.judges.features import Features, columns, entailment_chances, probability, share, term_set
 from prunebench.metrics.abstention import abstains
 from prunebench.models.cross_encoder import CrossEncoder
+from prunebench.models.seq2seq import Seq2Seq
 from prunebench.text import passages, sentences, words
 
 # Log-odds that people accept a claim. `python -m benchmarks.fit_judge` fits them.
 WEIGHTS = {
-    "bias": -2.09,
-    "terms_in_history": 3.97,
-    "pairs_in_passages": 0.46,
-    "new_number": -0.01,
-    "personal": -3.65,
-    "entailed": 0.12,
-    "contradicted": -0.3,
+    "bias": -2.45,
+    "terms_in_history": 3.6,
+    "pairs_in_passages": 0.29,
+    "new_number": 0.08,
+    "personal": -3.51,
+    "entailed": 1.06,
+    "contradicted": -0.02,
 }
 PASSAGE_CHARACTERS, PASSAGES_READ = 450, 2
 DOUBT = 0.6
@@ -36,7 +37,7 @@ _PERSONAL = re.compile(
 _FIRST_PERSON = {"you are": "I am", "you're": "I'm", "your": "my", "you": "I"}
 
 
-def features(entailment: CrossEncoder, claims: Sequence[Answered]) -> Features:
+def features(entailment: CrossEncoder, reader: Seq2Seq, claims: Sequence[Answered]) -> Features:
     premises, rows = [], []
     for claim in claims:
         wanted, pieces = term_set(claim.answer), _context_passages(claim.exam.context)
@@ -55,7 +56,7 @@ def features(entailment: CrossEncoder, claims: Sequence[Answered]) -> Features:
         (premise, _in_their_words(claim.answer[:600], premise)) for premise, claim in zip(premises, claims, strict=True)
     ]
     return columns(rows) | {
-        "entailed": entailment.probabilities(pairs, "entailment"),
+        "entailed": entailment_chances(reader, pairs),
         "contradicted": entailment.probabilities(pairs, "contradiction"),
     }
 
