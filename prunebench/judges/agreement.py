@@ -55,7 +55,7 @@ def features(
 
 
 def plain_agreement(question: str, answer: str, reference: str) -> float | None:
-    """What needs no model. An id that is one character off is wrong, though it embeds almost alike."""
+    """What needs no model. An id that is one character off is wrong, however alike it looks."""
     asked, given, wanted = map(_canonical, (question, answer, reference))
     if given == wanted:
         return 1.0

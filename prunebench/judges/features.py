@@ -1,4 +1,4 @@
-"""What the local judge's two models share: normalised words, and features weighed into a probability."""
+"""What support and agreement share: normalised words, entailment, and features weighed into a probability."""
 
 import re
 from collections.abc import Mapping, Sequence
