@@ -32,6 +32,19 @@ def test_a_baseline(command):
     assert [command("gate", *gate, f"strategy.turns={turns}").code for turns in (6, 2)] == [0, 3]
 
 
+@pytest.mark.parametrize(
+    ("name", "job"),
+    [
+        ("media", "data=media.jsonl answerer=none strategy=sliding_window"),
+        ("judged", "data=golden.jsonl strategy=sliding_window strategy.turns=6"),
+        ("default", "answerer=none strategy=hybrid strategy.max_tokens=2000"),
+    ],
+)
+def test_baselines_on_images_with_the_local_judge_and_on_the_default_data(name, job, command, no_plots):
+    ran = command("gate", *job.split(), f"baseline={name}-baseline.json")
+    assert ran.code == 0, ran.out + ran.err
+
+
 def test_a_cache():
     (found,) = through_cache(DiskCache(Path("cache")), "a model", ["an input"], lambda missing: [b"computed again"])
     assert found.value == b"its result"
