@@ -4,7 +4,7 @@ from typing import Any
 
 import openai
 
-from prunebench.judges.libraries import import_library
+from prunebench.scoring.judges.libraries import import_library
 
 
 def metrics_at(url: str) -> list[Any]:

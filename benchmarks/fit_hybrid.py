@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.logistic import fit
 from golden_datasets import load
-from prunebench.cache import DiskCache
+from prunebench.models.cache import DiskCache
 from strategies import Models, Request
 from strategies.signals import retrieval_signals
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from benchmarks.logistic import fit
 from golden_datasets.labelled import Labelled, read_labelled
-from prunebench.cache import DiskCache
-from prunebench.judges import Answered
-from prunebench.judges.agreement import plain_agreement
-from prunebench.judges.local import LocalJudge
-from prunebench.judges.support import claims_of
+from prunebench.models.cache import DiskCache
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq
+from prunebench.scoring.judges import Answered
+from prunebench.scoring.judges.agreement import plain_agreement
+from prunebench.scoring.judges.local import LocalJudge
+from prunebench.scoring.judges.support import claims_of
 
 
 def tuning_half(path: str, metric: str) -> list[Labelled]:

@@ -15,7 +15,7 @@ from benchmarks.direct_deepeval import metrics_at
 from benchmarks.measuring import in_this_process
 from benchmarks.scripted_server import ScriptedServer
 from golden_datasets import load
-from prunebench.judges.libraries import import_library
+from prunebench.scoring.judges.libraries import import_library
 from prunebench.store import RunFolder
 
 LATENCY, CONCURRENCY = 0.2, 8

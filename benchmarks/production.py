@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from golden_datasets import load
-from prunebench.cache import MemoryCache
+from prunebench.models.cache import MemoryCache
 from prunebench.models.embedder import LocalEmbedder
 from strategies import Models, prune
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from prunebench.text import sentences, terms
+from prunebench.history.text import sentences, terms
 
 Json = dict[str, Any]
 Response = tuple[int, Json]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prunebench.gate import Verdict
-from prunebench.recommendation import Goal, recommend
-from prunebench.scores import Metric, Scores
+from prunebench.deciding.recommendation import Goal, recommend
+from prunebench.deciding.rule import Verdict
+from prunebench.deciding.scores import Metric, Scores
 from prunebench.store import Cell
 
 CHURN = 0.03  # the share of right answers that any pruning loses, and wins back elsewhere

@@ -15,13 +15,13 @@ from tqdm import tqdm
 
 from benchmarks.measuring import in_this_process
 from golden_datasets import load
-from prunebench.cache import MemoryCache
+from prunebench.deciding.scores import Scores
 from prunebench.errors import BudgetError, require
+from prunebench.models.cache import MemoryCache
 from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.seq2seq import DEFAULT_PRUNER, WINDOW, Seq2Seq
-from prunebench.scores import Scores
+from prunebench.models.usage import seconds_by_activity
 from prunebench.store import Cell
-from prunebench.usage import seconds_by_activity
 from runners.cells import strategy_of
 from strategies import Models, Request
 from strategies.controls import Oracle

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from golden_datasets import load
-from prunebench.cache import DiskCache
-from prunebench.conversations import Conversation
 from prunebench.errors import BudgetError
-from prunebench.pruned import Pruned
+from prunebench.history.conversations import Conversation
+from prunebench.history.pruned import Pruned
+from prunebench.models.cache import DiskCache
 from strategies import Models, Request, create
 from strategies.controls import Oracle
 

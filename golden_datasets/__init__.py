@@ -4,7 +4,7 @@ from typing import Any
 
 from golden_datasets.exports import to_dataset, to_deepeval, to_ragas
 from golden_datasets.source import Source
-from prunebench.conversations import Conversation
+from prunebench.history.conversations import Conversation
 
 __all__ = ["Source", "load", "to_dataset", "to_deepeval", "to_ragas"]
 

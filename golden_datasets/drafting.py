@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any
 
-from prunebench.conversations import Conversation, Probe
 from prunebench.errors import SpendCapReached, Unscored
 from prunebench.history import History
-from prunebench.metrics.abstention import abstains
-from prunebench.metrics.retention import holders, needed_messages
+from prunebench.history.conversations import Conversation, Probe
+from prunebench.history.text import identifiers, mentions, passages, sentences, terms
 from prunebench.models.toolkit import LanguageModel
-from prunebench.text import identifiers, mentions, passages, sentences, terms
+from prunebench.scoring.metrics.abstention import abstains
+from prunebench.scoring.metrics.retention import holders, needed_messages
 
 BY_RULE = "model-labelled: drafted by rule"
 NEEDS_NO_HISTORY, NOT_IN_EVIDENCE = "can be answered with no history", "cannot be answered from the evidence"

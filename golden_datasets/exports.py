@@ -5,7 +5,7 @@ from typing import Any
 
 from golden_datasets.source import Source
 from prunebench.errors import require
-from prunebench.judges.libraries import import_library
+from prunebench.scoring.judges.libraries import import_library
 
 
 def _rows(data: str, options: dict[str, Any]) -> Iterator[dict[str, Any]]:

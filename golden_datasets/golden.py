@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import Field
 
 from golden_datasets.records import Record
-from prunebench.conversations import Conversation, Instruction, Probe
 from prunebench.errors import ConfigError, InputError
 from prunebench.formats import EntryError, read_history
-from prunebench.messages import Message
+from prunebench.history.conversations import Conversation, Instruction, Probe
+from prunebench.history.messages import Message
 from prunebench.settings import Settings
 
 MARK = "prunebench_golden"

@@ -11,8 +11,8 @@ from typing import Any
 
 from golden_datasets import tables
 from prunebench.errors import InputError
-from prunebench.judges import Answered, Exam
-from prunebench.metrics.answers import JUDGED
+from prunebench.scoring.judges import Answered, Exam
+from prunebench.scoring.metrics.answers import JUDGED
 
 EXPECTED = f"question, answer and at least one of {', '.join(JUDGED)}"
 _YES_NO = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from prunebench.conversations import Conversation, Probe
 from prunebench.formats import read_history
+from prunebench.history.conversations import Conversation, Probe
 
 KINDS = {1: "multi_hop", 2: "temporal", 3: "open_domain", 4: "single_hop", 5: "unanswerable"}
 

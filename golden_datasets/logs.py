@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from golden_datasets import golden, locomo, longmemeval, sgd, tables
 from golden_datasets.records import Record
 from golden_datasets.steps import recorded_steps
-from prunebench import times
-from prunebench.conversations import Conversation
 from prunebench.errors import InputError
 from prunebench.formats import FORMATS, EntryError, is_message, read_history
 from prunebench.formats.base import TIME_KEYS
+from prunebench.history import times
+from prunebench.history.conversations import Conversation
 
 LOADERS = {"locomo": locomo, "longmemeval": longmemeval, "sgd": sgd}
 FORMAT_NAMES = sorted({*FORMATS, *LOADERS, "golden"})

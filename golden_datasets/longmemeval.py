@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from prunebench.conversations import Conversation, Probe
 from prunebench.formats import read_history
+from prunebench.history.conversations import Conversation, Probe
 
 
 def matches(record: dict[str, Any]) -> bool:

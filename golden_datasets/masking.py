@@ -7,7 +7,7 @@ from typing import Any
 
 from golden_datasets import golden
 from golden_datasets.records import Record
-from prunebench.conversations import Conversation
+from prunebench.history.conversations import Conversation
 
 _START = r"(?:(?<![\w.+\\-])|(?<=\\[nt]))"  # tool arguments are JSON text, in which a line ends with \n
 _NAMED = r"""\\?["']?\s{0,3}[:=]\s{0,3}\\?["']?"""

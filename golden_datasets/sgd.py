@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from golden_datasets.steps import recorded_steps
-from prunebench.conversations import Conversation
 from prunebench.formats import read_history
-from prunebench.text import mentions
+from prunebench.history.conversations import Conversation
+from prunebench.history.text import mentions
 
 
 def matches(record: dict[str, Any]) -> bool:

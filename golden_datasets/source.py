@@ -13,8 +13,8 @@ from typing import Literal
 from pydantic import Field
 
 from golden_datasets import logs, records
-from prunebench.conversations import Conversation
 from prunebench.errors import InputError, unknown
+from prunebench.history.conversations import Conversation
 from prunebench.settings import Settings
 
 SETS = Path(__file__).with_name("sets")

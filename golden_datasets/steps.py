@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from prunebench.conversations import Probe
 from prunebench.history import History
-from prunebench.messages import Message
-from prunebench.metrics.retention import holders
-from prunebench.text import identifiers
+from prunebench.history.conversations import Probe
+from prunebench.history.messages import Message
+from prunebench.history.text import identifiers
+from prunebench.scoring.metrics.retention import holders
 
 LONGEST_VALUE = 80  # a longer argument is prose, and only the identifiers in it count
 

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from prunebench import times
 from prunebench.errors import InputError
 from prunebench.formats import MAX_MESSAGE_CHARACTERS
 from prunebench.formats.base import ROLES, FieldError
+from prunebench.history import times
 
 Row = dict[str, Any]
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from prunebench.recommendation import Goal
-from prunebench.scores import Scores
+from prunebench.deciding.recommendation import Goal
+from prunebench.deciding.scores import Scores
 from reports import page, plots, terminal
 from reports.changes import compare
 from reports.summary import Summary

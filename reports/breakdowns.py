@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from prunebench.scores import Scores
+from prunebench.deciding.scores import Scores
 
 PLACES = ["first third", "middle third", "last third"]
 KINDS_SHOWN = 16

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prunebench import statistics
-from prunebench.baseline import made_from
-from prunebench.cache import key_of
+from prunebench.deciding import statistics
+from prunebench.deciding.baseline import made_from
+from prunebench.deciding.statistics import Estimate
 from prunebench.errors import InputError
-from prunebench.metrics import QUALITY
-from prunebench.statistics import Estimate
+from prunebench.models.cache import key_of
+from prunebench.scoring.metrics import QUALITY
 from prunebench.store import Case, Cell, Json, RunFolder
 
 CASES_SHOWN = 200

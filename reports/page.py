@@ -7,8 +7,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from prunebench.gate import tolerance_of
-from prunebench.metrics import LABELS
+from prunebench.deciding.rule import tolerance_of
+from prunebench.scoring.metrics import LABELS
 from reports import wording
 from reports.breakdowns import breakdowns
 from reports.changes import Changes

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
-from prunebench.gate import tolerance_of
-from prunebench.metrics import LABELS
-from prunebench.scores import FULL
+from prunebench.deciding.rule import tolerance_of
+from prunebench.deciding.scores import FULL
+from prunebench.scoring.metrics import LABELS
 from prunebench.store import Json
 from reports.figures import SETTINGS, Plot, add_legend, add_reference, panels, save, shortened
 from reports.style import style_of

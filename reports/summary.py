@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from prunebench import statistics
-from prunebench.gate import Finding, Outcome, Verdict
-from prunebench.metrics import LABELS, UNBOUNDED
-from prunebench.recommendation import Goal, Recommendation, recommend
-from prunebench.scores import FULL, Scores
+from prunebench.deciding import statistics
+from prunebench.deciding.recommendation import Goal, Recommendation, recommend
+from prunebench.deciding.rule import Finding, Outcome, Verdict
+from prunebench.deciding.scores import FULL, Scores
+from prunebench.scoring.metrics import LABELS, UNBOUNDED
 
 
 class Measured(NamedTuple):

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from prunebench.metrics import LABELS
+from prunebench.scoring.metrics import LABELS
 from reports import wording
 from reports.changes import Changes
 from reports.summary import Summary

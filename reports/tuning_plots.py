@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from prunebench.gate import tolerance_of
-from prunebench.metrics import LABELS, QUALITY
-from prunebench.scores import FULL
+from prunebench.deciding.rule import tolerance_of
+from prunebench.deciding.scores import FULL
+from prunebench.scoring.metrics import LABELS, QUALITY
 from prunebench.store import override
 from reports import wording
 from reports.figures import add_legend, add_reference, panels, shortened

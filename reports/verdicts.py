@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from xml.etree import ElementTree
 
-from prunebench.baseline import Baseline
-from prunebench.gate import Finding, Outcome, Rule, Verdict
-from prunebench.metrics import QUALITY
-from prunebench.scores import FULL, Scores
+from prunebench.deciding.baseline import Baseline
+from prunebench.deciding.rule import Finding, Outcome, Rule, Verdict
+from prunebench.deciding.scores import FULL, Scores
+from prunebench.scoring.metrics import QUALITY
 from prunebench.store import Json, RunFolder
 from reports import wording
 from reports.terminal import print_table

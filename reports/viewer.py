@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prunebench.metrics import LABELS
-from prunebench.pruned import Reason
-from prunebench.scores import FULL, Scores, loss
+from prunebench.deciding.scores import FULL, Scores, loss
+from prunebench.history.pruned import Reason
+from prunebench.scoring.metrics import LABELS
 from prunebench.store import Case, Json, Result, RunFolder
 from reports import wording
 

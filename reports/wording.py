@@ -3,7 +3,7 @@
 import math
 import re
 
-from prunebench.statistics import Estimate
+from prunebench.deciding.statistics import Estimate
 
 MISSING = "–"
 _FORMATS = {

@@ -6,13 +6,9 @@ from typing import Any
 
 from pydantic import Field
 
-from prunebench.answerers import Answerer, CustomAnswerer, EndpointAnswerer, LocalAnswerer
-from prunebench.cache import DiskCache
 from prunebench.errors import ConfigError, unknown
-from prunebench.judges import Judge
-from prunebench.judges.deepeval_judge import DeepEvalJudge
-from prunebench.judges.local import LocalJudge
-from prunebench.judges.ragas_judge import RagasJudge
+from prunebench.history.tokens import Tokenizer
+from prunebench.models.cache import DiskCache
 from prunebench.models.connection import EndpointSettings
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import LocalEmbedder
@@ -20,8 +16,12 @@ from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.ledger import Ledger
 from prunebench.models.seq2seq import Seq2Seq
 from prunebench.models.toolkit import LanguageModel, Models
+from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer, LocalAnswerer
+from prunebench.scoring.judges import Judge
+from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
+from prunebench.scoring.judges.local import LocalJudge
+from prunebench.scoring.judges.ragas_judge import RagasJudge
 from prunebench.settings import Settings
-from prunebench.tokens import Tokenizer
 from runners.options import Group, ModelOptions
 from strategies import Strategy
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import prunebench
 import strategies
-from prunebench.cache import Stored, key_of
-from prunebench.conversations import Conversation
-from prunebench.cost import Prices
+from prunebench.billing.prompt_cache import Prices
+from prunebench.history.conversations import Conversation
+from prunebench.models.cache import Stored, key_of
 from prunebench.store import Case, Json
 from runners import traffic
 from runners.bench import Bench

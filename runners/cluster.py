@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from prunebench.conversations import Conversation
 from prunebench.errors import PrunebenchError, require
+from prunebench.history.conversations import Conversation
 from prunebench.models import hub
 from prunebench.settings import Settings
 from prunebench.store import Cell, Result

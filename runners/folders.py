@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 
 import prunebench
 import strategies
-from prunebench.cache import key_of
 from prunebench.errors import ConfigError, InputError
+from prunebench.models.cache import key_of
 from prunebench.settings import import_function
 from prunebench.store import MANIFEST, Cell, Json, RunFolder
 from runners.options import RunOptions

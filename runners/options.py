@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from golden_datasets import Source
-from prunebench.recommendation import Goal
+from prunebench.deciding.recommendation import Goal
 from prunebench.settings import Settings
 
 Group = dict[str, Any]

@@ -6,20 +6,20 @@ from functools import partial
 
 import numpy as np
 
-from prunebench.answerers import Asked
-from prunebench.conversations import Conversation, Probe
-from prunebench.cost import Prices
+from prunebench.billing.prompt_cache import Prices
+from prunebench.deciding.scores import FULL, loss
 from prunebench.errors import BudgetError, Unscored
+from prunebench.formats.validity import blame
 from prunebench.history import History
-from prunebench.judges import Answered, Exam
-from prunebench.metrics import answers, retention
+from prunebench.history.conversations import Conversation, Probe
+from prunebench.history.pruned import Pruned
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq
 from prunebench.parallel import attempt_each
-from prunebench.pruned import Pruned
-from prunebench.scores import FULL, loss
+from prunebench.scoring.answerers import Asked
+from prunebench.scoring.judges import Answered, Exam
+from prunebench.scoring.metrics import answers, retention
 from prunebench.store import Case, Cell, Json, Result, pack
-from prunebench.validity import blame
 from runners.bench import Bench
 from runners.bills import Bills
 from runners.cells import strategy_of

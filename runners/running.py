@@ -11,9 +11,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from prunebench.baseline import Baseline
-from prunebench.conversations import Conversation
+from prunebench.deciding.baseline import Baseline
 from prunebench.errors import ConfigError, InputError
+from prunebench.history.conversations import Conversation
 from prunebench.store import Cell, Json, Result, RunFolder
 from runners import folders, spending
 from runners.bench import Bench

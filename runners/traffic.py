@@ -9,15 +9,15 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from prunebench.conversations import Conversation
-from prunebench.cost import Prices, PromptCache
+from prunebench.billing.prompt_cache import Prices, PromptCache
 from prunebench.errors import BudgetError, Unscored
+from prunebench.formats.validity import blame
 from prunebench.history import History
+from prunebench.history.conversations import Conversation
+from prunebench.history.pruned import Pruned
+from prunebench.models.usage import metered
 from prunebench.parallel import attempt_each
-from prunebench.pruned import Pruned
 from prunebench.store import Json
-from prunebench.usage import metered
-from prunebench.validity import blame
 from strategies import Models, Request, Strategy
 from strategies.controls import Oracle
 

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from prunebench.cache import key_of
 from prunebench.errors import unknown
 from prunebench.history import History
+from prunebench.history.pruned import Pruned
+from prunebench.models.cache import key_of
 from prunebench.models.toolkit import Model, Models
-from prunebench.pruned import Pruned
+from prunebench.models.usage import Shared
 from prunebench.settings import Settings
-from prunebench.usage import Shared
 from strategies.selection import Ranking, select
 
 T = TypeVar("T")

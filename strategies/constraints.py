@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from prunebench.history import History
-from prunebench.messages import Message
-from prunebench.text import sentences
+from prunebench.history.messages import Message
+from prunebench.history.text import sentences
 
 # What an assistant is told to do. "Never give up!" and "Always here for you" have none of these verbs.
 _ACT = (

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from pydantic import Field
 
-from prunebench.pruned import Pruned
+from prunebench.history.pruned import Pruned
 from strategies.base import Request, Strategy
 from strategies.selection import Ranking, newest_first, select
 

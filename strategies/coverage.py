@@ -6,8 +6,8 @@ import re
 import numpy as np
 
 from prunebench.history import History
-from prunebench.messages import Message
-from prunebench.text import identifiers
+from prunebench.history.messages import Message
+from prunebench.history.text import identifiers
 from strategies.signals import bags
 
 VALUE_HALF_LIFE = 8  # units

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from prunebench.history import History
-from prunebench.text import identifiers, sentences
+from prunebench.history.text import identifiers, sentences
 
 _LINK = r"""\\?["']?\s*(?::|=|\b(?:is now|is actually|is|are|was|should be|changed to|to)\b)\s*\\?["']?"""
 

@@ -10,8 +10,8 @@ import numpy as np
 from prunebench.errors import InputError, Unscored
 from prunebench.formats import open_log, read_entries
 from prunebench.history import History
+from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
-from prunebench.pruned import Pruned, Reason
 from prunebench.settings import import_function
 from strategies.base import Request, Strategy
 

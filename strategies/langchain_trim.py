@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from prunebench.errors import ConfigError, require
+from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
-from prunebench.pruned import Pruned, Reason
 from strategies.base import Request, Strategy
 
 TYPES = {"system": "SystemMessage", "user": "HumanMessage", "assistant": "AIMessage", "tool": "ToolMessage"}

@@ -13,10 +13,10 @@ import numpy as np
 from pydantic import Field
 
 from prunebench.errors import BudgetError, ConfigError, SpendCapReached, Unscored
+from prunebench.history.pruned import Pruned
+from prunebench.history.text import mentions
 from prunebench.models.endpoint import BadReply, Endpoint
 from prunebench.models.toolkit import Model, Models
-from prunebench.pruned import Pruned
-from prunebench.text import mentions
 from strategies import plan
 from strategies.base import Request, Strategy
 from strategies.critical_fields import FieldValue, carriers

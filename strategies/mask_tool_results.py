@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from prunebench.pruned import Pruned, Reason
+from prunebench.history.pruned import Pruned, Reason
 from strategies.base import Request, Strategy
 from strategies.selection import Ranking, last
 

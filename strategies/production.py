@@ -12,8 +12,8 @@ from prunebench.errors import ConfigError
 from prunebench.formats import choose_format, open_log, read_entries
 from prunebench.formats.providers import OpenAIChat
 from prunebench.history import Envelope, History
+from prunebench.history.pruned import Pruned
 from prunebench.models.toolkit import Models
-from prunebench.pruned import Pruned
 from strategies.base import Request, create
 
 REMEMBERED_TOKENS = 4_000_000

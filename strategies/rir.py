@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from prunebench.messages import Message
+from prunebench.history.messages import Message
+from prunebench.history.pruned import Pruned, Reason
+from prunebench.history.text import identifiers
 from prunebench.models.toolkit import Model, Models
-from prunebench.pruned import Pruned, Reason
-from prunebench.text import identifiers
 from strategies import constraints
 from strategies.base import Request, Strategy
 from strategies.selection import Ranking, best_first, last, select

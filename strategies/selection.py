@@ -7,8 +7,8 @@ import numpy as np
 
 from prunebench.errors import BudgetError
 from prunebench.history import History
-from prunebench.pruned import Pruned, Reason
-from prunebench.tokens import Tokenizer
+from prunebench.history.pruned import Pruned, Reason
+from prunebench.history.tokens import Tokenizer
 
 
 @dataclass

@@ -6,11 +6,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 
-from prunebench import times
-from prunebench.columns import Ragged
-from prunebench.history import History
-from prunebench.messages import Message
-from prunebench.text import terms, words
+from prunebench.history import History, times
+from prunebench.history.columns import Ragged
+from prunebench.history.messages import Message
+from prunebench.history.text import terms, words
 from strategies.base import Request
 from strategies.vocabulary import plain_words, word_likeness
 

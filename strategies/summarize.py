@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
+from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
-from prunebench.pruned import Pruned, Reason
 from strategies.base import Request, Strategy
 from strategies.selection import Ranking, select
 from strategies.summaries import SUMMARY_LABEL, summarise

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from prunebench.columns import Ragged
 from prunebench.history import History
-from prunebench.messages import Message
+from prunebench.history.columns import Ragged
+from prunebench.history.messages import Message
 from strategies.base import Request
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prunebench.columns import Ragged
 from prunebench.history import History
-from prunebench.messages import Message
+from prunebench.history.columns import Ragged
+from prunebench.history.messages import Message
+from prunebench.history.text import STOPWORDS, words
 from prunebench.models.embedder import Embedder
-from prunebench.text import STOPWORDS, words
 
 WORDS_A_MESSAGE, WORDS_A_QUERY = 300, 24
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from benchmarks.scripted_server import ScriptedServer
-from prunebench.cache import DiskCache
+from prunebench.models.cache import DiskCache
 from runners import cli
 from strategies import Models
 from tests.helpers import Ran, small_set

@@ -14,7 +14,7 @@ import pytest
 from benchmarks.direct_deepeval import metrics_at, request
 from benchmarks.scripted_server import ScriptedServer, completion, failure, schema_of
 from golden_datasets import load
-from prunebench.judges.libraries import import_library
+from prunebench.scoring.judges.libraries import import_library
 from tests.helpers import CASES, assistant, exchanges, means, read_lines, summary, user, write_lines
 
 pytestmark = pytest.mark.usefixtures("no_plots")

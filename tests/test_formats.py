@@ -8,7 +8,7 @@ import pytest
 from golden_datasets import load
 from prunebench.errors import InputError
 from prunebench.formats import read_history
-from prunebench.validity import blame, input_faults
+from prunebench.formats.validity import blame, input_faults
 from strategies import prune
 from tests.helpers import CASES, assistant, exchanges, public, read_lines, tool_round, user, write_lines
 

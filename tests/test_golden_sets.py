@@ -8,7 +8,7 @@ from benchmarks.scripted_server import completion
 from golden_datasets import load, to_dataset, to_deepeval, to_ragas
 from golden_datasets.generator import generate
 from golden_datasets.source import DOMAINS, SETS
-from prunebench.validity import input_faults
+from prunebench.formats.validity import input_faults
 from tests.helpers import CHAT, assistant, exchanges, public, read_lines, tool_round, user, write_lines
 
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from prunebench.cache import DiskCache
-from prunebench.conversations import Instruction
-from prunebench.judges import Answered, Exam
-from prunebench.judges.local import LocalJudge
-from prunebench.metrics.abstention import abstains
-from prunebench.metrics.answers import breach
+from prunebench.history.conversations import Instruction
+from prunebench.models.cache import DiskCache
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq
+from prunebench.scoring.judges import Answered, Exam
+from prunebench.scoring.judges.local import LocalJudge
+from prunebench.scoring.metrics.abstention import abstains
+from prunebench.scoring.metrics.answers import breach
 from tests.helpers import CHAT
 
 

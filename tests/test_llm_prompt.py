@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.scripted_server import completion
 from golden_datasets import load
-from prunebench.usage import seconds_by_activity
-from prunebench.validity import blame
+from prunebench.formats.validity import blame
+from prunebench.models.usage import seconds_by_activity
 from strategies import Endpoint, Models, Request, explain, prune
 from strategies.base import create
 from tests.helpers import CASES, assistant, read_lines, user

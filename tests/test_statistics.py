@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from benchmarks.simulation import error_rates, simulated_run
-from prunebench.gate import Paired, Verdict, decide
-from prunebench.recommendation import Goal, recommend
-from prunebench.statistics import drift, estimate
+from prunebench.deciding.recommendation import Goal, recommend
+from prunebench.deciding.rule import Paired, Verdict, decide
+from prunebench.deciding.statistics import drift, estimate
 
 
 @pytest.mark.parametrize("conversations", [10, 30, pytest.param(100, marks=pytest.mark.slow)])

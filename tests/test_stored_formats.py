@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from golden_datasets import load
-from prunebench.cache import DiskCache, through_cache
+from prunebench.models.cache import DiskCache, through_cache
 from tests.helpers import ROOT, means
 
 

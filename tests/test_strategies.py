@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.scripted_server import completion, failure
 from golden_datasets import load
-from prunebench.cache import MemoryCache
+from prunebench.models.cache import MemoryCache
 from prunebench.models.embedder import LocalEmbedder
 from strategies import Endpoint, Models, explain, prune
 from strategies.constraints import is_constraint

@@ -7,7 +7,7 @@ import pytest
 from golden_datasets import load
 from golden_datasets.random_histories import PROVIDERS, random_history
 from prunebench.formats import read_history
-from prunebench.validity import blame
+from prunebench.formats.validity import blame
 from runners.cells import expand, strategy_of
 from runners.options import RunOptions
 from runners.shell import CONF, compose

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from golden_datasets.generator.script import Line, Scope
-from prunebench.conversations import Conversation, Instruction, Probe
 from prunebench.errors import require
 from prunebench.formats import read_history
+from prunebench.history.conversations import Conversation, Instruction, Probe
 
 Material = dict[str, Any]
 THIRDS = ((0.0, 0.33), (0.33, 0.66), (0.66, 0.97))

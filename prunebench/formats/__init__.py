@@ -10,7 +10,7 @@ from prunebench.formats.langchain import LangChain
 from prunebench.formats.providers import Anthropic, OpenAIChat, OpenAIResponses
 from prunebench.formats.transcripts import Pairs, SchemaGuided, ShareGPT, Speakers
 from prunebench.history import Envelope, History
-from prunebench.messages import Message
+from prunebench.history.messages import Message
 
 # The most telling first: a plain `{role, content}` message fits all three providers.
 FORMATS: dict[str, type[Format]] = {

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from prunebench import times
 from prunebench.errors import InputError
-from prunebench.messages import Message, Role, ToolCall, ToolResult
+from prunebench.history import times
+from prunebench.history.messages import Message, Role, ToolCall, ToolResult
 
 Entry = dict[str, Any]
 

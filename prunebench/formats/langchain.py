@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from prunebench.formats.base import Entry, Format, as_text, chat_message, objects, read_call, read_role
-from prunebench.messages import Message
+from prunebench.history.messages import Message
 
 
 def _wrapper(entry: Entry) -> str | None:

@@ -13,7 +13,7 @@ from prunebench.formats.base import (
     read_content,
     read_role,
 )
-from prunebench.messages import Message
+from prunebench.history.messages import Message
 
 
 def _block_types(entry: Entry) -> list[Any]:

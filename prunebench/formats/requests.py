@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from prunebench.history import Envelope
-from prunebench.messages import Message
+from prunebench.history.messages import Message
 
 
 def chat_messages(messages: Sequence[Message], envelope: Envelope) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from prunebench.formats.base import ROLES, Entry, FieldError, Format, as_text, chat_message, read_call, read_role
-from prunebench.messages import Message, Role, ToolCall
+from prunebench.history.messages import Message, Role, ToolCall
 
 
 class ShareGPT(Format):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from prunebench.cache import Cache, key_of, through_cache
 from prunebench.errors import ConfigError, require
 from prunebench.models import hub
+from prunebench.models.cache import Cache, key_of, through_cache
 from prunebench.models.onnx import OnnxEncoder
-from prunebench.usage import Usage, record
+from prunebench.models.usage import Usage, record
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_ENTAILMENT = "cross-encoder/nli-deberta-v3-small"

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from prunebench.cache import Cache, Stored, key_of, through_cache
-from prunebench.columns import Ragged
 from prunebench.errors import require
 from prunebench.history import History
-from prunebench.messages import Message
+from prunebench.history.columns import Ragged
+from prunebench.history.messages import Message
 from prunebench.models import hub
+from prunebench.models.cache import Cache, Stored, key_of, through_cache
 from prunebench.models.onnx import OnnxEncoder
-from prunebench.usage import Usage, record
+from prunebench.models.usage import Usage, record
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 # The default has a published export, so production needs no PyTorch: its repository, and its window.

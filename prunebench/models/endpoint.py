@@ -11,17 +11,17 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from prunebench.cache import Cache, MemoryCache, Stored, key_of, through_cache
 from prunebench.errors import Unscored
 from prunebench.formats.providers import OpenAIChat
+from prunebench.history.text import passages
+from prunebench.history.tokens import MESSAGE_OVERHEAD, Tokenizer
 from prunebench.models import stand_ins
+from prunebench.models.cache import Cache, MemoryCache, Stored, key_of, through_cache
 from prunebench.models.connection import Connection, EndpointSettings
 from prunebench.models.embedder import Embedder, pack
 from prunebench.models.ledger import Ledger
+from prunebench.models.usage import Usage, record, waiting_for
 from prunebench.settings import first_fault
-from prunebench.text import passages
-from prunebench.tokens import MESSAGE_OVERHEAD, Tokenizer
-from prunebench.usage import Usage, record, waiting_for
 
 T = TypeVar("T")
 S = TypeVar("S", bound=BaseModel)

@@ -13,9 +13,9 @@ from typing import Any, Generic, TypeVar
 
 from filelock import FileLock
 
-from prunebench.cache import key_of
 from prunebench.errors import ConfigError, PrunebenchError, require
-from prunebench.usage import waiting_for
+from prunebench.models.cache import key_of
+from prunebench.models.usage import waiting_for
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from prunebench.cache import Cache, key_of, through_cache
 from prunebench.errors import require
+from prunebench.history.text import passages
 from prunebench.models import hub
-from prunebench.text import passages
-from prunebench.usage import Usage, record
+from prunebench.models.cache import Cache, key_of, through_cache
+from prunebench.models.usage import Usage, record
 
 DEFAULT_READER = "google/flan-t5-base"
 DEFAULT_PRUNER = "google/flan-t5-small"

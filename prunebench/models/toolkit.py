@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from prunebench.cache import Cache, MemoryCache
+from prunebench.history.tokens import Tokenizer
+from prunebench.models.cache import Cache, MemoryCache
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import Embedder, LocalEmbedder
 from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq
-from prunebench.tokens import Tokenizer
 
 
 class Model(Protocol):

@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from golden_datasets.labelled import Labelled, read_labelled
 from prunebench.errors import InputError, Unscored
-from prunebench.judges import Judge, Score
-from prunebench.metrics.answers import JUDGED
+from prunebench.scoring.judges import Judge, Score
+from prunebench.scoring.metrics.answers import JUDGED
 from runners import spending
 from runners.bench import Bench
 from runners.options import ModelOptions

@@ -12,9 +12,9 @@ from golden_datasets import Source
 from golden_datasets.random_histories import PROVIDERS, random_history
 from prunebench.errors import BudgetError, ConfigError, Unscored
 from prunebench.formats import read_history
+from prunebench.formats.validity import RULES, blame, input_faults
 from prunebench.history import History
-from prunebench.messages import Message
-from prunebench.validity import RULES, blame, input_faults
+from prunebench.history.messages import Message
 from runners.bench import Bench
 from runners.cells import chosen_cell, strategy_of
 from runners.options import Group, ModelOptions

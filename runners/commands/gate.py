@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from prunebench.baseline import Baseline
+from prunebench.deciding.baseline import Baseline
+from prunebench.deciding.rule import Rule, decide
+from prunebench.deciding.scores import Scores
 from prunebench.errors import ConfigError, PrunebenchError
-from prunebench.gate import Rule, decide
-from prunebench.scores import Scores
 from prunebench.store import Cell
 from reports import build_report
 from reports.verdicts import Comparison, GateReport

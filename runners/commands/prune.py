@@ -4,7 +4,7 @@ import json
 
 from golden_datasets import Source
 from prunebench.errors import BudgetError, ConfigError, InputError, Unscored
-from prunebench.validity import blame
+from prunebench.formats.validity import blame
 from runners.bench import Bench
 from runners.cells import chosen_cell, strategy_of
 from runners.options import Group, ModelOptions

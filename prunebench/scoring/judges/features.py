@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from prunebench.history.text import terms, words
 from prunebench.models.seq2seq import Seq2Seq
-from prunebench.text import terms, words
 
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 ENTAILS = "Premise: {}\nHypothesis: {}\nDoes the premise entail the hypothesis? yes or no"

@@ -2,7 +2,7 @@
 
 import re
 
-from prunebench.text import sentences
+from prunebench.history.text import sentences
 
 _NOT = r"(?:do not|don't|did not|didn't|does not|doesn't|have not|haven't|has not|hasn't)"
 _DECLINES = re.compile(

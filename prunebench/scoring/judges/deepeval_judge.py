@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from prunebench.judges import Answered, Score
-from prunebench.judges.libraries import CountedCalls, LibraryJudge, import_library
 from prunebench.models.endpoint import Endpoint
+from prunebench.scoring.judges import Answered, Score
+from prunebench.scoring.judges.libraries import CountedCalls, LibraryJudge, import_library
 
 
 def _as_text(text: str) -> str:

@@ -13,9 +13,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from prunebench.errors import Unscored, require
-from prunebench.judges import Answered, Judge, Score, Scores
 from prunebench.models.endpoint import BadReply, Endpoint
 from prunebench.parallel import attempt_each
+from prunebench.scoring.judges import Answered, Judge, Score, Scores
 
 NO_TELEMETRY = {
     "DEEPEVAL_TELEMETRY_OPT_OUT": "1",

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prunebench.gate import Outcome, Paired, Rule, Tolerance, decide
-from prunebench.metrics import LABELS, PER_CONVERSATION, QUALITY
+from prunebench.deciding.rule import Outcome, Paired, Rule, Tolerance, decide
+from prunebench.scoring.metrics import LABELS, PER_CONVERSATION, QUALITY
 from prunebench.store import Case, Cell, Json, Result, RunFolder
 
 FULL = 0  # the row of the unpruned cell

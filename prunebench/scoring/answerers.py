@@ -8,20 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prunebench.cache import Cache, Stored, key_of
-from prunebench.conversations import Probe
 from prunebench.errors import Unscored
 from prunebench.formats.requests import chat_messages, chat_tools
-from prunebench.messages import Message
+from prunebench.history.conversations import Probe
+from prunebench.history.messages import Message
+from prunebench.history.pruned import Pruned
+from prunebench.history.text import passages
 from prunebench.models import stand_ins
+from prunebench.models.cache import Cache, Stored, key_of
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.endpoint import Endpoint
 from prunebench.models.seq2seq import Seq2Seq
 from prunebench.models.toolkit import Model
 from prunebench.parallel import attempt_each
-from prunebench.pruned import Pruned
 from prunebench.settings import import_function
-from prunebench.text import passages
 
 READER_PROMPT = (
     '{text}\n\nAnswer the question from the text above. If the text does not say, answer "unanswerable".\n'

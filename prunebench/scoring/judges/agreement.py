@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from scipy.special import logit
 from text_to_num import alpha2digit
 
-from prunebench.judges.features import Features, columns, entailment_chances, normal, share, term_set
+from prunebench.history.text import identifiers, passages
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq
-from prunebench.text import identifiers, passages
+from prunebench.scoring.judges.features import Features, columns, entailment_chances, normal, share, term_set
 
 # Log-odds that people accept an answer. `python -m benchmarks.fit_judge` fits them.
 WEIGHTS = {

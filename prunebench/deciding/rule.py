@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from prunebench import statistics
-from prunebench.statistics import Estimate
+from prunebench.deciding import statistics
+from prunebench.deciding.statistics import Estimate
 
 Rule = Literal["interval", "point"]
 Tolerance = float | Mapping[str, float]

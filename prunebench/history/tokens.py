@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from prunebench.errors import ConfigError, require
-from prunebench.history import History
-from prunebench.messages import Message
+from prunebench.history.history import History
+from prunebench.history.messages import Message
 from prunebench.models import hub
 
 MESSAGE_OVERHEAD = 4

@@ -5,10 +5,10 @@ import math
 from typing import Any
 
 from prunebench.errors import Unscored
-from prunebench.judges import Answered, Score
-from prunebench.judges.libraries import CountedCalls, LibraryJudge, import_library
 from prunebench.models.embedder import Embedder
 from prunebench.models.endpoint import Endpoint
+from prunebench.scoring.judges import Answered, Score
+from prunebench.scoring.judges.libraries import CountedCalls, LibraryJudge, import_library
 
 
 class RagasJudge(LibraryJudge):

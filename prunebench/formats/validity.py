@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from prunebench.history import History
-from prunebench.messages import Message
+from prunebench.history.messages import Message
 
 RULES = {
     "no_messages": "the history has no message besides the system prompt",

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Sequence
 
-from prunebench.conversations import Instruction, Probe
 from prunebench.errors import Unscored
-from prunebench.judges import Answered, Judge, Score
-from prunebench.metrics.abstention import abstains
-from prunebench.text import mentions
+from prunebench.history.conversations import Instruction, Probe
+from prunebench.history.text import mentions
+from prunebench.scoring.judges import Answered, Judge, Score
+from prunebench.scoring.metrics.abstention import abstains
 
 JUDGED = ("faithfulness", "answer_relevancy", "correctness")
 Marks = dict[str, Score | Unscored]

@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, field_validator
 
+from prunebench.deciding.rule import DEFAULT_TOLERANCE, MIN_CONVERSATIONS, Outcome, Verdict, tolerance_of
+from prunebench.deciding.scores import FULL, Scores
 from prunebench.errors import unknown
-from prunebench.gate import DEFAULT_TOLERANCE, MIN_CONVERSATIONS, Outcome, Verdict, tolerance_of
-from prunebench.metrics import QUALITY
-from prunebench.scores import FULL, Scores
+from prunebench.scoring.metrics import QUALITY
 from prunebench.settings import Settings
 from prunebench.store import Cell, override
 

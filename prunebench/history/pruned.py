@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prunebench.history import History
-from prunebench.messages import Message
-from prunebench.tokens import Tokenizer
+from prunebench.history.history import History
+from prunebench.history.messages import Message
+from prunebench.history.tokens import Tokenizer
 
 
 class Reason(IntEnum):

@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from filelock import FileLock
 
 from prunebench.errors import PrunebenchError
-from prunebench.usage import waiting_for
+from prunebench.models.usage import waiting_for
 
 FORMAT_VERSION = 1
 T = TypeVar("T", str, tuple[str, str])

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
-from prunebench.columns import Column, Ragged, head, join
-from prunebench.messages import Message
+from prunebench.history.columns import Column, Ragged, head, join
+from prunebench.history.messages import Message
 
 if TYPE_CHECKING:
     from prunebench.formats.base import Format

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from prunebench.deciding.rule import Paired
+from prunebench.deciding.scores import Scores
 from prunebench.errors import InputError
-from prunebench.gate import Paired
-from prunebench.scores import Scores
 from prunebench.settings import first_fault
 
 FORMAT_VERSION = 1

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from prunebench.conversations import Probe
 from prunebench.history import History
-from prunebench.pruned import Pruned
-from prunebench.text import mentions, words
+from prunebench.history.conversations import Probe
+from prunebench.history.pruned import Pruned
+from prunebench.history.text import mentions, words
 
 
 def applicable(probe: Probe, history: History) -> list[str]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from prunebench.errors import Unscored
-from prunebench.judges import Answered, Judge, Score, Scores, agreement, support
-from prunebench.judges.features import Features, probability
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq
+from prunebench.scoring.judges import Answered, Judge, Score, Scores, agreement, support
+from prunebench.scoring.judges.features import Features, probability
 
 METHOD_VERSION = 2  # part of the judge's identity, so that a baseline from another method is refused
 PLAUSIBLE = "Question: {question}\nAnswer: {answer}\nIs this a plausible answer to the question? yes or no"

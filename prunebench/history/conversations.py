@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from prunebench.history import History
+from prunebench.history.history import History
 from prunebench.settings import Settings
 
 

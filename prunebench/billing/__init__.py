@@ -1,0 +1,1 @@
+"""Prices, and the model of the prompt cache."""

@@ -1,0 +1,1 @@
+"""Statistics, the gate's rule, baselines and the recommendation."""

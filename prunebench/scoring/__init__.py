@@ -1,0 +1,1 @@
+"""Metrics, answerers and judges."""
