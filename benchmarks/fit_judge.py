@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.logistic import fit
-from golden_datasets.labelled import Labelled, read_labelled
+from golden_datasets.readers.labelled import Labelled, read_labelled
 from prunebench.models.cache import DiskCache
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq

@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import in_a_process
-from golden_datasets import golden
 from golden_datasets.generator.composer import compose
+from golden_datasets.readers import golden
 
 FEW = 5
 

@@ -22,7 +22,7 @@ from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.seq2seq import DEFAULT_PRUNER, WINDOW, Seq2Seq
 from prunebench.models.usage import seconds_by_activity
 from prunebench.store import Cell
-from runners.cells import strategy_of
+from runners.engine.cells import strategy_of
 from strategies import Models, Request
 from strategies.controls import Oracle
 

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from golden_datasets import golden
-from golden_datasets.records import Record
+from golden_datasets.readers import golden
+from golden_datasets.readers.records import Record
 from prunebench.history.conversations import Conversation
 
 _START = r"(?:(?<![\w.+\\-])|(?<=\\[nt]))"  # tool arguments are JSON text, in which a line ends with \n

@@ -12,7 +12,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from golden_datasets import logs, records
+from golden_datasets.readers import logs, records
 from prunebench.errors import InputError, unknown
 from prunebench.history.conversations import Conversation
 from prunebench.settings import Settings

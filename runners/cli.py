@@ -5,9 +5,7 @@ import sys
 
 from prunebench import __version__
 from prunebench.errors import unknown
-from runners.shell import launch
-
-COMMANDS = ("sweep", "gate", "report", "prune", "check", "golden", "calibrate")
+from runners.shell import COMMANDS, launch
 
 
 def _help(command: str) -> str:

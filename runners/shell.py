@@ -19,6 +19,10 @@ TEXT_KEYS = ("data", "out", "cache", "run", "baseline", "against", "query", "con
 HYDRA_HELP = (
     "\nHydra's own flags work too: --cfg job prints every setting, --config-dir DIR adds your own, -m sweeps.\n"
 )
+COMMANDS = {
+    **{"sweep": "sweeping", "gate": "gating", "report": "reporting", "prune": "pruning"},
+    **{"check": "checking", "golden": "drafting", "calibrate": "calibrating"},
+}
 Config = dict[str, Any]
 
 
@@ -53,7 +57,7 @@ def launch(command: str, help: str | None) -> None:
 
 
 def run(command: str, config: Config) -> int:
-    return int(importlib.import_module(f"runners.commands.{command}").run(config))
+    return int(importlib.import_module(f"runners.commands.{COMMANDS[command]}").run(config))
 
 
 def compose(command: str, *overrides: str) -> Config:

@@ -5,9 +5,9 @@ import pkgutil
 from prunebench.errors import BudgetError
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.toolkit import Models
-from strategies.base import Request, Strategy, create, names
-from strategies.production import explain, prune
-from strategies.selection import Ranking
+from strategies.parts.base import Request, Strategy, create, names
+from strategies.parts.production import explain, prune
+from strategies.parts.selection import Ranking
 
 # Without this, the package would hide a user's own plain `strategies/` folder.
 __path__ = pkgutil.extend_path(__path__, __name__)

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from prunebench.history.pruned import Pruned
-from strategies.base import Request, Strategy
-from strategies.selection import Ranking, newest_first, select
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, newest_first, select
 
 
 class Full(Strategy):

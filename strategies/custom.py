@@ -13,7 +13,7 @@ from prunebench.history import History
 from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
 from prunebench.settings import import_function
-from strategies.base import Request, Strategy
+from strategies.parts.base import Request, Strategy
 
 
 class Custom(Strategy):

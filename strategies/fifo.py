@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from strategies.base import Request, Strategy
-from strategies.selection import Ranking, newest_first
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, newest_first
 
 
 class Fifo(Strategy):

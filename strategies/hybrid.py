@@ -5,10 +5,10 @@ from pydantic import Field
 
 from prunebench.history import History
 from prunebench.models.toolkit import Model, Models
-from strategies import constraints, signals
-from strategies.base import Request, Strategy
-from strategies.coverage import covering_order
-from strategies.selection import Ranking, best_first, recent_turns
+from strategies.parts import constraints, signals
+from strategies.parts.base import Request, Strategy
+from strategies.parts.coverage import covering_order
+from strategies.parts.selection import Ranking, best_first, recent_turns
 
 # Log-odds that a message is evidence. `python -m benchmarks.fit_hybrid` fits them.
 WEIGHTS = {

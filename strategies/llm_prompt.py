@@ -17,11 +17,11 @@ from prunebench.history.pruned import Pruned
 from prunebench.history.text import mentions
 from prunebench.models.endpoint import BadReply, Endpoint
 from prunebench.models.toolkit import Model, Models
-from strategies import plan
-from strategies.base import Request, Strategy
-from strategies.critical_fields import FieldValue, carriers
-from strategies.selection import Ranking, best_first, newest_first, recent_turns, select
-from strategies.turns import droppable_turns, turn_cosines, turn_text
+from strategies.parts import plan
+from strategies.parts.base import Request, Strategy
+from strategies.parts.critical_fields import FieldValue, carriers
+from strategies.parts.selection import Ranking, best_first, newest_first, recent_turns, select
+from strategies.parts.turns import droppable_turns, turn_cosines, turn_text
 
 TURN_QUESTION = "Context: {turn}\n\nQuestion: {goal}\n\nDoes the context answer the question? yes or no"
 TURN_CHARACTERS, GOAL_CHARACTERS = 1000, 400  # so that the question fits a small model's window

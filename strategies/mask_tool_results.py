@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from prunebench.history.pruned import Pruned, Reason
-from strategies.base import Request, Strategy
-from strategies.selection import Ranking, last
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, last
 
 PLACEHOLDER = "[result removed]"
 

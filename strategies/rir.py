@@ -11,10 +11,10 @@ from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason
 from prunebench.history.text import identifiers
 from prunebench.models.toolkit import Model, Models
-from strategies import constraints
-from strategies.base import Request, Strategy
-from strategies.selection import Ranking, best_first, last, select
-from strategies.summaries import SUMMARY_LABEL, summarise
+from strategies.parts import constraints
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, best_first, last, select
+from strategies.parts.summaries import SUMMARY_LABEL, summarise
 
 SUMMARY_SHARE = 0.1  # of the text that it condenses, and at most of the budget
 

@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from strategies.base import Request, Strategy
-from strategies.selection import Ranking, recent_turns
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, recent_turns
 
 
 class SlidingWindow(Strategy):

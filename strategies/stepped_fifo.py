@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from strategies.base import Request, Strategy
-from strategies.selection import Ranking, newest_first
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, newest_first
 
 
 class SteppedFifo(Strategy):

@@ -5,9 +5,9 @@ from pydantic import Field
 
 from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
-from strategies.base import Request, Strategy
-from strategies.selection import Ranking, select
-from strategies.summaries import SUMMARY_LABEL, summarise
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, select
+from strategies.parts.summaries import SUMMARY_LABEL, summarise
 
 
 class Summarize(Strategy):

@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from prunebench.models.toolkit import Model, Models
-from strategies.base import Request, Strategy
-from strategies.selection import Ranking, best_first, recent_turns
-from strategies.turns import droppable_turns, turn_cosines
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, best_first, recent_turns
+from strategies.parts.turns import droppable_turns, turn_cosines
 
 
 class TopK(Strategy):

@@ -8,7 +8,7 @@ from golden_datasets import load
 from prunebench.formats.validity import blame
 from prunebench.models.usage import seconds_by_activity
 from strategies import Endpoint, Models, Request, explain, prune
-from strategies.base import create
+from strategies.parts.base import create
 from tests.helpers import CASES, assistant, read_lines, user
 
 LOG = CASES["corrected_value"]  # turn 1 has the old reference, and turn 3 the new one

@@ -13,7 +13,7 @@ from golden_datasets import load
 from prunebench.models.cache import MemoryCache
 from prunebench.models.embedder import LocalEmbedder
 from strategies import Endpoint, Models, explain, prune
-from strategies.constraints import is_constraint
+from strategies.parts.constraints import is_constraint
 from tests.helpers import CHAT, ROOT, assistant, exchanges, read_lines, tool_round, user
 
 SYSTEM = {"role": "system", "content": "Be brief."}

@@ -8,11 +8,11 @@ from golden_datasets import load
 from golden_datasets.random_histories import PROVIDERS, random_history
 from prunebench.formats import read_history
 from prunebench.formats.validity import blame
-from runners.cells import expand, strategy_of
-from runners.options import RunOptions
+from runners.engine.cells import expand, strategy_of
+from runners.engine.options import RunOptions
 from runners.shell import CONF, compose
 from strategies import BudgetError, Request, explain, names, prune
-from strategies.base import strategy_class
+from strategies.parts.base import strategy_class
 from tests.helpers import CASES, public
 
 OURS = [name for name in names() if not strategy_class(name).foreign and name != "oracle"]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from golden_datasets import golden
 from golden_datasets.generator.composer import compose
+from golden_datasets.readers import golden
 from golden_datasets.source import DOMAINS
 
 CONVERSATIONS_A_DOMAIN = 12

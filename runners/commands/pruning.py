@@ -5,10 +5,10 @@ import json
 from golden_datasets import Source
 from prunebench.errors import BudgetError, ConfigError, InputError, Unscored
 from prunebench.formats.validity import blame
-from runners.bench import Bench
-from runners.cells import chosen_cell, strategy_of
-from runners.options import Group, ModelOptions
-from runners.running import report_skipped, say
+from runners.engine.bench import Bench
+from runners.engine.cells import chosen_cell, strategy_of
+from runners.engine.options import Group, ModelOptions
+from runners.engine.running import report_skipped, say
 from runners.shell import Config
 from strategies import Request
 

@@ -11,8 +11,8 @@ from prunebench.billing.prompt_cache import Prices
 from prunebench.history.conversations import Conversation
 from prunebench.models.cache import Stored, key_of
 from prunebench.store import Case, Json
-from runners import traffic
-from runners.bench import Bench
+from runners.engine import traffic
+from runners.engine.bench import Bench
 from strategies import Strategy
 
 

@@ -14,7 +14,7 @@ from prunebench.formats.providers import OpenAIChat
 from prunebench.history import Envelope, History
 from prunebench.history.pruned import Pruned
 from prunebench.models.toolkit import Models
-from strategies.base import Request, create
+from strategies.parts.base import Request, create
 
 REMEMBERED_TOKENS = 4_000_000
 LOOK_BACK = 32  # how many entries a history may have gained and still be recognised

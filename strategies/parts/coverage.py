@@ -8,7 +8,7 @@ import numpy as np
 from prunebench.history import History
 from prunebench.history.messages import Message
 from prunebench.history.text import identifiers
-from strategies.signals import bags
+from strategies.parts.signals import bags
 
 VALUE_HALF_LIFE = 8  # units
 _JSON_TEXT = re.compile(r':\s*"([^"\\]{3,40})"')

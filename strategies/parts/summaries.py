@@ -1,7 +1,7 @@
 """Summaries that are safe to put in a history."""
 
 from prunebench.errors import SpendCapReached, Unscored
-from strategies.base import Request
+from strategies.parts.base import Request
 
 SUMMARY_LABEL = "[Summary of earlier messages] "
 

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from prunebench.errors import ConfigError
 from prunebench.store import Cell
-from runners.options import Group, RunOptions
+from runners.engine.options import Group, RunOptions
 from strategies import Strategy, create
-from strategies.base import strategy_class
+from strategies.parts.base import strategy_class
 
 DEFAULT_STRATEGY = "hybrid"
 MAX_CELLS = 2000

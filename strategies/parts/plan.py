@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from prunebench.errors import ConfigError
 from prunebench.history import History
 from prunebench.models.endpoint import BadReply
-from strategies.turns import turn_messages
+from strategies.parts.turns import turn_messages
 
 _PLACEHOLDER = re.compile(r"\[(HISTORY|USER_GOAL|MAX_TURNS|CRITICAL_STATE_FIELDS)\]")
 
@@ -33,7 +33,7 @@ class Plan(BaseModel):
 
 
 def template(path: str | None) -> str:
-    file = Path(path) if path else Path(__file__).with_name("plan_prompt.txt")
+    file = Path(path) if path else Path(__file__).parent.with_name("plan_prompt.txt")
     try:
         text = file.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:

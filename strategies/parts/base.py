@@ -18,7 +18,7 @@ from prunebench.models.cache import key_of
 from prunebench.models.toolkit import Model, Models
 from prunebench.models.usage import Shared
 from prunebench.settings import Settings
-from strategies.selection import Ranking, select
+from strategies.parts.selection import Ranking, select
 
 T = TypeVar("T")
 _registry: dict[str, type["Strategy"]] = {}
@@ -76,8 +76,10 @@ class Strategy(Settings):
 
 @cache
 def _import_bundled() -> None:
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        importlib.import_module(f"strategies.{module.name}")
+    folder = Path(__file__).parent.parent
+    for path, package in ((folder, "strategies."), (folder / "peers", "strategies.peers.")):
+        for module in pkgutil.iter_modules([str(path)], package):
+            importlib.import_module(module.name)
 
 
 def names() -> list[str]:

@@ -15,10 +15,10 @@ from prunebench.formats import read_history
 from prunebench.formats.validity import RULES, blame, input_faults
 from prunebench.history import History
 from prunebench.history.messages import Message
-from runners.bench import Bench
-from runners.cells import chosen_cell, strategy_of
-from runners.options import Group, ModelOptions
-from runners.running import report_skipped
+from runners.engine.bench import Bench
+from runners.engine.cells import chosen_cell, strategy_of
+from runners.engine.options import Group, ModelOptions
+from runners.engine.running import report_skipped
 from runners.shell import Config
 from strategies import Models, Request, Strategy
 

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from golden_datasets import golden, locomo, longmemeval, sgd, tables
-from golden_datasets.records import Record
-from golden_datasets.steps import recorded_steps
+from golden_datasets.readers import golden, locomo, longmemeval, sgd, tables
+from golden_datasets.readers.records import Record
+from golden_datasets.readers.steps import recorded_steps
 from prunebench.errors import InputError
 from prunebench.formats import FORMATS, EntryError, is_message, read_history
 from prunebench.formats.base import TIME_KEYS

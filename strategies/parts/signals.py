@@ -10,8 +10,8 @@ from prunebench.history import History, times
 from prunebench.history.columns import Ragged
 from prunebench.history.messages import Message
 from prunebench.history.text import terms, words
-from strategies.base import Request
-from strategies.vocabulary import plain_words, word_likeness
+from strategies.parts.base import Request
+from strategies.parts.vocabulary import plain_words, word_likeness
 
 BM25_SATURATION, BM25_LENGTH = 1.2, 0.5
 UNRELATED_COSINE, SAME_WORD_COSINE = 0.4, 0.8

@@ -17,7 +17,7 @@ from prunebench.errors import ConfigError, InputError
 from prunebench.models.cache import key_of
 from prunebench.settings import import_function
 from prunebench.store import MANIFEST, Cell, Json, RunFolder
-from runners.options import RunOptions
+from runners.engine.options import RunOptions
 
 RUNS = Path("runs")
 LOCK = ".lock"

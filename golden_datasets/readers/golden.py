@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from golden_datasets.records import Record
+from golden_datasets.readers.records import Record
 from prunebench.errors import ConfigError, InputError
 from prunebench.formats import EntryError, read_history
 from prunebench.history.conversations import Conversation, Instruction, Probe

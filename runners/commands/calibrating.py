@@ -10,13 +10,13 @@ from pydantic import Field
 from scipy import stats
 from tqdm import tqdm
 
-from golden_datasets.labelled import Labelled, read_labelled
+from golden_datasets.readers.labelled import Labelled, read_labelled
 from prunebench.errors import InputError, Unscored
 from prunebench.scoring.judges import Judge, Score
 from prunebench.scoring.metrics.answers import JUDGED
-from runners import spending
-from runners.bench import Bench
-from runners.options import ModelOptions
+from runners.engine import spending
+from runners.engine.bench import Bench
+from runners.engine.options import ModelOptions
 from runners.shell import Config
 
 BATCH, RESAMPLES = 32, 500

@@ -15,11 +15,11 @@ from prunebench.deciding.baseline import Baseline
 from prunebench.errors import ConfigError, InputError
 from prunebench.history.conversations import Conversation
 from prunebench.store import Cell, Json, Result, RunFolder
-from runners import folders, spending
-from runners.bench import Bench
-from runners.cluster import Cluster
-from runners.options import RunOptions
-from runners.replay import Replayer
+from runners.engine import folders, spending
+from runners.engine.bench import Bench
+from runners.engine.cluster import Cluster
+from runners.engine.options import RunOptions
+from runners.engine.replay import Replayer
 
 PACKAGES = (
     *("prunebench", "deepeval", "ragas", "datasets", "pandas", "sentence-transformers", "matplotlib", "hydra-core"),

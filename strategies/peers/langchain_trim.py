@@ -8,7 +8,7 @@ from pydantic import Field
 from prunebench.errors import ConfigError, require
 from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
-from strategies.base import Request, Strategy
+from strategies.parts.base import Request, Strategy
 
 TYPES = {"system": "SystemMessage", "user": "HumanMessage", "assistant": "AIMessage", "tool": "ToolMessage"}
 MessageType = Literal["system", "human", "ai", "tool"]

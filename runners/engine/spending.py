@@ -1,7 +1,7 @@
 """What a run will spend at endpoints, and what it did."""
 
 from prunebench.errors import ConfigError
-from runners.bench import Bench
+from runners.engine.bench import Bench
 
 
 def plan_text(bench: Bench) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from golden_datasets import tables
+from golden_datasets.readers import tables
 from prunebench.errors import InputError
 from prunebench.scoring.judges import Answered, Exam
 from prunebench.scoring.metrics.answers import JUDGED

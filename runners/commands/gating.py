@@ -9,9 +9,9 @@ from prunebench.errors import ConfigError, PrunebenchError
 from prunebench.store import Cell
 from reports import build_report
 from reports.verdicts import Comparison, GateReport
-from runners.cells import DEFAULT_STRATEGY, chosen_cell, expand, strategy_of
-from runners.options import GateOptions
-from runners.running import carry_out
+from runners.engine.cells import DEFAULT_STRATEGY, chosen_cell, expand, strategy_of
+from runners.engine.options import GateOptions
+from runners.engine.running import carry_out
 from runners.shell import Config
 
 

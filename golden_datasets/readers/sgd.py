@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from golden_datasets.steps import recorded_steps
+from golden_datasets.readers.steps import recorded_steps
 from prunebench.formats import read_history
 from prunebench.history.conversations import Conversation
 from prunebench.history.text import mentions

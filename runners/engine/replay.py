@@ -20,10 +20,10 @@ from prunebench.scoring.answerers import Asked
 from prunebench.scoring.judges import Answered, Exam
 from prunebench.scoring.metrics import answers, retention
 from prunebench.store import Case, Cell, Json, Result, pack
-from runners.bench import Bench
-from runners.bills import Bills
-from runners.cells import strategy_of
-from runners.options import RunOptions
+from runners.engine.bench import Bench
+from runners.engine.bills import Bills
+from runners.engine.cells import strategy_of
+from runners.engine.options import RunOptions
 from strategies import Request, Strategy
 from strategies.controls import Oracle
 

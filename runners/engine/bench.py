@@ -22,7 +22,7 @@ from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
 from prunebench.scoring.judges.local import LocalJudge
 from prunebench.scoring.judges.ragas_judge import RagasJudge
 from prunebench.settings import Settings
-from runners.options import Group, ModelOptions
+from runners.engine.options import Group, ModelOptions
 from strategies import Strategy
 
 

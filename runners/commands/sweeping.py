@@ -1,9 +1,9 @@
 """Run a grid and report on it."""
 
 from reports import build_report
-from runners.cells import expand
-from runners.options import RunOptions
-from runners.running import carry_out
+from runners.engine.cells import expand
+from runners.engine.options import RunOptions
+from runners.engine.running import carry_out
 from runners.shell import Config
 
 

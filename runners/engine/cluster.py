@@ -15,9 +15,9 @@ from prunebench.history.conversations import Conversation
 from prunebench.models import hub
 from prunebench.settings import Settings
 from prunebench.store import Cell, Result
-from runners.bench import Bench
-from runners.options import RunOptions
-from runners.replay import Replayer
+from runners.engine.bench import Bench
+from runners.engine.options import RunOptions
+from runners.engine.replay import Replayer
 
 QUEUED_PER_WORKER = 3
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from golden_datasets import tables
+from golden_datasets.readers import tables
 from prunebench.errors import InputError, PrunebenchError, require
 from prunebench.formats import MAX_NESTING
 

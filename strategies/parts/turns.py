@@ -5,7 +5,7 @@ import numpy as np
 from prunebench.history import History
 from prunebench.history.columns import Ragged
 from prunebench.history.messages import Message
-from strategies.base import Request
+from strategies.parts.base import Request
 
 
 def turn_messages(history: History, turn: int) -> list[Message]:

@@ -5,14 +5,15 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from golden_datasets import Source, golden
+from golden_datasets import Source
 from golden_datasets.drafting import Drafter
 from golden_datasets.masking import Masker
+from golden_datasets.readers import golden
 from prunebench.errors import ConfigError, InputError
-from runners import spending
-from runners.bench import Bench
-from runners.options import ModelOptions
-from runners.running import report_skipped
+from runners.engine import spending
+from runners.engine.bench import Bench
+from runners.engine.options import ModelOptions
+from runners.engine.running import report_skipped
 from runners.shell import Config
 
 

@@ -1,0 +1,1 @@
+"""One kind of log or outside set a file."""

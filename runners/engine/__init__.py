@@ -1,0 +1,1 @@
+"""The plan, the search and the replay loop behind the commands."""

@@ -1,0 +1,1 @@
+"""Other people's pruners. Their output is scored as it is."""
