@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from prunebench import downloads
 from prunebench.errors import ConfigError, require
 from prunebench.history.history import History
 from prunebench.history.messages import Message
-from prunebench.models import hub
 
 MESSAGE_OVERHEAD = 4
 
@@ -26,7 +26,7 @@ class Tokenizer:
     @cached_property
     def _backend(self) -> Any:
         if not self.name.startswith("tiktoken:"):
-            return hub.tokenizer(hub.file(self.name, "tokenizer.json"))
+            return downloads.tokenizer(downloads.file(self.name, "tokenizer.json"))
         tiktoken = require("tiktoken", "tiktoken")
         try:
             return tiktoken.get_encoding(self.name.removeprefix("tiktoken:"))

@@ -4,8 +4,8 @@ import sys
 import warnings
 from pathlib import Path
 
+from prunebench import downloads
 from prunebench.errors import PrunebenchError, require
-from prunebench.models import hub
 from prunebench.models.onnx import export_classifier
 
 
@@ -14,17 +14,17 @@ def convert(name: str, runtime: str, folder: Path) -> None:
     if runtime == "onnx":
         options = {"attn_implementation": "eager"}  # the form that traces to plain operators
         loaded = require("sentence_transformers", "local").CrossEncoder(
-            name, device="cpu", model_kwargs=options, **hub.pinned(name)
+            name, device="cpu", model_kwargs=options, **downloads.pinned(name)
         )
         export_classifier(loaded.model, loaded.tokenizer, folder)
     else:
-        converter = require("ctranslate2", "local").converters.TransformersConverter(name, **hub.pinned(name))
+        converter = require("ctranslate2", "local").converters.TransformersConverter(name, **downloads.pinned(name))
         converter.convert(str(folder), force=True)
 
 
 if __name__ == "__main__":
     try:
-        with hub.loading(sys.argv[1]), warnings.catch_warnings(action="ignore"):
+        with downloads.loading(sys.argv[1]), warnings.catch_warnings(action="ignore"):
             convert(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
     except PrunebenchError as error:
         sys.exit(str(error))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prunebench import downloads
 from prunebench.errors import ConfigError, require
 from prunebench.models import hub
 from prunebench.models.cache import Cache, key_of, through_cache
@@ -29,13 +30,13 @@ class CrossEncoder:
 
     @property
     def identity(self) -> str:
-        return f"{self.name}@{hub.revision(self.name)}"
+        return f"{self.name}@{downloads.revision(self.name)}"
 
     def scores(self, pairs: Sequence[Pair]) -> np.ndarray:
         return self._logits(pairs)[:, 0] if pairs else np.zeros(0)
 
     def probabilities(self, pairs: Sequence[Pair], label: str) -> np.ndarray:
-        labels = json.loads(hub.file(self.name, "config.json").read_text())["id2label"]
+        labels = json.loads(downloads.file(self.name, "config.json").read_text())["id2label"]
         columns = [int(index) for index, name in labels.items() if name.lower() == label]
         if not columns:
             raise ConfigError(f"{self.name} has no '{label}' label; choose an entailment (NLI) model")
@@ -59,9 +60,9 @@ class CrossEncoder:
     def _load(self) -> Callable[[list[Pair]], Any]:
         if self._device != "cpu":
             library, unchanged = require("sentence_transformers", "local"), require("torch", "local").nn.Identity()
-            with hub.loading(self.name):
-                model = library.CrossEncoder(self.name, device=self._device, **hub.pinned(self.name))
+            with downloads.loading(self.name):
+                model = library.CrossEncoder(self.name, device=self._device, **downloads.pinned(self.name))
             return lambda pairs: model.predict(pairs, activation_fn=unchanged, show_progress_bar=False)
         folder = hub.converted(self.name, "onnx")
-        encoder, tokenizer = OnnxEncoder(folder / "model.onnx"), hub.tokenizer(folder / "tokenizer.json", WINDOW)
+        encoder, tokenizer = OnnxEncoder(folder / "model.onnx"), downloads.tokenizer(folder / "tokenizer.json", WINDOW)
         return lambda pairs: encoder.run_all([tokenizer.encode(*pair) for pair in pairs])

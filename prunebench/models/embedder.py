@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prunebench import downloads
 from prunebench.errors import require
 from prunebench.history import History
 from prunebench.history.columns import Ragged
@@ -73,7 +74,7 @@ class LocalEmbedder(Embedder):
 
     @property
     def identity(self) -> str:
-        return f"{self.name}@{hub.revision(self._onnx[0] if self._onnx else self.name)}"
+        return f"{self.name}@{downloads.revision(self._onnx[0] if self._onnx else self.name)}"
 
     def _stored(self, texts: Sequence[str]) -> list[Stored]:
         return through_cache(self._cache, f"embed {self.identity}", texts, self._compute)
@@ -92,16 +93,16 @@ class LocalEmbedder(Embedder):
 
     def _load_onnx(self, threads: int) -> OnnxEncoder:
         assert self._onnx
-        return OnnxEncoder(hub.file(self._onnx[0], "onnx/model.onnx"), threads)
+        return OnnxEncoder(downloads.file(self._onnx[0], "onnx/model.onnx"), threads)
 
     def _load_torch(self) -> Any:
         library = require("sentence_transformers", "local")
-        with hub.loading(self.name):
-            return library.SentenceTransformer(self.name, device=self._device, **hub.pinned(self.name))
+        with downloads.loading(self.name):
+            return library.SentenceTransformer(self.name, device=self._device, **downloads.pinned(self.name))
 
     def _load_tokenizer(self) -> Any:
         repository, window = self._onnx or (self.name, self._torch().max_seq_length)
-        return hub.tokenizer(hub.file(repository, "tokenizer.json"), window)
+        return downloads.tokenizer(downloads.file(repository, "tokenizer.json"), window)
 
 
 def _covered(text: str, window: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from prunebench import downloads
 from prunebench.errors import require
 from prunebench.history.text import passages
 from prunebench.models import hub
@@ -27,12 +28,12 @@ class Seq2Seq:
         self.name = name
         self._cache = cache
         self._device = hub.resolve_device(device)
-        self._tokenizer = hub.Lazy(lambda: hub.tokenizer(hub.file(name, "tokenizer.json"), WINDOW))
+        self._tokenizer = hub.Lazy(lambda: downloads.tokenizer(downloads.file(name, "tokenizer.json"), WINDOW))
         self._translator = hub.Lazy(self._load)
 
     @property
     def identity(self) -> str:
-        return f"{self.name}@{hub.revision(self.name)}"
+        return f"{self.name}@{downloads.revision(self.name)}"
 
     def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]:
         def generate(sources: list[list[str]]) -> list[tuple[Any, int]]:
