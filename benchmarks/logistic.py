@@ -1,19 +1,15 @@
 """The regression behind every fitted weight."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 
 def fit(features: dict[str, np.ndarray], labels: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
-    """Logistic regression with a light ridge. Labels may be shares from 0 to 1."""
-    matrix = np.column_stack([np.ones(len(labels)), *features.values()])
+    """Logistic regression with a light ridge. A label between 0 and 1 counts as that share of a yes."""
+    matrix = np.column_stack(list(features.values()))
     counts = np.ones(len(labels)) if weights is None else weights
-
-    def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, ridge = matrix @ coefficients, np.append(0, coefficients[1:]) * 0.2
-        value = counts @ (np.logaddexp(0, logits) - labels * logits) + ridge @ coefficients / 2
-        return float(value), matrix.T @ (counts * (expit(logits) - labels)) + ridge
-
-    best = minimize(loss, np.zeros(matrix.shape[1]), jac=True, method="L-BFGS-B").x
-    return {name: round(float(value), 2) for name, value in zip(["bias", *features], best, strict=True)}
+    model = LogisticRegression(C=5, max_iter=1000, tol=1e-7).fit(
+        np.vstack([matrix, matrix]), np.repeat([1, 0], len(labels)), np.append(counts * labels, counts * (1 - labels))
+    )
+    found = zip(["bias", *features], [*model.intercept_, *model.coef_[0]], strict=True)
+    return {name: round(float(value), 2) for name, value in found}

@@ -75,7 +75,12 @@ def overhead(data: str, limit: int) -> tuple[float, Scores]:
     with TemporaryDirectory() as folder:
         seconds_by_activity.clear()
         ours = in_this_process(
-            f"data={data}", f"limit={limit}", "answerer=none", f"cache={folder}/cache", f"out={folder}/run"
+            f"data={data}",
+            f"limit={limit}",
+            "answerer=none",
+            "grid=default",
+            f"cache={folder}/cache",
+            f"out={folder}/run",
         )
         bare, scores = seconds_by_activity["model"], Scores.read(Path(folder, "run"))
     print(f"  our time ({ours:.0f} s) over the bare model time ({bare:.0f} s): {ours / bare:.2f}", flush=True)

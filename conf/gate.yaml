@@ -10,7 +10,7 @@ defaults:
   - summariser: local
   - endpoint: openai
   - strategy: null
-  - prices: anthropic
+  - prices: auto
   - cluster: none
   - _self_
   - override hydra/job_logging: none

@@ -11,10 +11,11 @@ from typing import Any
 from prunebench.errors import SpendCapReached, Unscored
 from prunebench.history import History
 from prunebench.history.conversations import Conversation, Probe
+from prunebench.history.lookup import holders
 from prunebench.history.text import identifiers, mentions, passages, sentences, terms
 from prunebench.models.toolkit import LanguageModel
-from prunebench.scoring.metrics.abstention import abstains
-from prunebench.scoring.metrics.retention import holders, needed_messages
+from prunebench.scoring.abstention import abstains
+from prunebench.scoring.trial import Posed
 
 BY_RULE = "model-labelled: drafted by rule"
 NEEDS_NO_HISTORY, NOT_IN_EVIDENCE = "can be answered with no history", "cannot be answered from the evidence"
@@ -57,7 +58,7 @@ class Drafter:
             )
             if state:
                 step = replace(step, state=state, labelled_by=BY_RULE)
-                yield replace(step, evidence=tuple(needed_messages(step, history)))
+                yield replace(step, evidence=tuple(Posed(step, history).needed_messages))
             else:
                 self.dropped[NEEDS_NO_HISTORY] += 1
 

@@ -2,7 +2,8 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -34,6 +35,16 @@ class Unscored(PrunebenchError):
     """One case cannot be scored. The message is the reason, and the run goes on."""
 
 
+class OverBudget(Unscored):
+    def __init__(self, error: BudgetError) -> None:
+        super().__init__(f"what must stay does not fit in max_tokens={error.budget}")
+        self.required = error.required
+
+
+class Raised(Unscored):
+    """A user's own function failed."""
+
+
 class SpendCapReached(Unscored):
     """The next call could take the run past `max_spend`."""
 
@@ -42,6 +53,17 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> ConfigError:
     choices = sorted(choices)
     hint = "".join(f" (did you mean {close}?)" for close in difflib.get_close_matches(str(name), choices, n=1))
     return ConfigError(f"unknown {kind} {name!r}{hint}; choose from: {', '.join(choices) or 'none'}")
+
+
+@contextmanager
+def calling(name: str) -> Iterator[None]:
+    """Around someone else's code, whose failure costs one case and not the run."""
+    try:
+        yield
+    except SpendCapReached:
+        raise
+    except (Exception, SystemExit) as error:
+        raise Raised(f"{name} raised {type(error).__name__}: {str(error)[:200]}") from None
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -19,7 +19,7 @@ MOVED = {
     f"{folder.partition('.')[0]}.{name}": f"{folder}.{name}"
     for folder, names in _FOLDERS.items()
     for name in names.split()
-} | {"strategies.production": "strategies.parts.production", "prunebench.cost": "prunebench.billing.prompt_cache"}
+} | {"strategies.production": "strategies.parts.production", "prunebench.cost": "prunebench.billing.prices"}
 
 
 class OldNames:

@@ -19,7 +19,7 @@ def attempt_each(work: Callable[[T], R], items: Sequence[T], threads: int = 1) -
         except Unscored as reason:
             return reason.with_traceback(None)
 
-    if threads == 1 or len(items) < 2:
+    if threads == 1:  # else even one item gets a thread, since a notebook's own runs an event loop
         return [attempt(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(attempt, items))

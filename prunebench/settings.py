@@ -1,9 +1,6 @@
 """Validated settings, and users' functions named by a dotted path."""
 
-import os
-import pkgutil
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -32,18 +29,3 @@ def first_fault(error: ValidationError) -> str:
     if fault["type"] == "missing":
         return f"{field} is required"
     return f"{field}={str(fault['input'])[:80]} is not valid: {reason}" if field else reason
-
-
-def import_function(path: str) -> Callable[..., Any]:
-    # The `prunebench` command, unlike `python -m`, does not put the working directory on the path.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        function = pkgutil.resolve_name(path)
-    except Exception as error:
-        raise ConfigError(
-            f"cannot import {path} ({type(error).__name__}: {error}); give it as my_package.module.function"
-        ) from None
-    if not callable(function):
-        raise ConfigError(f"{path} is not a function; give it as my_package.module.function")
-    return function

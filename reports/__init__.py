@@ -1,40 +1,54 @@
 """The summary, plots and page of a run, made from its folder alone."""
 
+import json
+import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from prunebench.deciding.recommendation import Goal
-from prunebench.deciding.scores import Scores
 from reports import page, plots, terminal
 from reports.changes import compare
 from reports.summary import Summary
 from reports.viewer import Viewer
 
-__all__ = ["build_report"]
+__path__ = pkgutil.extend_path(__path__, __name__)  # so that it does not hide a user's own plain folder
+__all__ = ["build_report", "publish"]
 
 
 def build_report(
     folder: Path | str,
     out: Path | str | None = None,
     against: Path | str | None = None,
-    include_text: bool = True,
+    include_text: bool | None = None,
     terms: Mapping[str, Any] | None = None,
     quiet: bool = False,
 ) -> Path:
-    """Returns the page's path. `terms` replaces the run's own tolerance, objective or context_limit."""
-    folder, out = Path(folder), Path(out or folder)
-    scores = Scores.read(folder)
-    own_terms = {name: scores.manifest["config"][name] for name in Goal.model_fields}
-    summary = Summary(scores, Goal.of({**own_terms, **(terms or {})}, "report"))
-    changes = compare(folder, Path(against), include_text) if against else None
-    viewer = Viewer.read(folder, scores, include_text)
+    """Returns the page's path. `include_text` and `terms`, such as the tolerance, replace the run's own."""
+    publish(Path(folder), Path(out or folder), Path(against) if against else None, include_text, terms, quiet)
+    return Path(out or folder) / "report.html"
+
+
+def publish(
+    folder: Path,
+    out: Path | None = None,
+    against: Path | None = None,
+    include_text: bool | None = None,
+    terms: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+    prices: Mapping[str, Any] | None = None,
+) -> Summary:
+    summary, out = Summary.read(folder, terms, prices), out or folder
+    include_text = summary.scores.manifest["config"]["include_text"] if include_text is None else include_text
+    changes = compare(folder, against, include_text) if against else None
+    viewer = Viewer.read(folder, summary.scores, include_text)
     out.mkdir(parents=True, exist_ok=True)
     summary.table.to_csv(out / "summary.csv", index=False, float_format="%.10g")
+    (out / "recommendation.json").write_text(json.dumps(summary.decision, indent=1) + "\n", "utf-8")
     drawn = plots.draw_all(summary, viewer.typical, out / "plots")
-    path = out / "report.html"
-    path.write_text(page.render(summary, drawn, viewer, changes, include_text), "utf-8", errors="replace")
+    partial = out / "report.partial"  # the page comes last and whole, since it marks the run as done
+    partial.write_text(page.render(summary, drawn, viewer, changes, include_text), "utf-8", errors="replace")
+    partial.replace(out / "report.html")
     if not quiet:
         terminal.show(summary, changes)
-        print(f"Report: {path}")
-    return path
+        print(f"Report: {out / 'report.html'}")
+    return summary

@@ -40,6 +40,6 @@ def breakdowns(scores: Scores) -> dict[str, list[Breakdown]]:
 
 
 def _split(scores: Scores, metric: str, groups: pd.Categorical) -> Breakdown:
-    values, columns, _ = scores.metrics[metric]
+    values, columns, *_ = scores.metrics[metric]
     grouped = pd.DataFrame(values.T).groupby(groups[columns], observed=True)
     return Breakdown(metric, list(grouped.size().index), grouped.size().tolist(), grouped.mean().to_numpy().T)

@@ -11,14 +11,13 @@ import numpy as np
 
 from prunebench.deciding import statistics
 from prunebench.deciding.baseline import made_from
+from prunebench.deciding.scores import metrics_of
 from prunebench.deciding.statistics import Estimate
 from prunebench.errors import InputError
 from prunebench.models.cache import key_of
-from prunebench.scoring.metrics import QUALITY
 from prunebench.store import Case, Cell, Json, RunFolder
 
 CASES_SHOWN = 200
-COMPARED = (*QUALITY, "valid", "tokens")
 
 
 class MetricChange(NamedTuple):
@@ -57,18 +56,19 @@ class Changes:
 def compare(folder: Path, against: Path, include_text: bool) -> Changes:
     run, other = RunFolder(folder), RunFolder(against)
     partner = _partners(run.manifest(), other.manifest())
-    now, before = made_from(run.manifest()), made_from(other.manifest())
+    now, before = made_from(run.manifest(), 1), made_from(other.manifest(), 1)
     changes = Changes(
         against.name, [f"The {k} was {before[k]}, and is now {now[k]}." for k in now if now[k] != before[k]]
     )
     earlier = {(key, case.cell): (case.scores, case.answer) for key, _, _, case in _cases(other)}
     columns = defaultdict(list)
+    compared = [*(name for name, metric in metrics_of(run.manifest()).items() if metric.gates), "valid", "tokens"]
     for key, index, probe, case in _cases(run):
         if (key, partner.get(case.cell)) not in earlier:
             continue
         old, old_answer = earlier[key, partner[case.cell]]
         cell = case.cell if partner[case.cell] == case.cell else f"{partner[case.cell]} → {case.cell}"
-        pairs = {m: (old.get(m, np.nan), case.scores.get(m, np.nan)) for m in COMPARED if m in old or m in case.scores}
+        pairs = {m: (old.get(m, np.nan), case.scores.get(m, np.nan)) for m in compared if m in old or m in case.scores}
         for metric, pair in pairs.items():
             columns[cell, metric].append((*pair, index))
         moved = {metric: pair for metric, pair in pairs.items() if not abs(pair[0] - pair[1]) < 1e-5}

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from prunebench.deciding.rule import tolerance_of
-from prunebench.scoring.metrics import LABELS
 from reports import wording
 from reports.breakdowns import breakdowns
 from reports.changes import Changes
@@ -48,10 +46,10 @@ def render(summary: Summary, plots: list[Plot], viewer: Viewer, changes: Changes
         style=(TEMPLATES / "report.css").read_text("utf-8"),
         script=script,
         script_hash=hashlib.sha256(script.encode()).digest(),
-        labels=LABELS,
+        labels=summary.labels,
         wording=wording,
         colour=lambda row: style_of(summary.cells[row].strategy)[0],
-        tolerance=lambda metric: tolerance_of(summary.goal.tolerance, metric),
+        tolerance=summary.goal.allows,
     )
 
 

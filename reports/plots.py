@@ -9,9 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
-from prunebench.deciding.rule import tolerance_of
 from prunebench.deciding.scores import FULL
-from prunebench.scoring.metrics import LABELS
 from prunebench.store import Json
 from reports.figures import SETTINGS, Plot, add_legend, add_reference, panels, save, shortened
 from reports.style import style_of
@@ -55,7 +53,7 @@ def _scatter(panel: matplotlib.axes.Axes, summary: Summary, across: str, heights
     panel.xaxis.set_major_formatter(
         FuncFormatter(lambda x, _: f"{x:g}×" if across == "cost_ratio" else f"{x * 100:g}%")
     )
-    panel.set_xlabel(f"{LABELS[across]} (log scale)")
+    panel.set_xlabel(f"{summary.labels[across]} (log scale)")
 
 
 def _frontier(summary: Summary) -> Figure:
@@ -64,14 +62,14 @@ def _frontier(summary: Summary) -> Figure:
         f"Quality against {'cost' if price == 'cost_ratio' else 'tokens'}: up and left is better", 1, 7.2, 4.0
     )
     quality = [summary.quality(row) for row in range(len(summary.cells))]
-    add_reference(panel, 1, tolerance_of(summary.goal.tolerance, "default"))
+    add_reference(panel, 1, summary.goal.allows("default"))
     x, y = np.array([(summary.mean(price, row), quality[row]) for row in summary.frontier]).T
     panel.step(x, y, where="post", color="#444444", linewidth=1.2, label="frontier")
     for row in summary.frontier:
         if worst := summary.worst(row):
             panel.vlines(
                 summary.mean(price, row),
-                *(1 + np.array(worst.drift.interval)),
+                *(1 - worst.loss + np.array([-1, 1]) * worst.drift.margin(0.975)),
                 color=style_of(summary.cells[row].strategy)[0],
                 alpha=0.35,
             )
@@ -102,9 +100,9 @@ def _by_tokens_kept(summary: Summary) -> Figure:
         *((4.2, 3.2) if len(metrics) in (1, 2, 4) else (3.2, 3.0)),
     )
     for panel, metric in zip(drawn, metrics, strict=True):
-        add_reference(panel, summary.mean(metric, FULL), tolerance_of(summary.goal.tolerance, metric))
+        add_reference(panel, summary.mean(metric, FULL), summary.goal.allows(metric))
         _scatter(panel, summary, "tokens_kept", [measured.mean for measured in summary.measured[metric]])
-        panel.set(title=LABELS[metric], ylim=(-0.04, 1.06))
+        panel.set(title=summary.labels[metric], ylim=(-0.04, 1.06) if summary.scores.about[metric].share else None)
     add_legend(figure, drawn)
     return figure
 

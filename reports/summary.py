@@ -3,17 +3,25 @@
 import json
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from prunebench.billing.prices import Prices
 from prunebench.deciding import statistics
-from prunebench.deciding.recommendation import Goal, Recommendation, recommend
+from prunebench.deciding.comparison import Goal, against_full
+from prunebench.deciding.recommendation import Recommendation, recommend
 from prunebench.deciding.rule import Finding, Outcome, Verdict
 from prunebench.deciding.scores import FULL, Scores
-from prunebench.scoring.metrics import LABELS, UNBOUNDED
+from prunebench.errors import InputError
+from prunebench.store import Json, RunFolder
+from reports.advice import Advice
+
+FEWEST_SAMPLED = 6  # requests, for the degrees of freedom
 
 
 class Measured(NamedTuple):
@@ -33,17 +41,35 @@ class Measured(NamedTuple):
 
 class Summary:
     def __init__(self, scores: Scores, goal: Goal) -> None:
+        goal.require_known(scores.about)
         self.scores, self.goal, self.cells = scores, goal, scores.cells
-        self.measured = {
-            name: [_measure(scores, name, row) for row in range(len(self.cells))] for name in scores.metrics
-        }
-        if "cost" in self.measured:
-            self.measured["cost_ratio"] = [_as_ratio(cost) for cost in self.measured["cost"]]
-        self.measured = {name: self.measured[name] for name in LABELS if name in self.measured}
-        self.outcomes: list[Outcome] = [scores.against_full(row, goal.tolerance) for row in range(len(self.cells))]
+        self.labels = {name: metric.label for name, metric in scores.about.items()}
+        self.labels["answer_relevancy"] += "*" * scores.manifest["models"]["judge"].startswith("local")
+        rows = range(len(self.cells))
+        measured = {name: [_measure(scores, name, row) for row in rows] for name in scores.metrics}
+        for name in measured.keys() & {"cost", "cost_with_rereads"}:
+            measured[name.replace("cost", "cost_ratio")] = [_as_ratio(cost) for cost in measured[name]]
+        self.measured = {name: measured[name] for name in scores.about if name in measured}
+        self.outcomes: list[Outcome] = [against_full(scores, row, goal) for row in rows]
         self.recommendation: Recommendation = recommend(scores, goal)
         by_cost = goal.objective == "cost" and not math.isnan(self.mean("cost_ratio", FULL))
         self.price_metric = "cost_ratio" if by_cost else "tokens_kept"
+
+    @classmethod
+    def read(
+        cls, folder: Path, terms: Mapping[str, Any] | None = None, prices: Mapping[str, Any] | None = None
+    ) -> "Summary":
+        """`terms` and `prices` replace the run's own. Prices that name no preset and no model change only what they name."""
+        manifest = RunFolder(folder).manifest()
+        config = manifest["config"]
+        if prices and "prices" not in manifest:
+            raise InputError(f"{folder} stores dollars and not tokens, so it cannot be repriced; run its sweep again")
+        if prices and not prices.keys() & {"preset", "model"}:
+            prices = {**config["prices"], **prices}
+        elif prices:
+            prices = {"preset": "auto", **prices}
+        own_terms = {name: config[name] for name in Goal.model_fields if name in config}
+        return cls(Scores.read(folder, prices or None), Goal.of({**own_terms, **(terms or {})}, "report"))
 
     def mean(self, metric: str, row: int) -> float:
         return self.measured[metric][row].mean if metric in self.measured else math.nan
@@ -54,24 +80,38 @@ class Summary:
             (cell.strategy, json.dumps(cell.params), metric, *measured[row])
             for row, cell in enumerate(self.cells)
             for metric, measured in self.measured.items()
+            if measured[row].n_cases
         ]
         return pd.DataFrame(rows, columns=["strategy", "params", "metric", *Measured._fields])
+
+    @cached_property
+    def advice(self) -> Advice:
+        return Advice(self)
+
+    @property
+    def decision(self) -> Json:
+        return self.advice.record
 
     def verdict(self, row: int) -> str:
         if self.scores.counts["largest"][row].max(initial=0) > (self.goal.context_limit or math.inf):
             return "OVERFLOWS"
         if row == FULL:
             return "reference"
-        return self.outcomes[row].verdict.name if self.scores.finished else "unfinished"
+        if not self.scores.finished:
+            return "unfinished"
+        return (
+            "RULED OUT"
+            if not self.scores.sound[row] and not self.scores.counts["invalid"][row].any()
+            else self.outcomes[row].verdict.name
+        )
 
     def worst(self, row: int) -> Finding | None:
         """The quality metric with the lowest drift."""
-        measured = [finding for finding in self.outcomes[row].findings if not math.isnan(finding.drift.mean)]
-        return min(measured, key=lambda finding: finding.drift.mean, default=None)
+        return self.outcomes[row].worst
 
     def quality(self, row: int) -> float:
         """The worst score, as a share of that of the full history."""
-        return 1 + worst.drift.mean if (worst := self.worst(row)) else math.nan
+        return 1 - worst.loss if (worst := self.worst(row)) else math.nan
 
     @cached_property
     def rows_by_strategy(self) -> dict[str, list[int]]:
@@ -122,19 +162,24 @@ class Summary:
         done, probes = len(self.scores.conversations), len(self.scores.probes)
         extent = f"{done:,}" if done == data["conversations"] else f"{done:,} of {data['conversations']:,}"
         size = f"{extent} conversation{'s' * (extent != '1')}, {probes:,} probe{'s' * (probes != 1)}"
-        caching = "with" if prices.get("caching", True) else "without"
+        label = self.scores.prices.label if self.scores.prices else Prices.model_validate(prices).label
+        name = (
+            Path(data["name"]).name
+            if Path(data["name"]).is_absolute() or data["name"].startswith("~")
+            else data["name"]
+        )
         return {
-            "Data": f"{data['name']}: {size}",
+            "Data": f"{name}{' (synthetic)' * data.get('synthetic', False)}: {size}",
             "Answerer": models["answerer"],
             "Judge": models["judge"],
             "Tokens": models["tokenizer"],
-            "Prices": f"{prices['model']} as of {prices['as_of']}, {caching} prompt caching",
-            "Unscored": f"{self.scores.unscored_cases:,} of {len(self.scores.probes) * len(self.cells):,} cases",
+            "Prices": label,
+            "Unscored": f"{self.scores.unscored_cases:,} of {self.scores.counts['cases'].sum():,.0f} cases",
         }
 
     @property
     def caveats(self) -> list[str]:
-        manifest, found = self.scores.manifest, []
+        manifest, data, found = self.scores.manifest, self.scores.manifest["data"], []
         if not self.scores.finished:
             found.append(f"This run is {manifest['status']}. Its figures cover only the part that was done.")
         if manifest["models"]["answerer"].startswith("local"):
@@ -144,11 +189,23 @@ class Summary:
             )
         if manifest["models"]["answerer"] == "none":
             found.append("No answers were made. The scores show only what stayed in the history.")
+        if data.get("without_tools") and manifest["models"]["answerer"].startswith("endpoint"):
+            found.append(
+                f"{data['without_tools']:,} logs have no tool definitions, so these were inferred from their calls."
+            )
+        if "answer_relevancy" in self.measured and manifest["models"]["judge"].startswith("local"):
+            found.append(
+                "* The local judge's relevancy tells an answer from a non-answer. It does not rank answers as people do."
+            )
+        if data.get("synthetic"):
+            found.append("The data is synthetic. Run it on your own logs before you act on it.")
+        found += [
+            *manifest.get("left_out", []),
+            *(f"Prices: {w}." for w in (self.scores.prices.warnings if self.scores.prices else [])),
+        ]
         if skipped := manifest["data"]["skipped"]:
             found.append(f"{len(skipped):,} bad records were skipped; manifest.json lists them.")
-        noise = [
-            abs(f.drift.mean) for r in self.repeats for f in self.outcomes[r].findings if not math.isnan(f.drift.mean)
-        ]
+        noise = [abs(f.loss) for r in self.repeats for f in self.outcomes[r].findings if not math.isnan(f.loss)]
         if noise:
             found.append(f"Noise: answering again on the full history moved a score by up to {max(noise):.1%}.")
         return found
@@ -160,18 +217,20 @@ def _as_ratio(cost: Measured) -> Measured:
 
 
 def _measure(scores: Scores, metric: str, row: int) -> Measured:
-    values, _, conversations = scores.metrics[metric]
-    scored = ~np.isnan(values[row])
-    both = scored & ~np.isnan(values[FULL])
-    mean = statistics.estimate(values[row, scored], conversations[scored])
-    drift = statistics.drift(values[row], values[FULL], conversations)
-    return Measured(
-        mean.mean,
-        *np.clip(mean.interval, 0, math.inf if metric in UNBOUNDED else 1).tolist(),
-        float(values[FULL, both].mean()) if both.any() else math.nan,
-        drift.mean,
-        *np.maximum(drift.interval, -1).tolist(),
-        len(scored),
-        int((~scored).sum()),
-        mean.conversations,
-    )  # type: ignore[call-arg]
+    values, full, conversations = scores.paired(metric, row)
+    scored = ~np.isnan(values)
+    both = scored & ~np.isnan(full)
+    mean, drift = (
+        statistics.estimate(values[scored], conversations[scored]),
+        statistics.drift(values, full, conversations),
+    )
+    if metric == "cost" and mean.conversations == 1 and (error := math.sqrt(scores.counts["cost_variance"][row].sum())):
+        # Between conversations, the error of a sampled bill shows in their spread. With one, it is all there is.
+        mean = mean._replace(error=error, conversations=FEWEST_SAMPLED)
+        drift = drift._replace(error=error / full[scored].sum(), conversations=FEWEST_SAMPLED)
+    lowest = 0 if (values[scored] >= 0).all() else -math.inf
+    low, high = np.clip(mean.interval, lowest, 1 if scores.about[metric].share else math.inf).tolist()
+    drift_low, drift_high = np.maximum(drift.interval, lowest - 1).tolist()
+    full_mean = float(full[both].mean()) if both.any() else math.nan
+    counts = len(scored), int((~scored).sum()), len(set(conversations[scored]))
+    return Measured(mean.mean, low, high, full_mean, drift.mean, drift_low, drift_high, *counts)

@@ -8,13 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from prunebench.scoring.metrics import LABELS
 from reports import wording
 from reports.changes import Changes
 from reports.summary import Summary
 
-STYLES = {"PASS": "green", "FAIL": "red", "INCONCLUSIVE": "yellow", "OVERFLOWS": "red"}
-PROBLEMS_SHOWN = 5
+STYLES = {"PASS": "green", "FAIL": "red", "INCONCLUSIVE": "yellow", "OVERFLOWS": "red", "RULED OUT": "red"}
+PROBLEMS_SHOWN, CELLS_SHOWN = 3, 12
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -27,7 +26,7 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 
 def show(summary: Summary, changes: Changes | None) -> None:
     print()
-    if summary.measured:
+    if summary.measured and len(summary.cells) <= CELLS_SHOWN:
         _show_cells(summary)
     for name, value in summary.setup.items():
         print(f"{name}: {wording.without_revisions(value)}")
@@ -44,7 +43,7 @@ def show(summary: Summary, changes: Changes | None) -> None:
         rows = [
             [
                 m.cell,
-                LABELS[m.metric],
+                summary.labels.get(m.metric, m.metric),
                 *(wording.number(x, m.metric) for x in (m.before, m.now)),
                 wording.drift(m.drift),
             ]
@@ -52,10 +51,17 @@ def show(summary: Summary, changes: Changes | None) -> None:
         ]
         if rows:
             print_table(["Cell", "Score", "Before", "Now", "Change"], rows)
-    recommendation = summary.recommendation
-    print(f"\n{recommendation.sentence}")
+    _show_decision(summary)
+
+
+def _show_decision(summary: Summary) -> None:
+    advice, recommendation = summary.advice, summary.recommendation
+    print(f"\n{advice.headline}")
+    print("".join(f"  {name}: {fact}\n" for name, fact in advice.facts.items()), end="")
     if recommendation.cell:
-        print(f"  {recommendation.python}\n  {recommendation.overrides}")
+        print("".join(f"\n  {line}" for line in (recommendation.python, recommendation.overrides) if line))
+    if advice.runners_up:
+        print("\nRunners-up:" + "".join(f"\n  {summary.cells[row].label}: {why}" for row, why in advice.runners_up))
     print()
 
 
@@ -79,7 +85,7 @@ def _show_cells(summary: Summary) -> None:
         finding = summary.worst(row)
         return wording.drift(finding.drift, digits=0) if finding and row else ""
 
-    header = ["Cell", *(LABELS[name].replace(" ", "\n", 1) for name in metrics), "Worst drift", "Verdict"]
+    header = ["Cell", *(summary.labels[name].replace(" ", "\n", 1) for name in metrics), "Worst drift", "Verdict"]
     rows = [
         [cell.label, *(with_margin(name, row) for name in metrics), worst(row), summary.verdict(row)]
         for row, cell in enumerate(summary.cells)

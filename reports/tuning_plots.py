@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from prunebench.deciding.rule import tolerance_of
 from prunebench.deciding.scores import FULL
-from prunebench.scoring.metrics import LABELS, QUALITY
 from prunebench.store import override
 from reports import wording
 from reports.figures import add_legend, add_reference, panels, shortened
@@ -36,14 +34,14 @@ def _swept(summary: Summary, rows: list[int]) -> Axes:
     def order(value: Any) -> tuple[int, float]:
         return (1, value) if isinstance(value, int | float) else (0 if value is None else 2, 0)
 
-    params = [summary.cells[row].params for row in rows]
+    params = [summary.cells[row].settings for row in rows]
     values = {name: sorted((p.get(name) for p in params), key=order) for given in params for name in given}
     axes = {name: list(dict.fromkeys(map(override, found))) for name, found in values.items()}
     return {name: spelled for name, spelled in axes.items() if len(spelled) > 1}
 
 
 def _value(summary: Summary, row: int, name: str) -> str:
-    return override(summary.cells[row].params.get(name))
+    return override(summary.cells[row].settings.get(name))
 
 
 def _ticks(values: Sequence[str]) -> list[str]:
@@ -60,8 +58,8 @@ def _curves(summary: Summary, rows: list[int], axes: Axes, name: str, metrics: l
     left_out = f"; {LINES_SHOWN} of {len(lines)} lines" if len(lines) > LINES_SHOWN else ""
     figure, drawn = panels(f"{strategy}: scores by {name} (95% intervals{left_out})", len(metrics))
     for panel, metric in zip(drawn, metrics, strict=True):
-        if metric in QUALITY:
-            add_reference(panel, summary.mean(metric, FULL), tolerance_of(summary.goal.tolerance, metric))
+        if metric in summary.scores.quality:
+            add_reference(panel, summary.mean(metric, FULL), summary.goal.allows(metric))
         shown = list(lines.items())[:LINES_SHOWN]
         for place, ((label, members), dashes, marker) in enumerate(
             zip(shown, cycle(["-", "--", ":", "-."]), "os^Dv<>p", strict=False)
@@ -83,7 +81,8 @@ def _curves(summary: Summary, rows: list[int], axes: Axes, name: str, metrics: l
                 markerfacecolor=fill,
                 label=label.replace("=null", "=none"),
             )
-        panel.set(title=LABELS[metric], xlabel=name, ylim=(-0.03, 1.05), xlim=(-0.4, len(axes[name]) - 0.6))
+        limits = (-0.03, 1.05) if summary.scores.about[metric].share else None
+        panel.set(title=summary.labels[metric], xlabel=name, ylim=limits, xlim=(-0.4, len(axes[name]) - 0.6))
         panel.set_xticks(range(len(axes[name])), _ticks(axes[name]))
     add_legend(figure, drawn)
     return figure
@@ -103,8 +102,10 @@ def _heat_map(summary: Summary, rows: list[int], axes: Axes, across: str, down: 
         for (y, x), value in np.ndenumerate(grid) if max(grid.shape) <= 8 else ():
             colour = "white" if value > 0.6 else "black"
             panel.text(x + 0.5, y + 0.5, wording.number(value, metric), ha="center", va="center", color=colour, size=8)
-        full = f" (no pruning: {wording.number(summary.mean(metric, FULL))})" if metric in QUALITY else ""
-        panel.set(title=LABELS[metric] + full, xlabel=across, ylabel=down)
+        full = (
+            f" (no pruning: {wording.number(summary.mean(metric, FULL))})" if metric in summary.scores.quality else ""
+        )
+        panel.set(title=summary.labels[metric] + full, xlabel=across, ylabel=down)
         panel.set_xticks(np.arange(grid.shape[1]) + 0.5, _ticks(axes[across]))
         panel.set_yticks(np.arange(grid.shape[0]) + 0.5, _ticks(axes[down]))
     return figure

@@ -10,8 +10,7 @@ from xml.etree import ElementTree
 
 from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.rule import Finding, Outcome, Rule, Verdict
-from prunebench.deciding.scores import FULL, Scores
-from prunebench.scoring.metrics import QUALITY
+from prunebench.deciding.scores import FULL, Scores, losses
 from prunebench.store import Json, RunFolder
 from reports import wording
 from reports.terminal import print_table
@@ -64,6 +63,14 @@ class GateReport:
         return self._deciding[1].verdict
 
     @property
+    def passed(self) -> bool:
+        return self.verdict is Verdict.PASS
+
+    @property
+    def exit_code(self) -> int:
+        return int(self.verdict)
+
+    @property
     def sentence(self) -> str:
         comparison, finding = self._deciding
         label = self.scores.cells[self.row].label
@@ -82,17 +89,12 @@ class GateReport:
             full = {case.probe: case.scores for case in result.cases if case.cell == full_label}
             for case in (case for case in result.cases if case.cell == label):
                 name = f"{case.conversation}/{case.probe}"
-                before = (
-                    {m: by_case.get(name) for m, by_case in baseline.scores.items()} if baseline else full[case.probe]
-                )
-                pairs = {
-                    m: (old, case.scores[m]) for m in QUALITY if (old := before.get(m)) is not None and m in case.scores
-                }
-                lost = {metric: pair for metric, pair in pairs.items() if pair[1] < pair[0] - 1e-5}
+                before = baseline.of_probe(name) if baseline else full[case.probe]
+                lost = {m: (before[m], case.scores[m]) for m in losses(case.scores, before, self.scores.about)}
                 if lost or case.fault:
                     text = {"question": questions[case.probe], "answer": case.answer} if self.include_text else {}
                     worst.append({"case": name, "fault": case.fault, "lost": lost, **text})
-            worst.sort(key=lambda case: (not case["fault"], sum(now - old for old, now in case["lost"].values())))
+            worst.sort(key=lambda case: (not case["fault"], -sum(abs(now - old) for old, now in case["lost"].values())))
             del worst[CASES_SHOWN:]
         return worst
 
@@ -162,7 +164,9 @@ class GateReport:
             for finding in comparison.outcome.findings:
                 test = ElementTree.SubElement(suite, "testcase", classname=name, name=finding.metric)
                 if finding.verdict is not Verdict.PASS:
-                    message = f"{finding.verdict.name}: {finding.reason}; drift {wording.drift(finding.drift)}"
+                    message = (
+                        f"{finding.verdict.name}: {_one_line(finding.reason)}; drift {wording.drift(finding.drift)}"
+                    )
                     tag = "failure" if finding.verdict is Verdict.FAIL else "error"
                     ElementTree.SubElement(test, tag, message=message).text = "\n".join(
                         map(_describe, self.worst_cases)
@@ -174,7 +178,8 @@ class GateReport:
         lines = [f"## prunebench gate: {self.verdict.name}", "", _code(self.sentence)]
         for comparison in self.comparisons:
             lines += ["", _code(comparison.title), ""]
-            lines += [f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *comparison.rows)]
+            rows = [[*row[:-1], _code(row[-1]).replace("|", "\\|")] for row in comparison.rows]  # it may quote an error
+            lines += [f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *rows)]
         if self.worst_cases:
             lines += ["", "### Worst cases", "", *(f"- {_code(_describe(case))}" for case in self.worst_cases)]
         return "\n".join(lines)

@@ -10,7 +10,7 @@ import numpy as np
 
 from prunebench.deciding.scores import FULL, Scores, loss
 from prunebench.history.pruned import Reason
-from prunebench.scoring.metrics import LABELS
+from prunebench.scoring.metrics import Metric
 from prunebench.store import Case, Json, Result, RunFolder
 from reports import wording
 
@@ -26,7 +26,9 @@ class Regression(NamedTuple):
     full: Case
 
 
-def worst_cases(results: Iterable[Result], labels: list[str], count: int) -> tuple[list[list[Regression]], list[int]]:
+def worst_cases(
+    results: Iterable[Result], labels: list[str], about: dict[str, Metric]
+) -> tuple[list[list[Regression]], list[int]]:
     """For each cell, the cases that lose most against `full`, and how many lose anything."""
     worst: dict[str, list[Regression]] = {label: [] for label in labels}
     losing = dict.fromkeys(labels, 0)
@@ -35,10 +37,10 @@ def worst_cases(results: Iterable[Result], labels: list[str], count: int) -> tup
         full = {case.probe: case for case in result.cases if case.cell == labels[FULL]}
         for case in (case for case in result.cases if case.cell in worst):
             worst[case.cell].append(
-                Regression(loss(case, full[case.probe]), probes[case.probe], case, full[case.probe])
+                Regression(loss(case, full[case.probe], about), probes[case.probe], case, full[case.probe])
             )
             losing[case.cell] += worst[case.cell][-1].loss > 0
-        worst = {label: heapq.nlargest(count, found, key=lambda r: r.loss) for label, found in worst.items()}
+        worst = {label: heapq.nlargest(CASES_SHOWN, found, key=lambda r: r.loss) for label, found in worst.items()}
     return list(worst.values()), list(losing.values())
 
 
@@ -50,7 +52,7 @@ class Viewer:
     @classmethod
     def read(cls, folder: Path, scores: Scores, include_text: bool) -> "Viewer":
         store, labels = RunFolder(folder), [cell.label for cell in scores.cells]
-        worst, losing = worst_cases(store.results(), labels, CASES_SHOWN)
+        worst, losing = worst_cases(store.results(), labels, scores.about)
         worst = [[r for place, r in enumerate(found) if r.loss or place < FEWEST_SHOWN] for found in worst]
         by_length = sorted(scores.conversations, key=lambda conversation: conversation["tokens"])
         middle = by_length[len(by_length) // 2]["id"] if by_length else None
@@ -61,7 +63,7 @@ class Viewer:
         shown = [record for record in records.values() if record["id"] in wanted]
         index_of, limit = {record["id"]: index for index, record in enumerate(shown)}, _cut_at(shown)
         data = {
-            "labels": LABELS,
+            "labels": {name: scores.about[name].label for name in (*scores.quality, "valid")},
             "reasons": [[reason.action, reason.explanation] for reason in Reason],
             "hasText": include_text,
             "conversations": [_conversation(record, limit if include_text else None) for record in shown],

@@ -2,25 +2,16 @@
 
 import math
 import re
+from typing import Any
 
 from prunebench.deciding.statistics import Estimate
+from prunebench.scoring.metrics import Metric, bundled
 
 MISSING = "–"
-_FORMATS = {
-    "tokens": "{:,.0f}",
-    "pruner_tokens": "{:,.0f}",
-    "cost": "${:,.3f}",
-    "cost_ratio": "{:.2f}×",
-    "prune_ms": "{:,.1f}",
-    "tokens_kept": "{:.0%}",
-    "fallback_rate": "{:.0%}",
-    "abstention_rate": "{:.0%}",
-    "valid": "{:.3f}",
-}
 
 
 def number(value: float, metric: str = "") -> str:
-    return MISSING if math.isnan(value) else _FORMATS.get(metric, "{:.2f}").format(value)
+    return MISSING if math.isnan(value) else bundled().get(metric, Metric).pattern.format(value)
 
 
 def percent(value: float, digits: int = 1) -> str:
@@ -40,3 +31,17 @@ def without_revisions(identity: str) -> str:
 def without_text(reason: str) -> str:
     """What follows a colon may quote the conversation."""
     return reason.partition(": ")[0]
+
+
+def without_nan(node: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(node, dict):
+        return {key: without_nan(value) for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return [without_nan(item) for item in node]
+    return None if isinstance(node, float) and not math.isfinite(node) else node
+
+
+def without_paths(text: str) -> str:
+    """A page is sent to other people, so a model or a file is named without its folder."""
+    return re.sub(r"(?<![\w:/.])(?:[A-Za-z]:|~)?(?:[\\/][^\s\\/\"'<>]+)+[\\/](?=[^\s\\/])", "", text)

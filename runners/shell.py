@@ -1,5 +1,6 @@
 """The Hydra shell that all commands share. It imports little, so that --help is instant."""
 
+import argparse
 import importlib
 import io
 import itertools
@@ -12,6 +13,7 @@ from typing import Any
 
 import prunebench
 from prunebench.errors import ConfigError, PrunebenchError, require
+from prunebench.imports import require_unhidden, see_working_folder
 
 _PACKAGE = Path(prunebench.__file__).parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
@@ -21,7 +23,7 @@ HYDRA_HELP = (
 )
 COMMANDS = {
     **{"sweep": "sweeping", "gate": "gating", "report": "reporting", "prune": "pruning"},
-    **{"check": "checking", "golden": "drafting", "calibrate": "calibrating"},
+    **{"check": "checking", "golden": "drafting", "calibrate": "calibrating", "describe": "describing"},
 }
 Config = dict[str, Any]
 
@@ -41,7 +43,9 @@ def launch(command: str, help: str | None) -> None:
             codes.append(_complain(error))
 
     try:
+        require_unhidden()
         _refuse_shadowed_configs(sys.argv)
+        _let_hydra_parse()
         sys.argv[1:] = _overrides(sys.argv[1:])
         require("hydra", "bench").main(str(CONF), command, version_base="1.3")(task)()
     except PrunebenchError as error:
@@ -57,14 +61,30 @@ def launch(command: str, help: str | None) -> None:
 
 
 def run(command: str, config: Config) -> int:
-    return int(importlib.import_module(f"runners.commands.{COMMANDS[command]}").run(config))
+    return int(getattr(result_of(command, config), "exit_code", 0))
 
 
-def compose(command: str, *overrides: str) -> Config:
+def result_of(command: str, config: Config) -> Any:
+    see_working_folder()
+    return importlib.import_module(f"runners.commands.{COMMANDS[command]}").run(config)
+
+
+def compose(command: str, *overrides: str, required: bool = True) -> Config:
     """A command's config, as the same overrides on its command line would give it."""
     hydra = require("hydra", "bench")
-    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return _plain(hydra.compose(command, _overrides(overrides)))
+    shared = require("hydra.core.global_hydra", "bench").GlobalHydra.instance()
+    callers, shared.hydra = shared.hydra, None  # the caller may be a Hydra application itself
+    try:
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            return _plain(hydra.compose(command, _overrides(overrides)), required)
+    finally:
+        shared.hydra = type(shared).instance().hydra = callers
+
+
+def _let_hydra_parse() -> None:
+    """From Python 3.14, argparse checks each help text as it is added, and one of Hydra's is no string."""
+    if sys.version_info >= (3, 14):
+        argparse.ArgumentParser._check_help = lambda *arguments: None
 
 
 def _complain(error: Exception) -> int:
@@ -76,9 +96,9 @@ def _complain(error: Exception) -> int:
     return 1
 
 
-def _plain(config: Any) -> Config:
+def _plain(config: Any, required: bool = True) -> Config:
     omegaconf = require("omegaconf", "bench")
-    if missing := sorted(omegaconf.OmegaConf.missing_keys(config)):
+    if required and (missing := sorted(omegaconf.OmegaConf.missing_keys(config))):
         raise ConfigError(f"{missing[0]} is required; give it as {missing[0]}=VALUE (see --help)")
     try:
         return dict(omegaconf.OmegaConf.to_container(config, resolve=True))
@@ -92,13 +112,31 @@ def _overrides(arguments: Sequence[str]) -> list[str]:
     rewritten = []
     for argument in arguments:
         key, _, value = argument.partition("=")
-        if re.fullmatch(r"[\w.]+=.*", argument, re.S) and not (CONF / key).is_dir() and not key.startswith("hydra"):
-            if key in TEXT_KEYS and not sweeping and value != "null" and not value.startswith(("'", '"')):
-                escaped = re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + "\\'" * bool(m[2]), value.replace("${", r"\${"))
-                value = f"'{escaped}'"
+        if key == "strategy":
+            argument = _strategy(value, sweeping, "--config-dir" in " ".join(arguments) or "-cd" in arguments)
+        elif re.fullmatch(r"[\w.]+=.*", argument, re.S) and not (CONF / key).is_dir() and not key.startswith("hydra"):
+            if key in TEXT_KEYS and value != "null" and not value.startswith(("'", '"')):
+                several = sweeping and not os.path.exists(value)
+                value = ",".join(map(_quoted, value.split(",") if several else [value]))
             argument = f"++{key}={value}"
         rewritten.append(argument)
     return rewritten
+
+
+def _quoted(text: str) -> str:
+    escaped = re.sub(r"(\\*)\$\{", lambda found: found[1] * 2 + "\\${", text)
+    return "'" + re.sub(r"(\\*)('|$)", lambda found: found[1] * 2 + "\\'" * bool(found[2]), escaped) + "'"
+
+
+def _strategy(value: str, sweeping: bool, has_own_configs: bool) -> str:
+    """A strategy needs no config file, so its name is given as a setting."""
+    if value.startswith("[") or ("," in value and not sweeping):
+        raise ConfigError(
+            f"strategy= takes one name. To compare several, give 'strategies=[{value.strip('[]')}]'. To run them one "
+            "after another, give strategy=chain 'strategy.steps=[{name:A},{name:B}]'"
+        )
+    has_file = all((CONF / "strategy" / f"{name}.yaml").is_file() for name in value.split(","))
+    return f"strategy={value}" if has_file or has_own_configs or value == "null" else f"++strategy.name={value}"
 
 
 def _refuse_shadowed_configs(arguments: Sequence[str]) -> None:

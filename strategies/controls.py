@@ -3,11 +3,11 @@
 import zlib
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
-from prunebench.history.pruned import Pruned
+from prunebench.history.pruned import Pruned, whole
 from strategies.parts.base import Request, Strategy
-from strategies.parts.selection import Ranking, newest_first, select
+from strategies.parts.selection import Ranking, newest_first
 
 
 class Full(Strategy):
@@ -18,6 +18,9 @@ class Full(Strategy):
 
     def rank(self, request: Request) -> Ranking:
         return Ranking(np.arange(len(request.history)))
+
+    def prune(self, request: Request) -> Pruned:
+        return whole(request.history)
 
 
 class Empty(Strategy):
@@ -47,10 +50,15 @@ class Oracle(Strategy):
     name = "oracle"
     control = True
 
+    _evidence: list[int] = PrivateAttr(default_factory=list)
+
+    def knowing(self, evidence: list[int]) -> "Oracle":
+        told = self.model_copy()
+        told._evidence = evidence
+        return told
+
     def rank(self, request: Request) -> Ranking:
-        return Ranking()
+        return Ranking(always=np.isin(np.arange(len(request.history)), self._evidence))
 
     def prune_knowing(self, request: Request, evidence: list[int]) -> Pruned:
-        needed = np.zeros(len(request.history), dtype=bool)
-        needed[evidence] = True
-        return select(request.history, Ranking(always=needed), request.models.tokenizer)
+        return self.knowing(evidence).prune(request)

@@ -56,7 +56,7 @@ class Hybrid(Strategy):
         standing = constraints.detected(history)
         if request.tokens <= self.max_tokens:
             return Ranking(np.arange(len(history)), also_protected=standing)
-        tokenizer, starts, scores = request.models.tokenizer, history.unit_starts, self._scores(request)
+        tokenizer, starts, scores = request.models.tokenizer, history.unit_starts, self.scores(request)
         sizes = np.add.reduceat(tokenizer.of_messages(history), starts)
         taken = np.logical_or.reduceat(history.current | history.has("protected") | standing, starts)
         odds = np.exp(scores - scores.max()) * ~taken[history.unit_of]
@@ -76,7 +76,7 @@ class Hybrid(Strategy):
             layout=~_stable_prefix(history, standing),
         )
 
-    def _scores(self, request: Request) -> np.ndarray:
+    def scores(self, request: Request) -> np.ndarray:
         history, found = request.history, request.once("signals", lambda: signals.retrieval_signals(request))
         scores = np.sum([WEIGHTS[name] * values for name, values in found.items()], axis=0)
         candidates = ~history.current & ~history.has("protected")

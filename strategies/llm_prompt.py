@@ -169,8 +169,6 @@ class LlmPrompt(Strategy):
             except BadReply as error:
                 guards.append(f"schema: {error}")
                 correction = f"\n\nYour last reply was rejected: {error}. Reply again, with the JSON object alone."
-                if model.ledger.planning:
-                    break
             else:
                 guards.append("schema: passed")
                 return replace(choice, rationales={t.turn_index: t.retention_rationale for t in scored})

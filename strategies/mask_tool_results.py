@@ -3,9 +3,10 @@
 import numpy as np
 from pydantic import Field
 
-from prunebench.history.pruned import Pruned, Reason
+from prunebench.history.pruned import Pruned, whole
 from strategies.parts.base import Request, Strategy
-from strategies.parts.selection import Ranking, last
+from strategies.parts.masking import masked_forms, with_masked
+from strategies.parts.selection import last
 
 PLACEHOLDER = "[result removed]"
 
@@ -15,26 +16,21 @@ class MaskToolResults(Strategy):
 
     keep_last: int = Field(3, ge=0)  # messages that hold tool results
     trigger_tokens: int = Field(0, ge=0)
-
-    def rank(self, request: Request) -> Ranking:
-        return Ranking(np.arange(len(request.history)))
+    batch_tokens: int = Field(0, ge=0)  # it waits until this much can be cleared at once, so that the cache holds
 
     def prune(self, request: Request) -> Pruned:
-        history, tokenizer = request.history, request.models.tokenizer
-        pruned = super().prune(request)
+        history, results = request.history, request.history.has("tool")
         if request.tokens <= self.trigger_tokens:
-            return pruned
-        results = history.has("tool")
-        pinned = np.logical_or.reduceat(history.current | history.has("protected"), history.unit_starts)
-        sizes = tokenizer.of_messages(history)
-        masks = history.shared.setdefault(("masks", tokenizer.name), {})
-        for index in np.flatnonzero(results & ~last(results, self.keep_last) & ~pinned[history.unit_of]):
-            message = history.messages[index]
-            if message not in masks:
-                masked = history.format.mask(message, PLACEHOLDER)
-                masks[message] = masked if tokenizer.of_message(masked) < sizes[index] else None
-            if masks[message]:
-                pruned.order[index] = len(history) + len(pruned.added)
-                pruned.reasons[index] = Reason.MASKED
-                pruned.added.append(masks[message])
-        return pruned
+            return whole(history)
+        saved = masked_forms(request, PLACEHOLDER)[1]
+        pinned = history.units_with(history.current | history.has("protected"))[history.unit_of]
+        old = np.flatnonzero(results & ~last(results, self.keep_last) & ~pinned & (saved > 0))
+        return with_masked(request, old[: self._in_whole_batches(saved[old])], PLACEHOLDER)
+
+    def _in_whole_batches(self, saved: np.ndarray) -> int:
+        if not self.batch_tokens:
+            return len(saved)
+        total, count = np.append(0, np.cumsum(saved)), 0
+        while (end := int(np.searchsorted(total, total[count] + self.batch_tokens))) <= len(saved):
+            count = end
+        return count

@@ -21,7 +21,7 @@ SUMMARY_SHARE = 0.1  # of the text that it condenses, and at most of the budget
 
 def _importance(messages: Sequence[Message]) -> np.ndarray:
     """Half for what the user or a tool said, half for holding exact values."""
-    return np.array([0.5 * (m.role != "assistant") + 0.5 * bool(identifiers(m.content)) for m in messages])
+    return np.array([0.5 * (m.role != "assistant") + 0.5 * bool(identifiers(m.gist)) for m in messages])
 
 
 class Rir(Strategy):
@@ -59,7 +59,7 @@ class Rir(Strategy):
         )
         return Ranking(
             best_first(scores, cosines >= self.threshold),
-            scores,
+            cosines,  # what the threshold applied to
             always=(age < self.keep_recent) | last(history.has("reply"), self.keep_assistant),
             also_protected=constraints.detected(history),
             max_tokens=self.max_tokens,

@@ -24,16 +24,21 @@ class SteppedFifo(Strategy):
     def rank(self, request: Request) -> Ranking:
         """The cuts are retraced from the start, so the strategy stores nothing between requests."""
         history, tokenizer = request.history, request.models.tokenizer
-        sizes, protected = tokenizer.of_messages(history), history.has("protected")
-        total = np.cumsum(sizes) + tokenizer.of_envelope(history)
-        droppable_before = np.concatenate([[0], np.cumsum(np.where(protected, 0, sizes))])
         target = self.cut_to * self.max_tokens if self.cut_to <= 1 else self.cut_to
-        start = 0
-        while True:
-            overflow = int(np.searchsorted(total, self.max_tokens + droppable_before[start], side="right"))
-            if overflow == len(history) or start >= overflow:
-                break
-            start = min(overflow, int(np.searchsorted(droppable_before, total[overflow] - target)))
+        sizes, envelope = tokenizer.of_messages(history), tokenizer.of_envelope(history)
+        start = last_cut(sizes, history.has("protected"), self.max_tokens - envelope, target - envelope)
         candidates = newest_first(history)
         first_unit = history.unit_starts[history.unit_of[start]]
         return Ranking(candidates[candidates >= first_unit], max_tokens=self.max_tokens, contiguous=True)
+
+
+def last_cut(sizes: np.ndarray, protected: np.ndarray, budget: float, target: float) -> int:
+    """The first message that is left, if each overflow so far was cut down to the target."""
+    total = np.cumsum(sizes)
+    droppable_before = np.concatenate([[0], np.cumsum(np.where(protected, 0, sizes))])
+    start = 0
+    while True:
+        overflow = int(np.searchsorted(total, budget + droppable_before[start], side="right"))
+        if overflow == len(sizes) or start >= overflow:
+            return start
+        start = min(overflow, int(np.searchsorted(droppable_before, total[overflow] - target)))

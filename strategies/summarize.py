@@ -7,7 +7,7 @@ from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
 from strategies.parts.base import Request, Strategy
 from strategies.parts.selection import Ranking, select
-from strategies.parts.summaries import SUMMARY_LABEL, summarise
+from strategies.parts.summaries import SUMMARY_LABEL, NoShorter, NoSummary, summary_of
 
 
 class Summarize(Strategy):
@@ -26,7 +26,7 @@ class Summarize(Strategy):
         protected, sizes = history.has("protected"), tokenizer.of_messages(history)
         foldable_before = np.concatenate([[0], np.cumsum(np.where(protected, 0, sizes))])
         total = np.cumsum(sizes) + tokenizer.of_envelope(history)
-        summary, start, failed = "", 0, False
+        summary, start, failure = "", 0, None
         for end in np.flatnonzero(~history.has("assistant") & ~history.has("system")).tolist():
             cut = int(history.unit_starts[history.unit_of[min(end, max(0, end + 1 - self.keep_recent))]])
             size = total[end] - foldable_before[start] + (self.summary_tokens if summary else 0)
@@ -36,12 +36,16 @@ class Summarize(Strategy):
             )
             if size > self.trigger_tokens and worthwhile:
                 lines = [history.messages[i].line for i in range(start, cut) if not protected[i]]
-                folded = summarise(request, "\n".join([summary, *lines]).strip(), self.summary_tokens)
-                summary, start, failed = folded or summary, cut, failed or not folded
+                try:
+                    summary, start = summary_of(request, "\n".join([summary, *lines]).strip(), self.summary_tokens), cut
+                except NoShorter:
+                    continue  # a later fold has more to condense
+                except NoSummary as reason:
+                    failure = f"the turns since the last summary stay whole: {reason}"
+                    break
         pruned = select(history, Ranking(np.arange(start, len(history))), tokenizer)
-        pruned.fallback = "a summary failed or was no shorter, so its turns were dropped" if failed else None
-        dropped = np.flatnonzero(~pruned.kept)
-        if not summary or not len(dropped):
+        pruned.fallback, dropped = failure, np.flatnonzero(~pruned.kept)
+        if not len(dropped):
             return pruned
         pruned.reasons[dropped] = Reason.SUMMARISED
         return pruned.inserting(history.format.say(SUMMARY_LABEL + summary), before=dropped[0])

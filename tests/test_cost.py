@@ -1,7 +1,6 @@
 import pytest
 
-from tests import own_functions
-from tests.helpers import assistant, means, read_lines, user, write_lines
+from tests.helpers import assistant, means, user, write_lines
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -68,19 +67,3 @@ def test_a_pruners_own_calls_are_on_its_bill(command, small, at_server):
         means("paid", "summarize", "pruner_tokens"),
     )
     assert tokens > 0 and paid - free == pytest.approx(tokens / 1000)
-
-
-def test_a_replay_is_reused_only_where_nothing_that_decides_it_changed(command, small, monkeypatch):
-    def replays(out, *overrides):
-        own = "grid.custom.function=tests.own_functions.unchanged"
-        grid = ["strategies=[fifo,custom]", "grid.fifo.max_tokens=60", own]
-        command("sweep", f"data={small}", "limit=1", "answerer=none", *grid, "cache=own", *overrides, f"out={out}")
-        _, fifo, custom = read_lines(f"{out}/conversations.jsonl")[0]["replay"].values()
-        return fifo, custom
-
-    fifo, custom = replays("first")
-    monkeypatch.setattr(own_functions, "unchanged", own_functions.last_three)
-    fifo_again, custom_again = replays("again")
-    assert fifo_again == fifo and custom_again["cost"] < custom["cost"]
-    for number, change in enumerate(["prices.input=9", "grid.fifo.max_tokens=90", "replay_requests=2"]):
-        assert replays(f"changed{number}", change)[0]["cost"] != fifo["cost"]

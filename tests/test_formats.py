@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -9,6 +10,7 @@ from golden_datasets import load
 from prunebench.errors import InputError
 from prunebench.formats import read_history
 from prunebench.formats.validity import blame, input_faults
+from prunebench.history.pruned import Pruned
 from strategies import prune
 from tests.helpers import CASES, assistant, exchanges, public, read_lines, tool_round, user, write_lines
 
@@ -140,7 +142,12 @@ def test_tokens_cover_tools_images_and_other_scripts(models):
     [
         ("tool_pair", lambda m: m.calls, "orphaned_tool_result"),
         ("parallel_tools", lambda m: m.results, "unanswered_tool_call"),
-        ("anthropic_first_user", lambda m: m.role == "user", "first_not_user"),
+        ("bedrock_converse", lambda m: m.text.startswith("Where is"), "first_not_user"),
+        ("gemini_contents", lambda m: m.calls, "orphaned_tool_result"),
+        ("ai_sdk_parts", lambda m: m.results, "unanswered_tool_call"),
+        ("server_tool_split", lambda m: m.calls or m.results, "split_blocks"),
+        ("compaction_block", lambda m: m.compaction, "lost_compaction"),
+        ("chained_output", lambda m: m.results, "lost_chained_output"),
         ("anthropic_thinking_loop", lambda m: m.thinking is not None, "thinking_changed"),
         ("responses_reasoning", lambda m: m.binds_next, "missing_reasoning"),
         ("responses_reasoning", lambda m: m.calls or m.results, "lone_reasoning"),
@@ -148,8 +155,9 @@ def test_tokens_cover_tools_images_and_other_scripts(models):
 )
 def test_the_checker_names_the_broken_rule(case, drop, rule):
     history = read_history(CASES[case])
+    order = np.array([index for index, message in enumerate(history.messages) if not drop(message)])
     assert not input_faults(history)
-    assert rule in {fault.rule for fault in blame([m for m in history.messages if not drop(m)], history)[0]}
+    assert rule in {fault.rule for fault in blame(Pruned(history, order, np.zeros(len(history))))[0]}
 
 
 def test_a_fault_of_the_input_is_the_inputs(command):

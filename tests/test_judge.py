@@ -8,9 +8,9 @@ from prunebench.history.conversations import Instruction
 from prunebench.models.cache import DiskCache
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq
+from prunebench.scoring.abstention import abstains
 from prunebench.scoring.judges import Answered, Exam
 from prunebench.scoring.judges.local import LocalJudge
-from prunebench.scoring.metrics.abstention import abstains
 from prunebench.scoring.metrics.answers import breach
 from tests.helpers import CHAT
 

@@ -50,7 +50,7 @@ def test_each_fault_falls_back_safely(fault, server, remote, tmp_path):
         [*LOG[:-1], *order, LOG[-1]], "llm_prompt", models=remote, audit_log=str(tmp_path / "audit.jsonl"), **SETTINGS
     )
     text = json.dumps(pruned.to_log())
-    assert blame(pruned.messages, pruned.history) == ([], [])
+    assert blame(pruned) == ([], [])
     assert pruned.tokens(remote.tokenizer) <= 120 and "WS-7780" in text and "WS-0000" not in text
     assert pruned.fallback and len(server.requests) == calls
     assert logged in json.dumps(read_lines(tmp_path / "audit.jsonl"))

@@ -100,10 +100,11 @@ class Marked(Strategy):
 
 
 def test_names():
+    from prunebench.pruned import Reason
+
     import golden_datasets
     import prunebench
     import strategies
-    from prunebench.pruned import Reason
 
     offered = "BudgetError Endpoint EndpointEmbedder Models Ranking Request Strategy create explain names prune"
     assert all(callable(getattr(strategies, name)) for name in offered.split())

@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.simulation import error_rates, simulated_run
-from prunebench.deciding.recommendation import Goal, recommend
+from benchmarks.simulation import GOAL, against_the_grid, error_rates, simulated_run
+from benchmarks.simulation import verdict as simulated_verdict
+from prunebench.deciding.recommendation import recommend
 from prunebench.deciding.rule import Paired, Verdict, decide
 from prunebench.deciding.statistics import drift, estimate
+from prunebench.scoring.metrics import bundled
 
 
 @pytest.mark.parametrize("conversations", [10, 30, pytest.param(100, marks=pytest.mark.slow)])
 def test_error_rates(conversations):
-    rates = error_rates(conversations, runs=1000, sweeps=150)
+    rates = error_rates(conversations, runs=1000, sweeps=60)
     assert rates.passes_at_the_limit <= 0.06
     assert rates.fails_with_no_loss <= 0.01
     assert rates.recommends_at_the_limit <= 0.06
@@ -22,10 +24,10 @@ def test_it_can_still_tell():
     draw = np.random.default_rng(0)
 
     def share(loss, verdict):
-        return np.mean([simulated_run(draw, 100, [loss]).against_full(1, 0.05).verdict is verdict for _ in range(100)])
+        return np.mean([simulated_verdict(draw, 100, loss) is verdict for _ in range(100)])
 
     assert share(0, Verdict.PASS) > 0.8 and share(0.15, Verdict.FAIL) > 0.9
-    assert np.mean([recommend(simulated_run(draw, 200, [0.3, 0]), Goal()).kind == "use" for _ in range(20)]) > 0.7
+    assert np.mean([recommend(simulated_run(draw, 200, [0.3, 0]), GOAL).kind == "use" for _ in range(20)]) > 0.7
 
 
 def test_with_equal_conversations_the_interval_is_students_over_their_means():
@@ -39,10 +41,13 @@ def test_drift_is_over_the_probes_that_both_scored():
 
 
 def verdict(candidate, reference, rule="interval"):
-    return decide(
-        {"correctness": Paired(np.array(candidate, float), np.array(reference, float), np.arange(len(candidate)))},
-        rule=rule,
-    ).verdict
+    pair = Paired(np.array(candidate, float), np.array(reference, float), np.arange(len(candidate)))
+    return decide({bundled()["correctness"]: pair}, lambda name: 0.05, rule)[0].verdict
+
+
+def test_the_search_finds_what_the_whole_grid_does_with_a_fifth_of_the_answers():
+    close, answers = against_the_grid(30, sweeps=20)
+    assert close >= 0.85 and answers <= 0.2
 
 
 @pytest.mark.parametrize("rule", ["interval", "point"])

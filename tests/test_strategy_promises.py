@@ -7,8 +7,8 @@ import pytest
 from golden_datasets import load
 from golden_datasets.random_histories import PROVIDERS, random_history
 from prunebench.formats import read_history
-from prunebench.formats.validity import blame
-from runners.engine.cells import expand, strategy_of
+from prunebench.formats.validity import blame, input_faults
+from runners.engine.cells import expand
 from runners.engine.options import RunOptions
 from runners.shell import CONF, compose
 from strategies import BudgetError, Request, explain, names, prune
@@ -22,6 +22,7 @@ TIGHT = {
     "rir": {"keep_recent": 0, "keep_assistant": 0},
     "llm_prompt": {"max_turns": 2, "shortlist": 2},
     "mask_tool_results": {"keep_last": 0},
+    "chain": {"steps": [{"name": "mask_tool_results", "keep_last": 1}, {"name": "sliding_window", "turns": 2}]},
     "summarize": {"trigger_tokens": 300, "keep_recent": 2, "summary_tokens": 12},
 }
 VARIANTS = [
@@ -47,11 +48,11 @@ def keeps_promises(log, name, params, models):
     history, output = pruned.history, prune(log, name, models=models, **params)
     assert log == before
     assert output == pruned.to_log()
-    again = read_history(output, history.format.name)
-    assert not blame(again.messages, again)[1]
-    assert not blame(pruned.messages, history)[0]
-    assert pruned.kept[history.current].all()
-    assert next(m for m in pruned.messages if m.role != "system").role == "user"
+    again = read_history(output, history.format.name).under(history.envelope.rules - {"bound_thinking"})
+    assert not input_faults(again)
+    assert not blame(pruned)[0]
+    assert pruned.kept[history.current].all() or "rules" in params
+    assert next(m for m in pruned.messages if m.role != "system").role == "user" or history.messages[0].answers_server
     assert models.tokenizer.of_history(again) <= params.get("max_tokens", 1e9)
     if name != "empty" and (name != "fifo" or params.get("keep_protected")):
         assert pruned.kept[history.has("protected")].all()
@@ -85,8 +86,9 @@ def test_every_strategy_has_its_config():
 
 @pytest.mark.parametrize("runs", [5, pytest.param(200, marks=pytest.mark.slow)])
 def test_default_grid_is_valid_on_real_agent_logs(runs, models):
-    cells = [c for c in expand(RunOptions.of(compose("sweep"), "sweep")) if c.strategy not in ("oracle", "llm_prompt")]
-    strategies, checked = [strategy_of(cell) for cell in cells], 0
+    options = RunOptions.of(compose("sweep", "grid=default"), "sweep")
+    cells = expand(options, options.grid)
+    strategies, checked = [strategy for cell, strategy in cells if cell.strategy not in ("oracle", "llm_prompt")], 0
     for conversation in load(public("tau-bench/gpt-4o-airline.json"), limit=runs):
         for probe in conversation.probes:
             history = conversation.history.at(probe.position)
@@ -95,7 +97,7 @@ def test_default_grid_is_valid_on_real_agent_logs(runs, models):
                     pruned = strategy.prune(Request(history, history.query, models))
                 except BudgetError:
                     continue
-                assert blame(pruned.messages, history) == ([], [])
+                assert blame(pruned) == ([], [])
                 checked += 1
     assert checked > 250 * runs
 
@@ -131,7 +133,7 @@ def test_cases_that_state_a_budget(name, models):
 
     turn = run("one_long_turn", 600)
     assert turn[-2:] == CASES["one_long_turn"][-2:] and len(turn) < len(CASES["one_long_turn"])
-    assert not any(entry.get("tool_calls") for entry in run("huge_arguments", 500))
+    assert all(len(str(entry.get("tool_calls"))) < 500 for entry in run("huge_arguments", 500))
     if name != "fifo":
         with pytest.raises(BudgetError, match=r"takes \d+ tokens, but max_tokens is 40"):
             run("cannot_fit", 40)

@@ -1,5 +1,4 @@
 base_url: https://api.openai.com/v1
-model: gpt-4.1-mini
+model: gpt-5.6-luna
 api_key_env: OPENAI_API_KEY
-input_price: 0.40   # dollars for a million tokens; change both with the model
-output_price: 1.60
+priced_as: gpt-4.1-mini   # for a model whose price is not known; or set input_price and output_price

@@ -1,5 +1,1 @@
-defaults:
-  - anthropic
-  - _self_
-
-caching: false
+preset: no_cache

@@ -1,7 +1,8 @@
 # @package _global_
-data: default        # a bundled set, a file, a folder or hf:NAME
+data: bundled:default        # a bundled set, a file, a folder or hf:NAME
 format: null         # told by structure unless given
 messages_key: null   # where a record keeps its messages, such as traj or request.messages
+columns: null        # a table's own names, as columns.conversation=ticket; also role, content, order, timestamp
 day_first: null      # whether 01/02/2026 is the first of February, where a log leaves that open
 on_error: stop       # or skip, which lists the bad records and goes on
 limit: null          # the first N conversations

@@ -7,3 +7,5 @@ repeats: 0             # how many more times to answer on the full history, to s
 replay_requests: 400   # a conversation with more requests is billed from a sample of this size
 dry_run: false
 include_text: true
+metrics: []            # your own, as my_package.module.function
+conversations_per_month: null   # for dollars a month; from the log's own dates unless given

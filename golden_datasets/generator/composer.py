@@ -1,5 +1,6 @@
 """One conversation from a domain's material: everyday scenes, with the scenes that probes ask about set among them."""
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -43,7 +44,7 @@ def material_of(domain: str) -> Material:
 
 
 def compose(domain: str, id: str, seed: int, length: float, kinds: Sequence[str] | None = None) -> Conversation:
-    """`length` runs from 0 to 1, over the domain's range of sizes."""
+    """`length` runs from 0 to 1, over the domain's range of sizes. Above 1, everyday scenes come up again."""
     material, draw = material_of(domain), random.Random(f"{seed} {id}")
     scope = Scope(draw, {**material["values"], **material["cast"]}, {})
     scope.fill("".join(f"<{name}>" for name in material["cast"]))
@@ -59,7 +60,7 @@ def compose(domain: str, id: str, seed: int, length: float, kinds: Sequence[str]
     room = shortest * (longest / shortest) ** length - sum(
         len(line.text) for s in (opening, *planted) for line in s.lines
     )
-    everyday = list(_everyday(material, scope, draw, room))
+    everyday = list(_everyday(material, scope, draw, room, math.ceil(max(1, length))))
     for index, scene in enumerate(everyday):
         scene.place = (index + 0.5) / len(everyday)
     scenes = sorted([opening, *everyday, *planted], key=lambda scene: scene.place)
@@ -102,9 +103,9 @@ def _plant(
     return probes, scenes
 
 
-def _everyday(material: Material, scope: Scope, draw: random.Random, room: float) -> Iterator[Scene]:
-    """Each scene is played once at most for each row of its table, and never twice running."""
-    waiting = [(scene["script"], row) for scene in material["scenes"] for row in _rows(scene["table"])]
+def _everyday(material: Material, scope: Scope, draw: random.Random, room: float, times: int) -> Iterator[Scene]:
+    """Each scene is played `times` at most for each row of its table, and never twice running."""
+    waiting = [(scene["script"], row) for scene in material["scenes"] for row in _rows(scene["table"])] * times
     draw.shuffle(waiting)
     said, recent = set[str](), list[str]()
     while room > 0 and waiting:

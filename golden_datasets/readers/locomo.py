@@ -39,12 +39,16 @@ def read(record: dict[str, Any], id: str) -> Conversation:
             elif ids != [cited]:
                 conversation.notes.append("misspelt evidence ids were repaired")
         kind = KINDS.get(item.get("category"), "question")
+        answer = str(item.get("answer"))
+        # Its own scorer, task_eval/evaluation.py, cuts an open question's answer before the reason for it.
+        reference = answer.partition(";")[0].rstrip() if kind == "open_domain" else answer
         conversation.probes.append(
             Probe(
                 f"q{number}",
                 len(entries),
                 item["question"],
-                references=(str(item["answer"]),) if answerable else (),
+                references=(reference,) if answerable else (),
+                explanation=answer[len(reference) :],
                 evidence=tuple(sorted(set(evidence))),
                 answerable=answerable,
                 kind="false_premise" if answerable and kind == "unanswerable" else kind,

@@ -1,57 +1,148 @@
 """From a file's records to its conversations, told by their structure."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import Any
 
-from golden_datasets.readers import golden, locomo, longmemeval, sgd, tables
+from golden_datasets.readers import columns, golden, locomo, longmemeval, rows, sgd, tables
+from golden_datasets.readers.agents import AGENTS
+from golden_datasets.readers.calls import CALL_LOGS
 from golden_datasets.readers.records import Record
-from golden_datasets.readers.steps import recorded_steps
+from golden_datasets.readers.stitching import Stitcher
 from prunebench.errors import InputError
 from prunebench.formats import FORMATS, EntryError, is_message, read_history
-from prunebench.formats.base import TIME_KEYS
+from prunebench.formats.base import TIME_KEYS, as_entry
 from prunebench.history import times
 from prunebench.history.conversations import Conversation
 
 LOADERS = {"locomo": locomo, "longmemeval": longmemeval, "sgd": sgd}
-FORMAT_NAMES = sorted({*FORMATS, *LOADERS, "golden"})
+FORMAT_NAMES = sorted({*FORMATS, *LOADERS, *AGENTS, *CALL_LOGS, "golden"})
 ID_KEYS = ("conversation_id", "sample_id", "dialogue_id", "question_id", "session_id", "thread_id", "id", "task_id")
+TELLING_RECORDS = 20
 Reader = Callable[[], Conversation]  # raises InputError for this conversation alone
+_MISSHAPEN = (KeyError, TypeError, AttributeError, IndexError)
 
 
-class Reading(NamedTuple):
+@dataclass
+class Reading:
+    """The settings of one pass over the data, and what it carries from file to file."""
+
     format: str | None = None
     messages_key: str | None = None
     day_first: bool | None = None
+    columns: dict[str, Any] = field(default_factory=dict)
+    columns_used: dict[str, str] = field(default_factory=dict)
+    notes: Counter[str] = field(default_factory=Counter)
+    replies_seen: dict[str, str] = field(default_factory=dict)
+    stitcher: Stitcher | None = None
 
 
 def readers(records: Iterator[Record], name: str, reading: Reading) -> Iterator[Reader]:
+    head = list(islice(records, 1))
+    if head and not (isinstance(head[0].value, dict) and any(map(_holds_messages, head[0].value.values()))):
+        head += islice(records, TELLING_RECORDS)
+    records = chain(head, records)
+    if agent := _kind(head, AGENTS, reading):
+        yield from _transcripts(agent, records, name, reading)
+    elif log := _kind(head, CALL_LOGS, reading):
+        yield from _calls(log, records, name, reading)
+    else:
+        yield from _conversations(records, name, reading)
+
+
+def stitched(name: str, reading: Reading) -> Iterator[Reader]:
+    """The conversations of all per-call logs, which may run on from one file to the next."""
+    return reading.stitcher.conversations(name) if reading.stitcher else iter(())
+
+
+def _kind(head: Sequence[Record], kinds: dict[str, Any], reading: Reading) -> Any:
+    if reading.format:
+        return kinds.get(reading.format)
+    values = [record.value for record in head if isinstance(record.value, dict)]
+    return next((kind for value in values for kind in kinds.values() if kind.matches(value)), None)
+
+
+def _refuse(problem: str) -> Conversation:
+    raise InputError(problem)
+
+
+def _transcripts(agent: Any, records: Iterator[Record], name: str, reading: Reading) -> Iterator[Reader]:
+    where, broken = name, []
+
+    def events() -> Iterator[Record]:
+        nonlocal where
+        for record in records:
+            where = record.where
+            if isinstance(record.value, dict):
+                yield record
+            else:
+                broken.append(where)
+
+    try:
+        for transcript in agent.read(events(), name, reading.replies_seen):
+            stretches = list(transcript.stretches())
+            reading.notes["a transcript with no reply of its own was left out"] += not stretches
+            yield from (lambda stretch=stretch: stretch for stretch in stretches)  # type: ignore[misc]
+    except _MISSHAPEN as error:
+        raise InputError(
+            f"{where}: is not an event as {agent.__name__.rpartition('.')[2]} writes them ({error!r})"
+        ) from None
+    # An agent that is killed leaves half a line, and that is no reason to refuse its run.
+    if broken:
+        reading.notes[f"lines that hold no event were skipped, the first at {broken[0]}"] += len(broken)
+
+
+def _calls(log: Any, records: Iterator[Record], name: str, reading: Reading) -> Iterator[Reader]:
+    stitcher, found = reading.stitcher or Stitcher(reading.notes), False
+    reading.stitcher = stitcher
+    for record in records:
+        try:
+            if record.problem:
+                raise InputError(record.problem)
+            for call in log.calls(record.value):
+                stitcher.add(call)
+                found = True
+        except InputError as error:
+            yield partial(_refuse, f"{record.where}: {error}")
+        except _MISSHAPEN as error:
+            yield partial(_refuse, f"{record.where}: is not the record of a call ({error!r})")
+    reading.notes[
+        f"{name} has no record of a model call with its messages; trace those calls, with their content"
+    ] += not found
+
+
+def _conversations(records: Iterator[Record], name: str, reading: Reading) -> Iterator[Reader]:
     for first in records:
         if first.problem and not first.tabular:
             yield partial(_log, first, name, reading)
         elif golden.is_header(first.value):
             yield from _golden(chain([first], records))
-        elif reading.format == "golden" or (
-            isinstance(first.value, dict)
-            and isinstance(first.value.get("message"), dict)
-            and "id" in first.value
-            and len(first.value) <= 3
-        ):
+        elif reading.format == "golden" or _is_golden_line(first.value):
             raise InputError(f'{first.where}: a golden set starts with {{"{golden.MARK}": 1, "conversation": ID}}')
-        elif _is_row(first) and not reading.messages_key:
-            yield from _rows([first, *records], name, reading)
+        elif _is_row(first, reading) and not reading.messages_key:
+            groups = list(rows.group([first, *records], reading.columns, reading.day_first))
+            reading.columns_used |= groups[0].columns
+            for number, found in enumerate(groups, 1):
+                yield partial(
+                    _from_rows, found, found.id or (name if len(groups) == 1 else f"{name}-{number}"), reading
+                )
         else:
             logs = (log for record in chain([first], records) for log in _unwrapped(record, reading))
             yield from (partial(_log, log, f"{name}-{number}", reading) for number, log in enumerate(logs, 1))
 
 
-def _is_row(record: Record) -> bool:
+def _is_golden_line(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("message"), dict) and "id" in value and len(value) <= 3
+
+
+def _is_row(record: Record, reading: Reading) -> bool:
     value = record.value
     if not isinstance(value, dict) or any(map(_holds_messages, value.values())):
         return False
-    return is_message(value) or (record.tabular and tables.is_message_header([*map(tables.column_name, value)]))
+    return is_message(value) or columns.is_header([*map(tables.column_name, value)], reading.columns)
 
 
 def _holds_messages(value: Any) -> bool:
@@ -69,7 +160,7 @@ def _unwrapped(record: Record, reading: Reading) -> Iterable[Record]:
     wrapped = [v for v in lists if any(map(_holds_messages, v[0].values() if isinstance(v[0], dict) else v[:1]))]
     if len(wrapped) != 1:
         return [record]
-    return [replace(record, value=log, where=f"{record.where}, record {n}") for n, log in enumerate(wrapped[0], 1)]
+    return [record._replace(value=log, where=f"{record.where}, record {n}") for n, log in enumerate(wrapped[0], 1)]
 
 
 def _loader(value: Any, reading: Reading) -> Any:
@@ -111,13 +202,15 @@ def _without_padding(row: Any) -> Any:
     }
 
 
-def _unlabelled(log: Any, id: str, reading: Reading) -> Conversation:
+def _unlabelled(log: Any, id: str, reading: Reading, day_first: bool | None = None) -> Conversation:
     history = read_history(log, reading.format if reading.format in FORMATS else None, reading.messages_key)
-    stamps = [next((m.raw[key] for key in TIME_KEYS if key in m.raw), None) for m in history.messages]
-    if times.is_day_first(stamps, reading.day_first):
+    stamps = [
+        next((as_entry(m.raw)[key] for key in TIME_KEYS if key in as_entry(m.raw)), None) for m in history.messages
+    ]
+    if times.is_day_first(stamps, reading.day_first if day_first is None else day_first):
         for message, stamp in zip(history.messages, stamps, strict=True):
             message.time = times.seconds(stamp, day_first=True)
-    return Conversation(id, history, recorded_steps(history))
+    return Conversation(id, history, kind=f"{history.format.name} messages")
 
 
 def _golden(records: Iterable[Record]) -> Iterator[Reader]:
@@ -130,45 +223,11 @@ def _golden(records: Iterable[Record]) -> Iterator[Reader]:
     yield partial(golden.read, lines)
 
 
-def _rows(records: Sequence[Record], name: str, reading: Reading) -> Iterator[Reader]:
-    """One message a record. Conversations may interleave, so these files are read whole."""
-    groups: dict[tuple[int, str | None], list[Record]] = {}
-    # In a JSON list, an id on only some messages is a field like any other.
-    owners = [tables.conversation_of(r.value) if isinstance(r.value, dict) else "" for r in records]
-    by_owner = records[0].tabular or None not in owners
-    owner = None
-    for record, named in zip(records, owners, strict=True):
-        owner = named or owner if by_owner else None  # a spreadsheet may name a conversation on its first row alone
-        if record.tabular:
-            record = replace(record, value={tables.column_name(key): cell for key, cell in record.value.items()})
-        groups.setdefault((record.group, owner), []).append(record)
-    if records[0].tabular:
-        stamps = [(tables.time_of(row.value), row) for rows in groups.values() for row in rows]
-        try:
-            reading = reading._replace(day_first=times.is_day_first((s for s, _ in stamps), reading.day_first))
-        except InputError as error:
-            where = next(row.where for stamp, row in stamps if times.NUMERIC_DATE.match(str(stamp)))
-            raise InputError(f"{where}: {error}") from None
-    for number, ((_, id), rows) in enumerate(groups.items(), 1):
-        yield partial(_from_rows, rows, id or (name if len(groups) == 1 else f"{name}-{number}"), reading)
-
-
-def _from_rows(rows: list[Record], id: str, reading: Reading) -> Conversation:
-    entries, tabular = [], rows[0].tabular
-    roles = tabular and tables.has_roles([row.value for row in rows])
-    for row in rows:
-        try:
-            if row.problem:
-                raise InputError(row.problem)
-            if tabular:
-                tables.set_time(row.value, bool(reading.day_first))
-            entries.append(tables.as_message(row.value, roles) if tabular else row.value)
-        except InputError as error:
-            raise InputError(f"{row.where}: {error}") from None
-    order = tables.order_of(entries) if tabular else list(range(len(rows)))
+def _from_rows(found: rows.Rows, id: str, reading: Reading) -> Conversation:
+    entries = rows.entries(found)
     try:
-        return _unlabelled([entries[index] for index in order], id, reading)
+        return _unlabelled([entry for entry, _ in entries], id, reading, found.day_first)
     except EntryError as error:
-        raise InputError(f"{rows[order[error.index]].where}: {error.problem}") from None
+        raise InputError(f"{entries[error.index][1].where}: {error.problem}") from None
     except InputError as error:
-        raise InputError(f"{rows[0].where}: {error}") from None
+        raise InputError(f"{entries[0][1].where}: {error}") from None

@@ -13,7 +13,8 @@ def matches(record: dict[str, Any]) -> bool:
 
 def read(record: dict[str, Any], id: str) -> Conversation:
     entries = []
-    for date, session in zip(record["haystack_dates"], record["haystack_sessions"], strict=True):
+    sessions = zip(record["haystack_dates"], record["haystack_sessions"], strict=True)
+    for date, session in sorted(sessions, key=lambda dated: dated[0]):  # as its own run_generation.py does
         dated = {"session_date": date, "timestamp": re.sub(r"\(\w+\)", "", date)}
         entries += [{**turn, **dated} for turn in session]
     answerable = not str(record["question_id"]).endswith("_abs")

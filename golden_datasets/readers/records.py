@@ -2,25 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from golden_datasets.readers import tables
+from golden_datasets.readers import columns, tables
 from prunebench.errors import InputError, PrunebenchError, require
 from prunebench.formats import MAX_NESTING
 
 MAX_FILE_BYTES = 20_000_000_000
 MAX_RECORD_CHARACTERS = 256_000_000
-SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".traj")
+STREAMED_BYTES = 30_000_000
 _SPACE = re.compile(r"\s*")
 _TOO_LARGE = f"the record is over the limit of {MAX_RECORD_CHARACTERS:,} characters; split it"
 _TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     value: Any
     where: str  # the file and the line
     problem: str | None = None  # why it cannot be read
@@ -40,7 +40,7 @@ def files_in(path: Path) -> list[Path]:
     return found
 
 
-def read_file(path: Path) -> Iterator[Record]:
+def read_file(path: Path, named: Mapping[str, Any]) -> Iterator[Record]:
     suffix = path.suffix.lower()
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**9} GB a file; split it into a folder")
@@ -50,12 +50,17 @@ def read_file(path: Path) -> Iterator[Record]:
     try:
         with path.open(encoding="utf-8-sig", newline="" if suffix in (".csv", ".tsv") else None) as file:
             if suffix in (".csv", ".tsv"):
-                for line, row, problem in tables.read_csv(file, path, tables.is_message_header, tables.EXPECTED):
+                for line, row, problem in tables.read_csv(
+                    file, path, partial(columns.is_header, given=named), columns.EXPECTED
+                ):
                     yield Record(row, f"{path}, line {line}", problem, tabular=True)
             elif suffix in (".jsonl", ".ndjson") and not _is_indented(file):
                 yield from _lines(file, path)
+            elif path.stat().st_size > STREAMED_BYTES and file.read(32).lstrip().startswith("["):
+                yield from _streamed(path)
             else:
-                yield from _Document(file, path).records()
+                file.seek(0)
+                yield from _document(file, path)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
 
@@ -114,60 +119,45 @@ def _broken(error: ValueError) -> str:
     return f"broken JSON ({getattr(error, 'msg', error)}); mend it"
 
 
-class _Document:
-    """One JSON value or several. An array at the top is read an element at a time, so that a large file streams."""
+def _document(file: IO[str], path: Path) -> Iterator[Record]:
+    """One JSON value or several. The elements of an array at the top are records too."""
+    text, decoder, at, line, arrays = file.read(MAX_RECORD_CHARACTERS), json.JSONDecoder(), 0, 1, 0
+    if len(text) == MAX_RECORD_CHARACTERS:
+        raise InputError(f"{path}, line 1: {_TOO_LARGE}")
+    while (start := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        line += text.count("\n", at, start)
+        try:
+            value, at = decoder.raw_decode(text, start)
+        except ValueError as error:
+            raise InputError(f"{path}, line {getattr(error, 'lineno', line)}: {_broken(error)}") from None
+        except RecursionError:
+            raise InputError(f"{path}, line {line}: {_TOO_DEEP}") from None
+        arrays += 1
+        if isinstance(value, list):
+            yield from (Record(item, f"{path}, record {n}", group=arrays) for n, item in enumerate(value, 1))
+        else:
+            yield Record(value, f"{path}, line {line}")
+        line += text.count("\n", start, at)
 
-    def __init__(self, file: IO[str], path: Path) -> None:
-        self._file, self._path = file, path
-        self._text, self._at, self._line = "", 0, 1
 
-    def records(self) -> Iterator[Record]:
-        arrays = 0
-        while first := self._peek():
-            if first != "[":
-                yield self._value(0)
-                continue
-            arrays += 1
-            self._advance(self._at + 1)
-            while self._peek() != "]":
-                yield self._value(arrays)
-                if self._peek() not in (",", "]"):
-                    raise InputError(f"{self._path}, line {self._line}: broken JSON (expected ',' or ']'); mend it")
-                self._advance(self._at + (self._peek() == ","))
-            self._advance(self._at + 1)
+def _streamed(path: Path) -> Iterator[Record]:
+    """A large array, an element at a time."""
+    ijson, number = require("ijson", "bench"), 0
+    with path.open("rb") as file:
+        file.seek(file.read(64).index(b"["))
+        try:
+            for number, item in enumerate(ijson.items(file, "item", use_float=True), 1):
+                yield Record(item, f"{path}, record {number}", group=1)
+        except ijson.JSONError as error:
+            raise InputError(
+                f"{path}, record {number + 1}: broken JSON ({str(error).splitlines()[0]}); mend it"
+            ) from None
 
-    def _value(self, group: int) -> Record:
-        self._peek()
-        where = f"{self._path}, line {self._line}"
-        while True:
-            try:
-                value, end = json.JSONDecoder().raw_decode(self._text, self._at)
-            except RecursionError:
-                raise InputError(f"{where}: {_TOO_DEEP}") from None
-            except ValueError as error:
-                position = getattr(error, "pos", self._at)
-                cut_short = len(self._text) - position < 16 or "Unterminated" in str(error)
-                line = self._line + self._text.count("\n", self._at, position)
-                if not (cut_short and self._read_more()):
-                    raise InputError(f"{self._path}, line {line}: {_broken(error)}") from None
-            else:
-                self._advance(end)
-                return Record(value, where, group=group)
 
-    def _peek(self) -> str:
-        while True:
-            self._advance(_SPACE.match(self._text, self._at).end())  # type: ignore[union-attr]
-            if self._at < len(self._text) or not self._read_more():
-                return self._text[self._at : self._at + 1]
-
-    def _advance(self, to: int) -> None:
-        self._line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _read_more(self) -> bool:
-        waiting = len(self._text) - self._at
-        if waiting >= MAX_RECORD_CHARACTERS:
-            raise InputError(f"{self._path}, line {self._line}: {_TOO_LARGE}")
-        more = self._file.read(max(1 << 20, waiting))
-        self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
+def in_memory(data: Any) -> Iterator[Record]:
+    """A list of conversations or of messages, a DataFrame or a `datasets.Dataset`."""
+    if is_frame := hasattr(data, "to_json") and hasattr(data, "columns"):
+        data = json.loads(data.to_json(orient="records", date_format="iso"))
+    tabular = is_frame or hasattr(data, "column_names")
+    for number, value in enumerate([data] if isinstance(data, dict) else data, 1):
+        yield Record(value, f"data, record {number}", group=1, tabular=tabular)

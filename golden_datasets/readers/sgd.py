@@ -17,7 +17,7 @@ def read(record: dict[str, Any], id: str) -> Conversation:
     """A step needs the slot values of the user turn before it. One that nobody says in words cannot be pruned away."""
     history = read_history(record, "sgd", "turns")
     probes = []
-    for step in recorded_steps(history):
+    for step in recorded_steps(Conversation(id, history)):
         said = "\n".join(message.content for message in history.messages[: step.position]).casefold()
         frames = record["turns"][step.position - 1].get("frames", [])
         slots = [tuple(values) for frame in frames for values in frame.get("state", {}).get("slot_values", {}).values()]

@@ -1,65 +1,84 @@
-"""Dollars, with the provider's prompt cache: a prefix that an earlier request sent is cheap, and the rest is not."""
+"""What a provider's prompt cache could hold for each request of a conversation. No price enters here."""
 
-import datetime
+import math
 from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field
 
-from prunebench.settings import Settings
+from prunebench.billing.breakpoints import Continuation, breakpoints
+from prunebench.history.messages import Message
+from prunebench.history.pruned import Pruned
 
-
-class Price(Settings):
-    """Dollars for a million tokens."""
-
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
-
-    def dollars(self, prompt_tokens: float, completion_tokens: float) -> float:
-        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+LOOK_BACK = 20  # blocks before a breakpoint in which an earlier entry is found
 
 
-class Prices(Price):
-    model: str
-    as_of: datetime.date
-    caching: bool = True
-    cache_read: float = Field(ge=0)  # times the input price
-    cache_write: float = Field(ge=0)
-    cache_minimum: int = Field(1024, ge=0)  # tokens
-    cache_step: int = Field(1, ge=1)
-    cache_seconds: float | None = Field(None, gt=0)
-    pruner: Price  # the cheap model behind llm_prompt and the summaries
+class Reuse(NamedTuple):
+    """In tokens and seconds. An age of NaN is unknown, and counts as fresh."""
+
+    tokens: float
+    gap: float = math.nan  # since the request before
+    recent: float = 0  # the start that it shares with that request
+    prefix: float = 0  # the longest start that it shares with any earlier one
+    prefix_age: float = math.nan
+    # For a provider that caches only up to breakpoints:
+    recent_entry: float = 0
+    entry: float = 0
+    entry_age: float = math.nan
+    marked: float = 0  # up to the last breakpoint
 
 
 class PromptCache:
-    """A provider's cache over the requests of one conversation."""
+    def __init__(self) -> None:
+        self._prefixes: dict[int, float] = {}  # a prefix's hash, and when it was sent
+        self._entries: dict[int, tuple[int, float]] = {}  # and the request that last marked or read it, and when
+        self._previous: np.ndarray | None = None
+        self._continuation, self._time, self._number = Continuation(), math.nan, 0
 
-    def __init__(self, prices: Prices) -> None:
-        self._prices = prices
-        self._last_sent: dict[int, float | None] = {}
+    def send(self, pruned: Pruned, ends: np.ndarray, time: float, follows: bool = True) -> Reuse:
+        """`ends[n]` is the prompt's size up to its nth message. `follows` is False after requests were left out."""
+        hashes = pruned.prefix_hashes
+        now = Continuation.of(self._previous if follows else None, pruned.parts)
+        marks = breakpoints(pruned, now, self._continuation)
+        entries = self._entries_found(pruned, marks)
+        entry, (_, entry_time) = entries[0] if entries else (None, (0, math.nan))
+        recent_entry = next((place for place, (number, _) in entries if number == self._number), None)
+        known = now.shared + 1 if self._previous is not None else 0
+        prefix = bisect_left(hashes, True, known, key=lambda value: int(value) not in self._prefixes) - 1
+        reuse = Reuse(
+            tokens=ends[-1],
+            gap=time - self._time,
+            recent=ends[now.shared] if self._previous is not None else 0,
+            prefix=ends[prefix] if prefix >= 0 else 0,
+            prefix_age=time - (self._prefixes[int(hashes[prefix])] if prefix >= known else self._time),
+            recent_entry=0 if recent_entry is None else ends[recent_entry],
+            entry=0 if entry is None else ends[entry],
+            entry_age=time - entry_time,
+            marked=ends[marks[-1]],
+        )
+        self._number += 1
+        self._prefixes.update(dict.fromkeys(hashes[known:].tolist(), time))
+        # The requests that were left out would have marked what this one shares with them.
+        touched = [*marks, *(place for place, _ in entries[:1])] if follows else range(len(hashes))
+        self._entries.update({int(hashes[place]): (self._number, time) for place in touched})
+        self._previous, self._time = pruned.parts, time
+        self._continuation = now if follows else self._continuation
+        return reuse
 
-    def bill(self, parts: np.ndarray, sizes: np.ndarray, reply_tokens: int, time: float | None = None) -> float:
-        """The price of a request. `parts` has a number for each of its messages, equal for equal messages."""
-        prices, ends = self._prices, np.cumsum(sizes)
-        total = int(ends[-1])
-        if not prices.caching or total < prices.cache_minimum:
-            return prices.dollars(total, reply_tokens)
-        prefixes = _prefix_hashes(parts)
-        shared = bisect_left(prefixes, True, key=lambda prefix: not self._holds(prefix, time))
-        read = int(ends[shared - 1]) if shared else 0
-        read = 0 if read < prices.cache_minimum else read - (read - prices.cache_minimum) % prices.cache_step
-        self._last_sent.update(dict.fromkeys(prefixes, time))
-        return prices.dollars(read * prices.cache_read + (total - read) * prices.cache_write, reply_tokens)
-
-    def _holds(self, prefix: int, now: float | None) -> bool:
-        if prefix not in self._last_sent:
-            return False
-        then, lifetime = self._last_sent[prefix], self._prices.cache_seconds
-        return now is None or then is None or lifetime is None or now - then <= lifetime
+    def _entries_found(self, pruned: Pruned, marks: list[int]) -> list[tuple[int, tuple[int, float]]]:
+        """For each breakpoint from the last, the nearest entry that it finds."""
+        found, blocks = [], pruned.output.column("blocks", _blocks)
+        for place in reversed(marks):
+            looked = 0
+            while place >= 0 and looked < LOOK_BACK:
+                if entry := self._entries.get(int(pruned.prefix_hashes[place])):
+                    found.append((place, entry))
+                    break
+                place -= 1
+                looked += blocks[place] if place >= 0 else 0
+        return sorted(found, reverse=True)
 
 
-def _prefix_hashes(parts: np.ndarray) -> list[int]:
-    mixed = (parts.astype(np.uint64) << np.uint64(24)) + np.arange(1, len(parts) + 1, dtype=np.uint64)
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 0x9E3779B97F4A7C15):
-        mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(multiplier)
-    return list(np.cumsum(mixed).tolist())
+def _blocks(messages: Sequence[Message]) -> np.ndarray:
+    return np.array([max(1, bool(m.text) + len(m.calls) + len(m.results) + bool(m.thinking)) for m in messages])

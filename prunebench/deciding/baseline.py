@@ -10,9 +10,10 @@ from pydantic import BaseModel, ValidationError
 from prunebench.deciding.rule import Paired
 from prunebench.deciding.scores import Scores
 from prunebench.errors import InputError
+from prunebench.scoring.metrics import Described, Metric
 from prunebench.settings import first_fault
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Baseline(BaseModel):
@@ -21,9 +22,13 @@ class Baseline(BaseModel):
     made_from: dict[str, str]
     deterministic: bool
     scores: dict[str, dict[str, float | None]]  # metric: "conversation/probe": score
+    # Version 1 has none of these, so it guards neither.
+    cost_ratio: float | None = None
+    protected_kept: float | None = None
+    unprotected: int = 0  # requests that lost a protected message
 
     @classmethod
-    def of(cls, scores: Scores, row: int) -> "Baseline":
+    def of(cls, scores: Scores, row: int, cost_ratio: float) -> "Baseline":
         by_metric = {}
         for name in scores.quality:
             values = [None if np.isnan(value) else value for value in scores.metrics[name].values[row].tolist()]
@@ -34,6 +39,9 @@ class Baseline(BaseModel):
             made_from=made_from(manifest),
             deterministic=manifest["deterministic"],
             scores=by_metric,
+            cost_ratio=None if np.isnan(cost_ratio) else cost_ratio,
+            protected_kept=float(np.nan_to_num(scores.mean("protected_kept", row), nan=1)),
+            unprotected=int(scores.counts["unprotected"][row].sum()),
         )
 
     @classmethod
@@ -54,7 +62,7 @@ class Baseline(BaseModel):
         path.write_text(json.dumps(self.model_dump(), indent=1) + "\n", "utf-8")
 
     def require_like(self, manifest: dict[str, Any]) -> None:
-        now = made_from(manifest)
+        now = made_from(manifest, self.prunebench_baseline)
         if differences := [
             f"{k} was {self.made_from.get(k)}, and is now {now[k]}" for k in now if self.made_from.get(k) != now[k]
         ]:
@@ -63,21 +71,32 @@ class Baseline(BaseModel):
                 "Run with the baseline's settings, or write a new one with update_baseline=true"
             )
 
-    def paired_with(self, scores: Scores, row: int) -> dict[str, Paired]:
+    def of_probe(self, name: str) -> dict[str, float]:
+        return {metric: score for metric, by_probe in self.scores.items() if (score := by_probe.get(name)) is not None}
+
+    def paired_with(self, scores: Scores, row: int) -> dict[Metric, Paired]:
+        """On the baseline's metrics. One that this run lacks has no cases, and so cannot pass."""
         pairs = {}
-        for name in scores.quality:
-            values, _, conversations = scores.metrics[name]
-            before = np.array([self.scores.get(name, {}).get(key) for key in _keys(scores, name)], dtype=float)
-            pairs[name] = Paired(values[row], before, conversations, float(not np.array_equal(values[row], before)))
+        for name, by_probe in self.scores.items():
+            if name not in scores.metrics:
+                pairs[Described(name=name)] = Paired(np.zeros(0), np.zeros(0), np.zeros(0))
+                continue
+            values, _, conversations, ran = scores.metrics[name]
+            before = np.array([by_probe.get(key) for key in _keys(scores, name)], dtype=float)
+            inside = ran[row] | ~np.isnan(before)
+            changed = float(not np.array_equal(values[row], before))
+            pairs[scores.about[name]] = Paired(values[row, inside], before[inside], conversations[inside], changed)
         return pairs
 
 
-def made_from(manifest: dict[str, Any]) -> dict[str, str]:
+def made_from(manifest: dict[str, Any], version: int = FORMAT_VERSION) -> dict[str, str]:
     data = manifest["data"]
-    described = f"{data['conversations']} conversations and {data['probes']} probes with hash {data['hash'][:16]}"
-    return {"data": described, "answerer": manifest["models"]["answerer"], "judge": manifest["models"]["judge"]}
+    digest = data.get("text_hash", data["hash"]) if version == 1 else data["hash"]
+    described = f"{data['conversations']} conversations and {data['probes']} probes with hash {digest[:16]}"
+    endpoints = {f"{role}'s endpoint": text for role, text in manifest.get("endpoints", {}).items() if version > 1}
+    return {"data": described, **{role: manifest["models"][role] for role in ("answerer", "judge")}, **endpoints}
 
 
 def _keys(scores: Scores, metric: str) -> list[str]:
     probes = [scores.probes[column] for column in scores.metrics[metric].columns]
-    return [f"{scores.conversations[probe['conversation']]['id']}/{probe['id']}" for probe in probes]
+    return [f"{probe['stretch']}/{probe['id']}" for probe in probes]

@@ -1,36 +1,16 @@
-"""Which setting to ship. The best of many flatters itself, so it is chosen on one half and tested on the other."""
+"""Which setting to ship, or why there is none."""
 
-import math
 import shlex
-import zlib
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from pydantic import Field, field_validator
 
-from prunebench.deciding.rule import DEFAULT_TOLERANCE, MIN_CONVERSATIONS, Outcome, Verdict, tolerance_of
-from prunebench.deciding.scores import FULL, Scores
-from prunebench.errors import unknown
-from prunebench.scoring.metrics import QUALITY
-from prunebench.settings import Settings
+from prunebench.deciding import choice
+from prunebench.deciding.comparison import Goal, against_full
+from prunebench.deciding.rule import MIN_CONVERSATIONS, Outcome, Verdict
+from prunebench.deciding.scores import Scores
 from prunebench.store import Cell, override
-
-
-class Goal(Settings):
-    tolerance: float | dict[str, float] = DEFAULT_TOLERANCE
-    objective: Literal["cost", "tokens"] = "cost"
-    context_limit: int | None = Field(default=None, ge=1)
-
-    @field_validator("tolerance")
-    @classmethod
-    def _is_share(cls, tolerance: float | dict[str, float]) -> float | dict[str, float]:
-        for metric, share in (tolerance if isinstance(tolerance, dict) else {"default": tolerance}).items():
-            if metric not in (*QUALITY, "default"):
-                raise unknown("metric", metric, (*QUALITY, "default"))
-            if not 0 <= share < 1:
-                raise ValueError("give a share from 0 up to 1, such as 0.05 for 5%")
-        return tolerance
 
 
 @dataclass(frozen=True)
@@ -38,96 +18,75 @@ class Recommendation:
     kind: Literal["use", "do not prune", "cannot tell", "nothing fits"]
     sentence: str
     cell: Cell | None = None  # for "cannot tell", the cell in the lead if it looks safe
+    tested: int | None = None  # the row that was put to the confirming conversations
+    rules: tuple[str, ...] = ()
 
     @property
     def python(self) -> str | None:
         if not self.cell:
             return None
         arguments = "".join(f", {name}={value!r}" for name, value in self.cell.params.items())
+        if self.cell.function:
+            return f"messages = {self.cell.strategy}(messages{arguments})"
+        arguments += f", rules={list(self.rules)!r}" if self.rules else ""
         return f'messages = prune(messages, "{self.cell.strategy}"{arguments})'
 
     @property
     def overrides(self) -> str | None:
-        if not self.cell:
+        if not self.cell or self.cell.function:
             return None
         settings = [f"strategy.{name}={override(value)}" for name, value in self.cell.params.items()]
+        settings += [f"rules={override(self.rules)}"] if self.rules else []
         return shlex.join([f"strategy={self.cell.strategy}", *settings])
 
 
 def recommend(scores: Scores, goal: Goal) -> Recommendation:
-    count = len(scores.conversations)
-    if not scores.finished or not count:
+    if not scores.finished or not scores.conversations:
         return Recommendation("cannot tell", "This run is not finished, so it cannot tell. The same command goes on.")
-    if all(cell.control for cell in scores.cells):
+    pruners = [row for row, cell in enumerate(scores.cells) if not cell.control]
+    if not pruners:
         return Recommendation("cannot tell", "This run has only controls, so there is no setting to choose.")
-    fits = scores.counts["largest"].max(axis=1) <= (goal.context_limit or math.inf)
-    sound = scores.sound
-    measure = "cost" if goal.objective == "cost" and scores.mean("cost", FULL) > 0 else "tokens"
-    price = np.array([scores.mean(measure, row) for row in range(len(scores.cells))])
-    saves = price < price[FULL] * 0.99 if fits[FULL] else np.isfinite(price)
-    rows = [
-        r
-        for r in np.argsort(price, kind="stable").tolist()
-        if fits[r] and sound[r] and saves[r] and not scores.cells[r].control
-    ]
-    overall = {row: scores.against_full(row, goal.tolerance) for row in rows}
-    open_rows = [row for row in rows if overall[row].verdict is not Verdict.FAIL]
+    if scores.counts["errors"][pruners].any(axis=1).all():
+        return Recommendation("cannot tell", "This run cannot tell: every setting failed on some of the requests.")
+    overall = {row: against_full(scores, row, goal) for row in choice.contenders(scores, goal)}
+    open_rows = [row for row, outcome in overall.items() if outcome.verdict is not Verdict.FAIL]
     if not open_rows:
-        return _none_will_do(scores, overall, bool(fits[FULL]), measure, goal)
+        return _none_will_do(scores, overall, choice.full_fits(scores, goal), choice.measure(scores, goal), goal)
 
-    first = np.zeros(count, dtype=bool)
-    first[
-        np.argsort([zlib.crc32(c["id"].encode(errors="replace")) for c in scores.conversations], kind="stable")[
-            : count // 2
-        ]
-    ] = True
-    chosen = _choose({row: scores.against_full(row, goal.tolerance, part=first) for row in rows}, goal)
-    confirmed = scores.against_full(chosen, goal.tolerance, part=~first)
-    if confirmed.verdict is Verdict.PASS and chosen in open_rows:
-        cell = scores.cells[chosen]
-        change = f"{price[chosen] / price[FULL]:.0%} of the {measure} of no pruning"
-        caveat = (
-            " It drops protected messages, such as the system prompt."
-            if scores.mean("protected_kept", chosen) < 1
-            else ""
+    ids = [conversation["id"] for conversation in scores.conversations]
+    first, rules = np.isin(ids, [*choice.choosing(ids)]), tuple(scores.manifest.get("config", {}).get("rules", ()))
+    confirmable = [row for row in overall if scores.counts["cases"][row, ~first].any()]
+    tested = choice.choose(scores, goal, confirmable, first, int((~first).sum()))
+    if tested in open_rows and against_full(scores, tested, goal, part=~first).verdict is Verdict.PASS:
+        cell, proof = (
+            scores.cells[tested],
+            f"chosen on {first.sum()} conversations and confirmed on the other {(~first).sum()}",
         )
-        proof = f"chosen on {first.sum()} conversations and confirmed on the other {(~first).sum()}"
-        return Recommendation(
-            "use", f"Use {cell.label}: it takes {change}, within the tolerance ({proof}).{caveat}", cell
-        )
+        sentence = f"Use {cell.label}: it takes {_share(scores, tested, goal)}, within the tolerance ({proof})."
+        return Recommendation("use", sentence, cell, tested, rules)
+    leader = choice.choose(scores, goal, open_rows, scores.everything, 2 * len(ids))
+    assert leader is not None
+    sentence, looks_safe = _lead(scores, leader, overall[leader], goal)
+    return Recommendation("cannot tell", sentence, scores.cells[leader] if looks_safe else None, tested, rules)
 
-    leader = _choose({row: overall[row] for row in open_rows}, goal)
-    outcome, cell = overall[leader], scores.cells[leader]
-    looks_safe = not any(finding.leans_to_fail for finding in outcome.findings)
+
+def _share(scores: Scores, row: int, goal: Goal) -> str:
+    return f"{choice.price(scores, row, goal):.0%} of the {choice.measure(scores, goal)} of no pruning"
+
+
+def _lead(scores: Scores, row: int, outcome: Outcome, goal: Goal) -> tuple[str, bool]:
+    """What would settle it and which cell leads, and whether that cell looks safe."""
+    looks_safe, worst = not any(finding.leans_to_fail for finding in outcome.findings), outcome.worst
     lead = "In the lead is" if looks_safe else "So far no setting that saves looks safe. The closest is"
-    lead += f" {cell.label}, at {price[leader] / price[FULL]:.0%} of the {measure} of no pruning"
-    worst = min(outcome.findings, key=lambda finding: np.nan_to_num(finding.drift.mean))
-    lead += f", with {worst.metric} {-worst.drift.mean:.0%} lower." if worst.drift.mean <= -0.005 else "."
+    lead += f" {scores.cells[row].label}, at {_share(scores, row, goal)}"
+    lead += f", with {worst.metric} {worst.loss:.0%} worse." if worst and worst.loss >= 0.005 else "."
     if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
-        return Recommendation("cannot tell", f"This data cannot tell: {outcome.deciding.reason}.")
-    # Only half of the conversations confirm, so it takes twice what would settle the gate.
-    more = max(2 * (count + (outcome.more_conversations or 0)), 2 * MIN_CONVERSATIONS) - count
-    return Recommendation(
-        "cannot tell",
-        f"This data cannot tell; about {more} more conversations would. {lead}",
-        cell if looks_safe else None,
-    )
-
-
-def _choose(outcomes: dict[int, Outcome], goal: Goal) -> int:
-    """Of cells by price: the first that passes, else the first that looks safe, else the one that loses least."""
-
-    def excess(row: int) -> float:
-        findings = outcomes[row].findings
-        return max(-np.nan_to_num(f.drift.mean) - tolerance_of(goal.tolerance, f.metric) / 2 for f in findings)
-
-    return min(
-        outcomes,
-        key=lambda row: (
-            outcomes[row].verdict is not Verdict.PASS,
-            max(0.0, excess(row)) * (outcomes[row].verdict is not Verdict.PASS),
-        ),
-    )
+        return f"This data cannot tell: {outcome.deciding.reason}. {lead}", False
+    # Two thirds of the conversations confirm, so it takes half as many again as would settle the gate.
+    count, tried = len(scores.conversations), np.count_nonzero(scores.counts["cases"][row])
+    needed = max(tried + (outcome.more_conversations or 0), MIN_CONVERSATIONS) * 3 // 2
+    more = max(needed - count, count // 2, 1)
+    return f"This data cannot tell; about {more} more conversations would. {lead}", looks_safe
 
 
 def _none_will_do(
@@ -137,7 +96,7 @@ def _none_will_do(
         saving = "money" if measure == "cost" else "tokens"
         if failed:
             return Recommendation(
-                "do not prune", f"Do not prune: every setting here that saves {saving} loses more than the tolerance."
+                "do not prune", f"Do not prune: every setting here that saves {saving} loses too much."
             )
         sentence = f"no setting here both saves {saving} and gives every request a valid history within its budget"
         return Recommendation("do not prune", f"Do not prune: {sentence}.")
@@ -146,7 +105,7 @@ def _none_will_do(
         return Recommendation(
             "nothing fits", f"No setting here always gives a valid history within {limit}. Try smaller budgets."
         )
-    row = max(failed, key=lambda row: np.nan_to_num(failed[row].deciding.drift.mean, nan=-1))
+    row = min(failed, key=lambda row: np.nan_to_num(failed[row].deciding.loss, nan=1))
     cell, worst = scores.cells[row], failed[row].deciding
     sentence = f"The full history overflows {limit}, and every setting that fits loses more than the tolerance."
     return Recommendation(

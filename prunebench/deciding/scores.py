@@ -1,102 +1,79 @@
 """A run's scores as arrays, with a row for each cell. Summaries, verdicts and plots all start here."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from prunebench.deciding.rule import Outcome, Paired, Rule, Tolerance, decide
-from prunebench.scoring.metrics import LABELS, PER_CONVERSATION, QUALITY
-from prunebench.store import Case, Cell, Json, Result, RunFolder
+from prunebench.billing import traffic
+from prunebench.billing.price_list import PriceList
+from prunebench.scoring.metrics import Described, Metric, bundled
+from prunebench.store import Case, Cell, Json, Result, RunFolder, unpack
 
 FULL = 0  # the row of the unpruned cell
+COUNTS = (
+    "invalid",
+    "errors",
+    "raised",
+    "unprotected",
+    "changed",
+    "cases",
+    "requests",
+    "largest",
+    "required",
+    "cost_variance",
+)
 
 
-class Metric(NamedTuple):
+class Values(NamedTuple):
     values: np.ndarray  # cells by probes or by conversations; NaN is unscored
     columns: np.ndarray  # which of the run's probes, or conversations, the metric applies to
     conversations: np.ndarray
+    ran: np.ndarray  # False where a search did not try the cell
 
 
 @dataclass
 class Scores:
     manifest: Json
     cells: list[Cell]
-    conversations: list[Json]  # id and tokens
-    probes: list[Json]  # conversation (an index), id, kind and evidence_at
-    metrics: dict[str, Metric]
-    counts: dict[str, np.ndarray]  # cells by conversations: invalid, errors, changed, largest
-    problems: Counter[tuple[str, int, str]]  # (unscored, invalid or fallback; cell; reason): cases
+    conversations: list[Json] = field(default_factory=list)  # id, tokens, and each stretch's audit and span of time
+    probes: list[Json] = field(default_factory=list)  # conversation (an index), stretch, id, kind and evidence_at
+    metrics: dict[str, Values] = field(default_factory=dict)
+    counts: dict[str, np.ndarray] = field(default_factory=dict)  # each of COUNTS, for cells by conversations
+    problems: Counter[tuple[str, int, str]] = field(default_factory=Counter)  # (kind, cell, reason): how often
+    prices: PriceList | None = None  # None for a run that stored dollars alone
+
+    def __post_init__(self) -> None:
+        self.about = metrics_of(self.manifest)
 
     @classmethod
-    def read(cls, folder: Path) -> "Scores":
+    def read(cls, folder: Path, prices: Mapping[str, Any] | None = None) -> "Scores":
+        """`prices` replaces the run's own."""
         store = RunFolder(folder)
-        manifest = store.manifest()
-        cells = [Cell(**cell) for cell in manifest["cells"]]
-        scores = cls(manifest, cells, [], [], {}, {}, Counter())
-        blocks, counts = defaultdict(list), defaultdict(list)
-        for result in store.results():
-            block, counted = scores._take(result)
-            for name, metric in block.items():
-                blocks[name].append(metric)
-            for name, column in counted.items():
-                counts[name].append(column)
-        for name in (name for name in LABELS if name in blocks):
-            scores.metrics[name] = Metric(*(np.concatenate(part, axis=-1) for part in zip(*blocks[name], strict=True)))
-        for name in ("invalid", "errors", "changed", "largest"):
-            scores.counts[name] = np.array(counts[name], dtype=float).reshape(-1, len(cells)).T
-        return scores
+        manifest, price_list = store.manifest(), None
+        if prices is not None or "prices" in manifest:
+            price_list = PriceList(prices) if prices else PriceList(manifest["config"]["prices"], manifest["prices"])
+        return cls.of(manifest, [Cell(**cell) for cell in manifest["cells"]], store.results(), price_list)
 
-    def _take(self, result: Result) -> tuple[dict[str, Metric], dict[str, np.ndarray]]:
-        record, index = result.conversation, len(self.conversations)
-        row_of = {cell.label: row for row, cell in enumerate(self.cells)}
-        column_of = {probe["id"]: column for column, probe in enumerate(record["probes"])}
-        values: dict[str, np.ndarray] = defaultdict(lambda: np.full((len(row_of), len(column_of)), np.nan))
-        applies: dict[str, set[int]] = defaultdict(set)
-        counts: dict[str, np.ndarray] = {
-            name: np.zeros(len(row_of)) for name in ("invalid", "errors", "changed", "largest")
-        }
-        for case in result.cases:
-            row, column = row_of[case.cell], column_of[case.probe]
-            for name, value in case.scores.items():
-                values[name][row, column] = value
-            for name in (*case.scores, *case.unscored):
-                applies[name].add(column)
-            self._count(case, row, counts)
-        block = {}
-        for name, found in applies.items():
-            columns = np.array(sorted(found))
-            block[name] = Metric(values[name][:, columns], columns + len(self.probes), np.full(len(columns), index))
-        if replays := [record["replay"][label] for label in row_of if record["replay"]]:
-            for name in PER_CONVERSATION:
-                column_values = np.array([[replay.get(name)] for replay in replays], dtype=float)
-                block[name] = Metric(column_values, np.array([index]), np.array([index]))
-            counts["largest"] = np.maximum(counts["largest"], [replay.get("largest", 0) for replay in replays])
-            for row, replay in enumerate(replays):
-                counts["errors"][row] += "error" in replay
-                counts["invalid"][row] += len(replay.get("faults", []))
-                self.problems.update(("invalid", row, f"{fault} (in the replay)") for fault in replay.get("faults", []))
-                self.problems.update([("unscored", row, f"no cost: {replay['error']}")] if "error" in replay else [])
-        self.conversations.append({"id": record["id"], "tokens": record["tokens"]})
-        self.probes += [
-            {"conversation": index, **{k: p.get(k) for k in ("id", "kind", "evidence_at")}} for p in record["probes"]
-        ]
-        return block, counts
+    @classmethod
+    def of(cls, manifest: Json, cells: list[Cell], results: Iterable[Result], prices: PriceList | None) -> "Scores":
+        tally = _Tally(cls(manifest, cells, prices=prices))
+        for result in results:
+            tally.add(result)
+        return tally.done()
 
-    def _count(self, case: Case, row: int, counts: dict[str, np.ndarray]) -> None:
-        counts["invalid"][row] += bool(case.fault)
-        counts["errors"][row] += bool(case.error)
-        counts["changed"][row] += not case.unchanged
-        counts["largest"][row] = max(counts["largest"][row], case.scores.get("tokens", 0))
-        for kind, reason in (
-            ("unscored", next(iter(case.unscored.values()), None)),
-            ("invalid", case.fault),
-            ("fallback", case.fallback),
-        ):
-            if reason:
-                self.problems[kind, row, reason] += 1
+    def paired(self, name: str, row: int, part: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The cell's values, those of `full`, and their conversations. `part` is a mask of conversations."""
+        values, _, conversations, ran = self.metrics[name]
+        inside = ran[row] & ran[FULL] & (True if part is None else part[conversations])
+        return values[row, inside], values[FULL, inside], conversations[inside]
+
+    @property
+    def everything(self) -> np.ndarray:
+        return np.ones(len(self.conversations), dtype=bool)
 
     @property
     def finished(self) -> bool:
@@ -104,15 +81,11 @@ class Scores:
 
     @property
     def quality(self) -> list[str]:
-        return [name for name in QUALITY if name in self.metrics]
+        return [name for name in self.metrics if self.about[name].gates]
 
     @property
     def unscored_cases(self) -> int:
-        return sum(
-            n
-            for (kind, _, reason), n in self.problems.items()
-            if kind == "unscored" and not reason.startswith("no cost")
-        )
+        return sum(count for (kind, _, _), count in self.problems.items() if kind in ("unscored", "failed"))
 
     @property
     def sound(self) -> np.ndarray:
@@ -123,28 +96,121 @@ class Scores:
         """`part` is a mask of conversations."""
         if name not in self.metrics:
             return np.nan
-        values, _, conversations = self.metrics[name]
-        chosen = values[row] if part is None else values[row, part[conversations]]
+        chosen = self.paired(name, row, part)[0]
         return np.nan if np.isnan(chosen).all() else float(np.nanmean(chosen))
 
-    def against_full(
-        self, row: int, tolerance: Tolerance, rule: Rule = "interval", part: np.ndarray | None = None
-    ) -> Outcome:
-        part = np.ones(len(self.conversations), dtype=bool) if part is None else part
-        changed = self.counts["changed"][row, part].sum() / max(1, sum(part[p["conversation"]] for p in self.probes))
-        pairs = {}
-        for name in self.quality:
-            values, _, conversations = self.metrics[name]
-            if (inside := part[conversations]).any():
-                pairs[name] = Paired(values[row, inside], values[FULL, inside], conversations[inside], changed)
-        return decide(pairs, tolerance, rule, invalid=int(self.counts["invalid"][row, part].sum()))
+
+class _Tally:
+    """Adds up a run's results. The stretches of one conversation share its column."""
+
+    def __init__(self, scores: Scores) -> None:
+        self._scores = scores
+        self._row_of = {cell.label: row for row, cell in enumerate(scores.cells)}
+        self._index_of: dict[str, int] = {}
+        self._blocks: dict[str, list[Values]] = defaultdict(list)
+        self._counts: list[dict[str, np.ndarray]] = []
+        self._bills: dict[str, dict[int, dict[int, list[float]]]] = {}  # by metric, conversation and cell
+
+    def add(self, result: Result) -> None:
+        scores, record = self._scores, result.conversation
+        unit = record.get("part_of") or record["id"]
+        if (index := self._index_of.setdefault(unit, len(self._index_of))) == len(self._counts):
+            scores.conversations.append({"id": unit, "tokens": 0, "audits": [], "times": []})
+            self._counts.append({name: np.zeros(len(self._row_of)) for name in COUNTS})
+        conversation = scores.conversations[index]
+        conversation["tokens"] += record["tokens"]
+        conversation["audits"].append(record.get("audit", {}))
+        conversation["times"] += record.get("span") or []
+        self._add_cases(result, index)
+        for label, replay in record["replay"].items():
+            self._add_replay(record, replay, self._row_of[label], index)
+        scores.probes += [
+            {"conversation": index, "stretch": record["id"], **{k: p.get(k) for k in ("id", "kind", "evidence_at")}}
+            for p in record["probes"]
+        ]
+
+    def done(self) -> Scores:
+        scores, rows = self._scores, range(len(self._row_of))
+        for name in scores.about:
+            if blocks := self._blocks.get(name):
+                scores.metrics[name] = Values(*(np.concatenate(part, axis=-1) for part in zip(*blocks, strict=True)))
+            elif bills := self._bills.get(name):
+                combine = np.mean if name == "prune_ms" else np.sum
+                values = [[combine(found.get(row, np.nan)) for found in bills.values()] for row in rows]
+                ran, columns = [[row in found for found in bills.values()] for row in rows], np.array([*bills])
+                scores.metrics[name] = Values(np.array(values), columns, columns, np.array(ran))
+        for name in COUNTS:
+            scores.counts[name] = np.array([counts[name] for counts in self._counts]).reshape(-1, len(rows)).T
+        return scores
+
+    def _add_cases(self, result: Result, index: int) -> None:
+        column_of = {probe["id"]: column for column, probe in enumerate(result.conversation["probes"])}
+        shape = len(self._row_of), len(column_of)
+        values: dict[str, np.ndarray] = defaultdict(lambda: np.full(shape, np.inf))
+        for case in result.cases:
+            row, column = self._row_of[case.cell], column_of[case.probe]
+            for name, value in case.scores.items():
+                values[name][row, column] = value
+            for name in case.unscored:
+                values[name][row, column] = np.nan
+            self._count_case(case, row, self._counts[index])
+        for name, table in values.items():
+            columns = np.flatnonzero(~np.isinf(table).all(axis=0))
+            ran, first = ~np.isinf(table[:, columns]), len(self._scores.probes)
+            found = np.where(ran, table[:, columns], np.nan)
+            self._blocks[name].append(Values(found, columns + first, np.full(len(columns), index), ran))
+
+    def _count_case(self, case: Case, row: int, counts: dict[str, np.ndarray]) -> None:
+        counts["cases"][row] += 1
+        counts["changed"][row] += not case.unchanged
+        counts["largest"][row] = max(counts["largest"][row], case.scores.get("tokens", 0))
+        if case.unscored or case.fault or case.fallback or case.scores.get("protected_kept", 1) < 1:
+            counts["invalid"][row] += bool(case.fault)
+            counts["errors"][row] += bool(case.error)
+            counts["raised"][row] += case.raised
+            counts["unprotected"][row] += case.scores.get("protected_kept", 1) < 1
+            unscored = next(iter(case.unscored.values()), None)
+            found = {"failed" if case.error else "unscored": unscored, "invalid": case.fault, "fallback": case.fallback}
+            self._scores.problems.update((kind, row, reason) for kind, reason in found.items() if reason)
+
+    def _add_replay(self, record: Json, replay: Json, row: int, index: int) -> None:
+        """Its faults and errors are those of the requests that are no probes."""
+        counts, problems = self._counts[index], self._scores.problems
+        faults, errors = replay.get("faults", []), replay.get("errors", [replay["error"]] if "error" in replay else [])
+        counts["invalid"][row] += len(faults)
+        counts["errors"][row] += len(errors)
+        counts["unprotected"][row] += replay.get("unprotected", 0)
+        counts["requests"][row] += replay.get("requests", 0)
+        counts["largest"][row] = max(counts["largest"][row], replay.get("largest", 0))
+        counts["required"][row] = max(counts["required"][row], replay.get("required", 0))
+        problems.update(("invalid", row, f"{fault} (in the replay)") for fault in faults)
+        problems.update(("no cost", row, error) for error in errors)
+        figures = {name: replay.get(name, np.nan) for name in ("cost", "pruner_tokens", "prune_ms")}
+        if "traffic" in replay and self._scores.prices:
+            table = unpack(replay["traffic"], traffic.ROW)
+            bill = traffic.bill(table, record["models"], self._scores.prices)
+            figures["cost"] = float(bill.dollars @ table["weight"])
+            counts["cost_variance"][row] += traffic.sampling_error(table, bill.dollars) ** 2
+        # A sample of the steps stands for all of them.
+        if "models" in record and any(probe["question"] is None for probe in record["probes"]):
+            reread = bill.reread.sum() * replay["requests"] / max(1, replay["probed"]) if "traffic" in replay else 0
+            figures["cost_with_rereads"] = figures["cost"] + reread
+        for name, value in figures.items():
+            self._bills.setdefault(name, {}).setdefault(index, {}).setdefault(row, []).append(value)
 
 
-def loss(case: Case, full: Case) -> float:
-    """What a case lost against `full`, over the quality metrics. An invalid history outranks any loss."""
-    lost = sum(
-        max(0.0, full.scores[name] - case.scores[name])
-        for name in QUALITY
-        if name in case.scores and name in full.scores
-    )
-    return lost + len(QUALITY) * bool(case.fault) + 0.01 * bool(case.error)
+def metrics_of(manifest: Json) -> dict[str, Metric]:
+    metrics = [*bundled().values(), *(Described(**own) for own in manifest.get("metrics", []))]
+    return {metric.name: metric for metric in sorted(metrics, key=lambda metric: metric.place)}
+
+
+def losses(scores: dict[str, float], before: dict[str, float], about: dict[str, Metric]) -> dict[str, float]:
+    """By how much a case is worse than its reference, on each quality metric on which it is."""
+    gated = (name for name in scores if name in before and name in about and about[name].gates)
+    lost = {name: (before[name] - scores[name]) * (1 if about[name].higher_is_better else -1) for name in gated}
+    return {name: amount for name, amount in lost.items() if amount > 1e-5}
+
+
+def loss(case: Case, full: Case, about: dict[str, Metric]) -> float:
+    """For ranking cases. An invalid history outranks any loss."""
+    return sum(losses(case.scores, full.scores, about).values()) + 100 * bool(case.fault) + 0.01 * bool(case.error)

@@ -22,10 +22,13 @@ class Estimate(NamedTuple):
         return self.mean - self.margin(0.975), self.mean + self.margin(0.975)
 
 
+NOTHING = Estimate(math.nan, math.nan, 0)
+
+
 def estimate(values: np.ndarray, conversations: np.ndarray) -> Estimate:
     """With the CR2 correction, which keeps the error honest when conversations are few or unequal in size."""
     if not len(values):
-        return Estimate(math.nan, math.nan, 0)
+        return NOTHING
     mean, sizes = float(values.mean()), np.bincount(conversations)
     count = int(np.count_nonzero(sizes))
     if count < 2:
@@ -39,7 +42,7 @@ def drift(candidate: np.ndarray, reference: np.ndarray, conversations: np.ndarra
     both = ~np.isnan(candidate) & ~np.isnan(reference)
     candidate, reference = candidate[both], reference[both]
     if not reference.sum():
-        return Estimate(math.nan, math.nan, 0)
+        return NOTHING
     ratio = candidate.sum() / reference.sum()
     spread = estimate((candidate - ratio * reference) / reference.mean(), conversations[both])
-    return spread._replace(mean=float(ratio - 1))
+    return spread._replace(mean=float((ratio - 1) * np.sign(reference.sum())))

@@ -5,19 +5,41 @@ from collections.abc import Sequence
 from typing import Any
 
 from prunebench.errors import InputError, unknown
-from prunebench.formats.base import Entry, Format, as_entry, read_content
+from prunebench.formats.ai_sdk import AiSdk
+from prunebench.formats.anthropic import Anthropic
+from prunebench.formats.base import Entry, Format, as_entry, read_content, unmarked
+from prunebench.formats.bedrock import Bedrock
+from prunebench.formats.gemini import Gemini
 from prunebench.formats.langchain import LangChain
-from prunebench.formats.providers import Anthropic, OpenAIChat, OpenAIResponses
+from prunebench.formats.openai_chat import OpenAIChat
+from prunebench.formats.responses import OpenAIResponses
 from prunebench.formats.transcripts import Pairs, SchemaGuided, ShareGPT, Speakers
 from prunebench.history import Envelope, History
 from prunebench.history.messages import Message
 
-# The most telling first: a plain `{role, content}` message fits all three providers.
+# The most telling first: a plain `{role, content}` message fits several providers.
 FORMATS: dict[str, type[Format]] = {
     format.name: format
-    for format in (LangChain, OpenAIResponses, Anthropic, ShareGPT, SchemaGuided, Speakers, Pairs, OpenAIChat)
+    for format in (
+        LangChain,
+        OpenAIResponses,
+        AiSdk,
+        Anthropic,
+        Bedrock,
+        Gemini,
+        ShareGPT,
+        SchemaGuided,
+        Speakers,
+        Pairs,
+        OpenAIChat,
+    )
 }
-MESSAGES_KEYS = ("messages", "input", "conversations", "conversation", "turns", "traj", "history")
+MESSAGES_KEYS = ("messages", "input", "contents", "conversations", "conversation", "turns", "traj", "history")
+_SYSTEM_PLACES = ("system", "instructions", "system_prompt", "systemInstruction", "system_instruction")
+_SCHEMA_PLACES = (
+    *("response_format.json_schema", "text.format.schema", "output_config.format", "output_format", "outputConfig"),
+    *("generationConfig.responseSchema", "generationConfig.responseJsonSchema", "response_schema"),
+)
 MAX_MESSAGE_CHARACTERS = 32_000_000
 MAX_NESTING = 100
 
@@ -54,17 +76,36 @@ def open_log(log: Any, messages_key: str | None = None) -> tuple[list[Any], Enve
     entries = holder.get(path[-1])
     if not isinstance(entries, list):
         raise InputError(f"field '{'.'.join(path)}' is not a list of messages; the record has {', '.join(log)}")
-    system = holder.get("system") or holder.get("instructions") or holder.get("system_prompt")
-    body = Envelope(log, path).wrap(None)
-    return entries, Envelope(body, path, read_content(Message(None, "system"), system), _tools(holder))
+    settings = holder | (holder["config"] if isinstance(holder.get("config"), dict) else {})  # as Gemini's SDK has them
+    system, schema = (_first(settings, places) for places in (_SYSTEM_PLACES, _SCHEMA_PLACES))
+    tools = _tools(settings)
+    for name, value in (("system", system), ("tools", tools), ("response_format", schema)):
+        try:
+            check_limits(value)
+        except InputError as error:
+            raise InputError(f"field '{name}' {error}") from None
+    text = read_content(
+        Message(None, "system"), unmarked(system.get("parts", system) if isinstance(system, dict) else system)
+    )
+    return entries, Envelope(Envelope(log, path).wrap(None), path, text, tools, schema)
+
+
+def _first(record: Entry, places: Sequence[str]) -> Any:
+    for place in places:
+        node: Any = record
+        for key in place.split("."):
+            node = node.get(key) if isinstance(node, dict) else None
+        if node:
+            return node
+    return None
 
 
 def _tools(holder: Entry) -> list[Any]:
-    tools = holder.get("tools") or holder.get("functions") or []
+    tools = _first(holder, ("tools", "functions", "toolConfig.tools")) or []
     if isinstance(tools, str):  # ShareGPT keeps them as JSON text
         try:
             tools = json.loads(tools)
-        except ValueError:
+        except (ValueError, RecursionError):
             return [tools]
     return tools if isinstance(tools, list) else [tools]
 
@@ -92,20 +133,25 @@ def choose_format(entries: Sequence[Any], envelope: Envelope, name: str | None =
     if not entries:
         raise InputError("the history has no messages")
     objects = [as_entry(raw) for raw in entries if isinstance(raw, dict) or hasattr(raw, "model_dump")]
-    if name:
-        return FORMATS[name](objects)
-    shown = next((f for f in FORMATS.values() if any(map(f.marks, objects))), None)
+    shown = FORMATS[name] if name else next((f for f in FORMATS.values() if any(map(f.marks, objects))), None)
     if shown is None:
         fields = f"the fields {', '.join(map(str, objects[0]))}" if objects else "no fields"
         raise EntryError(0, f"has {fields}; expected role and content, or another format of: {', '.join(FORMATS)}")
-    if shown is OpenAIChat and envelope.path and not any(e.get("role") in ("system", "tool") for e in objects):
-        holder = envelope.body
-        for key in envelope.path[:-1]:
-            holder = holder[key]
-        if "system" in holder or any("input_schema" in t for t in envelope.tools if isinstance(t, dict)):
-            shown = Anthropic if not any("tool_calls" in entry for entry in objects) else shown
-    if shown is OpenAIChat and envelope.path[-1:] == ("input",):
-        shown = OpenAIResponses if not any("tool_calls" in entry for entry in objects) else shown
+    request = envelope.request
+    if (
+        shown is OpenAIChat
+        and not name
+        and not any("tool_calls" in entry or entry.get("role") == "tool" for entry in objects)
+    ):
+        has_own_fields = "system" in request or any("input_schema" in t for t in envelope.tools if isinstance(t, dict))
+        if envelope.path[-1:] == ("input",):
+            shown = OpenAIResponses
+        elif has_own_fields and objects[0].get("role") != "system":
+            shown = Anthropic
+    if shown is OpenAIResponses:
+        return OpenAIResponses(
+            objects, chained=bool(request.get("previous_response_id") or request.get("conversation"))
+        )
     return shown(objects)
 
 
@@ -120,14 +166,20 @@ def read_entries(entries: Sequence[Any], format: Format, first_index: int = 0) -
     return messages
 
 
-def check_limits(value: Any) -> None:
+def check_limits(value: Any) -> int:
+    """Returns how many characters it holds."""
     level, characters = [value], 0
     for _ in range(MAX_NESTING):
-        characters += sum(len(node) for node in level if isinstance(node, str))
+        deeper: list[Any] = []
+        for node in level:
+            if isinstance(node, (str, bytes)):
+                characters += len(node)
+            elif isinstance(node, dict):
+                deeper += node.values()
+            elif isinstance(node, list):
+                deeper += node
         if characters > MAX_MESSAGE_CHARACTERS:
             raise InputError(f"is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters a message; shorten it")
-        nodes = (node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list))
-        level = [child for children in nodes for child in children]
-        if not level:
-            return
+        if not (level := deeper):
+            return characters
     raise InputError(f"is nested deeper than the limit of {MAX_NESTING} levels")

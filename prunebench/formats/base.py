@@ -1,11 +1,14 @@
 """What every log format provides, and the reading of content that they share."""
 
+import itertools
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
-from prunebench.errors import InputError
+import numpy as np
+
+from prunebench.errors import ConfigError, InputError
 from prunebench.history import times
 from prunebench.history.messages import Message, Role, ToolCall, ToolResult
 
@@ -15,7 +18,11 @@ Entry = dict[str, Any]
 IMAGE_TOKENS = 765
 LOW_DETAIL_IMAGE_TOKENS = 85
 ATTACHMENT_TOKENS = 1500
+ENCRYPTED_TOKENS = 200  # a guess at what encrypted reasoning or a search result stands for
+_ENCRYPTED = ("encrypted_content", "encrypted_stdout", "redactedContent")
+_OPAQUE = (*_ENCRYPTED, "signature", "encrypted_index", "cache_control", "thoughtSignature", "thought_signature")
 TIME_KEYS = ("timestamp", "created_at", "time")
+_ANNOTATIONS = frozenset(("protected", "isProtected", "embedding", "embedding_model", "session_date", *TIME_KEYS))
 
 ROLE_NAMES: dict[Role, tuple[str, ...]] = {
     "system": ("system", "developer"),
@@ -39,6 +46,7 @@ class Format(ABC):
     results_in_one_message: ClassVar[bool] = False
     calls_are_items: ClassVar[bool] = False
     keeps_running_thinking: ClassVar[bool] = False
+    system_stays_in_place: ClassVar[bool] = False
 
     def __init__(self, entries: Sequence[Entry] = ()) -> None:  # noqa: B027
         """A format that has several spellings learns this log's from its entries."""
@@ -57,8 +65,29 @@ class Format(ABC):
     def with_text(self, entry: Entry, text: str) -> Entry:
         return {**entry, "content": text}
 
-    def without_results(self, entry: Entry, placeholder: str) -> Entry:
-        return self.with_text(entry, placeholder)
+    def assistant_entry(self, text: str) -> Entry:
+        return {**self.user_entry(text), "role": "assistant"}
+
+    def with_results(self, entry: Entry, texts: Iterator[str | None]) -> Entry:
+        """The next of `texts` replaces each result, unless it is None."""
+        return entry if (text := next(texts)) is None else self.with_text(entry, text)
+
+    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
+        return entry
+
+    def without_thinking(self, entry: Entry) -> Entry | None:
+        """None where nothing else is left."""
+        return entry
+
+    def with_breakpoint(self, entry: Entry) -> Entry:
+        raise ConfigError(f"breakpoints=True is for Anthropic and Bedrock, and this history has the {self.name} format")
+
+    def with_system_breakpoint(self, request: Entry) -> Entry:
+        return request
+
+    def as_sent(self, raw: Any) -> Any:
+        """The entry without a data set's labels."""
+        return raw
 
     def read(self, raw: Any) -> list[Message]:
         entry = as_entry(raw)
@@ -76,10 +105,51 @@ class Format(ABC):
         """The message with other text in place of its own."""
         if message.results:
             return self.mask(message, text)
-        return self.read(self.with_text(as_entry(message.raw), text))[0]
+        return self.edited(message, lambda entry: self.with_text(entry, text))
 
     def mask(self, message: Message, placeholder: str) -> Message:
-        return self.read(self.without_results(as_entry(message.raw), placeholder))[0]
+        return self.edited(message, lambda entry: self.with_results(entry, itertools.repeat(placeholder)))
+
+    def edited(self, message: Message, edit: Callable[[Entry], Entry]) -> Message:
+        """An edit is made once and sent many times, so it holds no cache marker of the request that it came from."""
+        changed = self.read(edit(unmarked(as_entry(message.raw))))[0]
+        changed.protected, changed.answers_server = message.protected, message.answers_server
+        return changed
+
+
+def blocks_of(entry: Entry, field: str = "content") -> list[Entry]:
+    content = entry.get(field)
+    if not isinstance(content, list):
+        return []
+    return [
+        b if isinstance(b, dict) else as_entry(b) if hasattr(b, "model_dump") else {"type": "text", "text": b}
+        for b in content
+    ]
+
+
+def with_blocks(
+    entry: Entry,
+    matches: Callable[[Entry], object],
+    values: Iterator[Any],
+    put: Callable[[Entry, Any], Entry],
+    field: str = "content",
+) -> Entry:
+    """Put the next of `values` into each block that matches, unless it is None."""
+    blocks = [
+        b if not matches(b) or (value := next(values)) is None else put(b, value) for b in blocks_of(entry, field)
+    ]
+    return {**entry, field: blocks}
+
+
+def unmarked(node: Any) -> Any:
+    """Without cache markers, on it or on its blocks."""
+    if isinstance(node, list):
+        return [unmarked(block) for block in node if not (isinstance(block, dict) and "cachePoint" in block)]
+    if not isinstance(node, dict):
+        return node
+    return {
+        key: unmarked(value) if key == "content" else value for key, value in node.items() if key != "cache_control"
+    }
 
 
 def as_entry(raw: Any) -> Entry:
@@ -93,11 +163,23 @@ def as_entry(raw: Any) -> Entry:
 def _read_annotations(entry: Entry, message: Message) -> None:
     metadata = entry.get("metadata")
     fields = {**metadata, **entry} if isinstance(metadata, dict) else entry
-    message.protected = any(str(fields.get(key)).lower() in ("true", "1") for key in ("protected", "isProtected"))
+    if _ANNOTATIONS.isdisjoint(fields):
+        return
+    message.protected |= any(str(fields.get(key)).lower() in ("true", "1") for key in ("protected", "isProtected"))
     message.time = next((times.seconds(fields[key]) for key in TIME_KEYS if fields.get(key) is not None), None)
     message.date = as_text(fields.get("session_date")) or None
-    if isinstance(fields.get("embedding"), list) and fields.get("embedding_model"):
-        message.embedding = (fields["embedding_model"], fields["embedding"])
+    if isinstance(fields.get("embedding"), list | np.ndarray) and fields.get("embedding_model"):
+        message.embedding = (fields["embedding_model"], list(fields["embedding"]))
+
+
+def without_annotations(raw: Any) -> Any:
+    """Strict servers reject the fields that only prunebench reads."""
+    if not isinstance(raw, dict):
+        return raw
+    entry = {key: value for key, value in raw.items() if key not in _ANNOTATIONS}
+    if isinstance(metadata := entry.get("metadata"), dict):
+        entry["metadata"] = {key: value for key, value in metadata.items() if key not in _ANNOTATIONS}
+    return {key: value for key, value in entry.items() if key != "metadata" or value}
 
 
 def read_role(entry: Entry, key: str) -> Role:
@@ -124,9 +206,9 @@ def read_call(id: Any, name: Any, arguments: Any, field: str) -> ToolCall:
 
 def objects(entry: Entry, field: str) -> list[Entry]:
     values = entry.get(field) or []
-    if not isinstance(values, list) or not all(isinstance(value, dict) for value in values):
+    if not isinstance(values, list) or not all(isinstance(v, dict) or hasattr(v, "model_dump") for v in values):
         raise FieldError(field, "must be a list of objects")
-    return values
+    return [as_entry(value) for value in values]
 
 
 def read_content(message: Message, content: Any) -> str:
@@ -147,6 +229,12 @@ def _read_block(message: Message, block: Entry) -> str:
             return as_text(block.get("refusal"))
         case "thinking" | "redacted_thinking":
             message.thinking = (message.thinking or "") + as_text(block.get("thinking"))
+            message.media_tokens += ENCRYPTED_TOKENS * ("data" in block)
+        case "compaction":
+            message.compaction = True
+            return as_text(block.get("content"))
+        case None if "text" in block:
+            return as_text(block["text"])
         case "tool_use":
             message.calls.append(read_call(block.get("id"), block.get("name"), block.get("input"), "content"))
         case "tool_result":
@@ -165,8 +253,26 @@ def _read_block(message: Message, block: Entry) -> str:
         case "document" | "file" | "input_file" | "input_audio" | "audio":
             message.media_tokens += ATTACHMENT_TOKENS
         case _:
-            return as_text(block)
+            return read_unknown(message, block)
     return ""
+
+
+def read_unknown(message: Message, block: Entry) -> str:
+    """A block that the client need not answer. One that names another's id stays with it."""
+    ids = {key: value for key, value in block.items() if isinstance(value, str) and key.endswith(("_id", "Id"))}
+    message.refers_to += tuple(ids.values())
+    message.block_ids += (block["id"],) if isinstance(block.get("id"), str) else ()
+
+    def readable(node: Any) -> Any:
+        if isinstance(node, dict):
+            message.media_tokens += ENCRYPTED_TOKENS * any(node.get(key) for key in _ENCRYPTED)
+            if node.get("type") == "base64":
+                message.media_tokens += ATTACHMENT_TOKENS
+                return "(a file)"
+            return {key: readable(value) for key, value in node.items() if key not in _OPAQUE}
+        return [readable(item) for item in node] if isinstance(node, list) else node
+
+    return as_text(readable(block))
 
 
 def chat_message(role: Role, content: Any, call_id: Any = None) -> Message:

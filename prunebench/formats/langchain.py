@@ -1,8 +1,19 @@
 """LangChain messages, as `messages_to_dict`, `dumpd` or `model_dump` write them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from prunebench.formats.base import Entry, Format, as_text, chat_message, objects, read_call, read_role
+from prunebench.formats.anthropic import THINKING
+from prunebench.formats.base import (
+    Entry,
+    Format,
+    as_text,
+    blocks_of,
+    chat_message,
+    objects,
+    read_call,
+    read_role,
+    with_blocks,
+)
 from prunebench.history.messages import Message
 
 
@@ -44,3 +55,27 @@ class LangChain(Format):
         if wrapper := _wrapper(entry):
             return {**entry, wrapper: {**entry[wrapper], "content": text}}
         return {**entry, "content": text}
+
+    def assistant_entry(self, text: str) -> Entry:
+        entry = self.user_entry(text)
+        if self._wrapper == "kwargs":
+            return entry | {"id": [*entry["id"][:-1], "AIMessage"], "kwargs": {"type": "ai", "content": text}}
+        return entry | {"type": "ai"} | ({"data": {"type": "ai", "content": text}} if self._wrapper else {})
+
+    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
+        def edit(fields: Entry) -> Entry:
+            fields = with_blocks(fields, bool, arguments, lambda call, value: call | {"args": value}, "tool_calls")
+            given = {call.get("id"): call.get("args") for call in fields["tool_calls"]}
+            blocks = [
+                b | {"input": given[b["id"]]} if b.get("type") == "tool_use" and b.get("id") in given else b
+                for b in blocks_of(fields)
+            ]
+            return fields | ({"content": blocks} if blocks else {})
+
+        return {**entry, wrapper: edit(entry[wrapper])} if (wrapper := _wrapper(entry)) else edit(entry)
+
+    def without_thinking(self, entry: Entry) -> Entry | None:
+        fields = entry[wrapper] if (wrapper := _wrapper(entry)) else entry
+        blocks = [block for block in blocks_of(fields) if block.get("type") not in THINKING]
+        rest = fields | {"content": blocks}
+        return None if not blocks and not fields.get("tool_calls") else {**entry, wrapper: rest} if wrapper else rest

@@ -1,6 +1,8 @@
 """Any history as an OpenAI chat request, for the endpoint that answers."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from prunebench.history import Envelope
@@ -52,10 +54,40 @@ def _is_item(message: Message) -> bool:
 
 def chat_tools(envelope: Envelope) -> list[dict[str, Any]]:
     tools = []
-    for tool in envelope.tools:
-        function = tool.get("function", tool) if isinstance(tool, dict) else {}
+    listed = [tool for tool in envelope.tools if isinstance(tool, dict)]
+    for tool in (one for group in listed for one in group.get("functionDeclarations") or [group]):
+        function = tool.get("function") or tool.get("toolSpec") or tool
         if "name" in function:
-            parameters = function.get("parameters") or function.get("input_schema") or {"type": "object"}
+            parameters = (
+                function.get("parameters")
+                or function.get("input_schema")
+                or function.get("inputSchema", {}).get("json")
+            )
+            parameters = parameters or {"type": "object"}
             described = {"name": function["name"], "description": function.get("description") or ""}
             tools.append({"type": "function", "function": {**described, "parameters": parameters}})
     return tools
+
+
+def inferred_tools(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """Definitions for a log that has none: each tool's name, and the arguments that its calls gave."""
+    given: dict[str, list[dict[str, Any]]] = {}
+    for call in (call for message in messages for call in message.calls):
+        with suppress(ValueError, RecursionError):
+            calls = given.setdefault(call.name, [])
+            calls += [arguments] if isinstance(arguments := json.loads(call.arguments), dict) else []
+    tools = []
+    for name, calls in sorted(given.items()):
+        properties = {key: _schema(value) for arguments in calls for key, value in arguments.items()}
+        required = [key for key in properties if all(key in arguments for arguments in calls)]
+        parameters = {"type": "object", "properties": properties, "required": required}
+        tools.append({"type": "function", "function": {"name": name, "description": "", "parameters": parameters}})
+    return tools
+
+
+def _schema(value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        return {"type": "array", "items": _schema(value[0] if value else "")}
+    if isinstance(value, dict):
+        return {"type": "object", "properties": {key: _schema(item) for key, item in value.items()}}
+    return {"type": {bool: "boolean", int: "number", float: "number"}.get(type(value), "string")}

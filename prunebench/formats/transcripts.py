@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from prunebench.errors import ConfigError
 from prunebench.formats.base import ROLES, Entry, FieldError, Format, as_text, chat_message, read_call, read_role
 from prunebench.history.messages import Message, Role, ToolCall
 
@@ -29,6 +30,9 @@ class ShareGPT(Format):
     def user_entry(self, text: str) -> Entry:
         return {"from": "human", "value": text}
 
+    def assistant_entry(self, text: str) -> Entry:
+        return {"from": "gpt", "value": text}
+
     def with_text(self, entry: Entry, text: str) -> Entry:
         return {**entry, "value": text}
 
@@ -53,6 +57,9 @@ class Pairs(Format):
 
     def user_entry(self, text: str) -> Entry:
         return {"user": text, "assistant": None}
+
+    def assistant_entry(self, text: str) -> Entry:
+        raise ConfigError("a log of {user, assistant} pairs cannot hold a summary under rules=[alternate]")
 
     def with_text(self, entry: Entry, text: str) -> Entry:
         return {**entry, "user": text, "assistant": None}
@@ -91,6 +98,9 @@ class Speakers(Format):
     def user_entry(self, text: str) -> Entry:
         return {"speaker": self._user, self._text_key: text}
 
+    def assistant_entry(self, text: str) -> Entry:
+        return {"speaker": "assistant", self._text_key: text}
+
     def with_text(self, entry: Entry, text: str) -> Entry:
         return {**entry, self._text_key: text}
 
@@ -106,3 +116,6 @@ class SchemaGuided(Speakers):
 
     def _role(self, speaker: str) -> Role | None:
         return "assistant" if speaker.lower() == "system" else super()._role(speaker)
+
+    def as_sent(self, raw: Entry) -> Entry:
+        return {"speaker": raw["speaker"], "utterance": raw["utterance"]}

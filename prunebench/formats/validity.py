@@ -1,10 +1,14 @@
 """The rules by which providers reject a history."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from prunebench.history import History
 from prunebench.history.messages import Message
+from prunebench.history.pruned import Pruned
 
 RULES = {
     "no_messages": "the history has no message besides the system prompt",
@@ -16,80 +20,151 @@ RULES = {
     "lone_reasoning": "a reasoning item is not followed by the item it belongs to",
     "missing_reasoning": "an item has lost the reasoning item before it",
     "thinking_changed": "a thinking block of the running tool loop is missing or changed",
+    "unbound_thinking": "a thinking block follows a history other than the one that it was made on",
+    "split_blocks": "a block has lost the one whose id it names, as a server tool's result may lose its call",
+    "lost_compaction": "a compaction block is gone, and with it all that it stands for",
+    "lost_chained_output": "the output that answers a call in the previous response is gone",
+    "lost_signature": "a function call has lost its thought signature",
+    "misplaced_system": "a later system message does not stand between a user's message and the assistant's",
+    "tool_content_not_parts": "a tool message's content is not a list of parts",
+    "roles_repeat": "two user or two assistant messages are next to each other",
 }
 
 
 @dataclass(frozen=True)
 class Fault:
     rule: str
-    message: Message | None = None
+    source: int = -1  # the message of the input at which it shows
 
     def __str__(self) -> str:
         return f"{self.rule.replace('_', ' ')}: {RULES[self.rule]}"
 
 
 def input_faults(history: History) -> list[Fault]:
-    return history.memo("faults", lambda: faults(history.messages, history))
+    return history.memo("faults", lambda: list(_faults(history, history, np.arange(len(history)))))
 
 
-def faults(messages: Sequence[Message], source: History) -> list[Fault]:
-    """What the provider would reject in `messages`, which are what a pruner made of `source`."""
-    first = next((m for m in messages if m.role != "system"), None)
-    if first is None:
-        return [Fault("no_messages")]
-    found = [Fault(m.fault, m) for m in messages if m.fault]
-    if source.format.starts_with_user and first.role == "assistant":
-        found.append(Fault("first_not_user", first))
-    found += _pairing(messages, source)
+def blame(pruned: Pruned) -> tuple[list[Fault], list[Fault]]:
+    """The faults that the pruner made, and those that were already in its input."""
+    source = pruned.history
+    if pruned.unchanged and not pruned.unbound:
+        return [], input_faults(source)
+    found = list(_faults(pruned.output, source, pruned.sources))
+    found += [Fault("unbound_thinking", index) for index in pruned.unbound]
+    before = {(fault.rule, fault.source) for fault in input_faults(source)} if found else set()
+    made = [fault for fault in found if (fault.rule, fault.source) not in before]
+    return made, [fault for fault in found if fault not in made]
+
+
+def _faults(sent: History, source: History, sources: np.ndarray) -> Iterator[Fault]:
+    """What the provider would reject in `sent`, whose messages come from those of `source` at `sources`."""
+    if sent.has("system").all():
+        yield Fault("no_messages")
+        return
+    first = int(sent.has("system").argmin())
+    broken = [(str(sent.messages[place].fault), place) for place in np.flatnonzero(sent.has("faulty"))]
+    if source.format.starts_with_user and sent.has("assistant")[first]:
+        broken.append(("first_not_user", first))
+    broken += _order(sent, source)
+    for start, end in _unbalanced(sent):
+        broken += [(rule, start + offset) for rule, offset in _pairing(sent.messages[start:end], source)]
+    yield from (Fault(rule, int(sources[place])) for rule, place in broken)
     if source.has("thinking").any():
-        found += _thinking(messages, source)
-    return found
+        yield from _thinking(sent, source, sources)
+    yield from _losses(sent, source, sources)
 
 
-def _pairing(messages: Sequence[Message], source: History) -> Iterator[Fault]:
+def _order(sent: History, source: History) -> Iterator[tuple[str, int]]:
+    user, assistant, system = sent.has("user"), sent.has("assistant"), sent.has("system")
+    if source.format.system_stays_in_place and system[system.argmin() :].any():
+        after_user, before_reply = np.append(False, ~assistant[:-1]), np.append(assistant[1:] | system[1:], True)
+        later = system & (np.cumsum(~system) > 0)
+        yield from (("misplaced_system", int(place)) for place in np.flatnonzero(later & ~(after_user & before_reply)))
+    if "alternate" in source.envelope.rules:
+        yield from (("roles_repeat", place) for place in repeated_roles(sent))
+        yield from [("first_not_user", int(system.argmin()))] * int(not user[system.argmin()])
+
+
+def repeated_roles(sent: History) -> list[int]:
+    """The places of the messages that have the role of the one before."""
+    repeats = sent.has("user")[1:] & sent.has("user")[:-1]
+    if not sent.format.calls_are_items:
+        repeats |= sent.has("assistant")[1:] & sent.has("assistant")[:-1]
+    return (np.flatnonzero(repeats) + 1).tolist()
+
+
+def _losses(sent: History, source: History, sources: np.ndarray) -> Iterator[Fault]:
+    """What the provider needs, and the pruner left out."""
+    if not source.links and not source.has("stands_for_more").any() and not source.has("signed").any():
+        return
+    present = np.isin(np.arange(len(source)), sources)
+    yield from (Fault("split_blocks", last) for first, last in source.links if present[first] != present[last])
+    for index in np.flatnonzero(source.has("stands_for_more") & ~present).tolist():
+        yield Fault("lost_chained_output" if source.messages[index].answers_server else "lost_compaction", index)
+    unsigned = (sources >= 0) & source.has("signed")[sources] & sent.has("calls") & ~sent.has("signed")
+    yield from (Fault("lost_signature", int(index)) for index in sources[unsigned])
+
+
+def _unbalanced(sent: History) -> list[tuple[int, int]]:
+    """The stretches whose calls and results do not cancel out. Only these need reading one message at a time."""
+
+    def balance(messages: Sequence[Message]) -> np.ndarray:
+        ids = (
+            ([call.id for call in m.calls], [result.id for result in m.results if not m.answers_server])
+            for m in messages
+        )
+        return np.array([_checksum(called) - _checksum(answered) for called, answered in ids], dtype=np.int64)
+
+    values, joins = sent.column("balance", balance), sent.has("tool").copy()
+    if sent.format.calls_are_items:
+        joins[1:] |= sent.has("assistant")[1:] & sent.has("assistant")[:-1]
+    if sent.format.results_in_one_message:
+        values = values + np.append(False, joins[1:] & joins[:-1])
+    ends = np.append(np.flatnonzero(~joins[1:]), len(sent) - 1)
+    totals = np.cumsum(values)[ends]
+    totals[1:] -= totals[:-1].copy()
+    stretches: list[tuple[int, int]] = []
+    for group in np.flatnonzero(totals).tolist():
+        start = int(ends[group - 1]) + 1 if group else 0
+        start = stretches.pop()[0] if stretches and stretches[-1][1] == start else start
+        stretches.append((start, int(ends[group]) + 1))
+    return stretches
+
+
+def _checksum(ids: list[str]) -> int:
+    return sum(2**32 + zlib.crc32(id.encode()) for id in ids)
+
+
+def _pairing(messages: Sequence[Message], source: History) -> Iterator[tuple[str, int]]:
     """Call ids repeat in real logs, so a result answers only the calls directly before it."""
-    waiting: list[tuple[str, Message]] = []
-    for message in messages:
+    waiting: list[tuple[str, int]] = []
+    for place, message in enumerate(messages):
         if message.role == "tool":
-            for result in message.results:
+            for result in [] if message.answers_server else message.results:
                 # ShareGPT and OpenAI's older function messages carry no ids.
-                call = next((w for w in waiting if w[0] == result.id), None)
-                if call:
+                if call := next((w for w in waiting if w[0] == result.id), None):
                     waiting.remove(call)
                 else:
-                    yield Fault("orphaned_tool_result", message)
+                    yield "orphaned_tool_result", place
             if not source.format.results_in_one_message:
                 continue
-        if waiting and not (source.format.calls_are_items and message.role == "assistant"):
-            yield from (Fault("unanswered_tool_call", caller) for _, caller in waiting)
+        if not (source.format.calls_are_items and message.role == "assistant"):
+            yield from (("unanswered_tool_call", caller) for _, caller in waiting)
             waiting = []
-        if message.calls:
-            waiting += [(call.id, message) for call in message.calls]
-    yield from (Fault("unanswered_tool_call", caller) for _, caller in waiting)
+        waiting += [(call.id, place) for call in message.calls]
+    yield from (("unanswered_tool_call", caller) for _, caller in waiting)
 
 
-def _thinking(messages: Sequence[Message], source: History) -> Iterator[Fault]:
-    present = set(messages)
-    for message, current in zip(source.messages, source.current, strict=True):
-        if current and message.thinking is not None and source.format.keeps_running_thinking and message not in present:
-            yield Fault("thinking_changed", message)
-    follower = {a: b for a, b in zip(source.messages, source.messages[1:], strict=False) if a.binds_next}
-    for message, after in zip(messages, [*messages[1:], None], strict=True):
-        if message.binds_next and (not after or after.role != "assistant" or follower.get(message, after) is not after):
-            yield Fault("lone_reasoning", message)
-    for reasoning, item in follower.items():
-        if item in present and item.role == "assistant" and reasoning not in present:
-            yield Fault("missing_reasoning", item)
+def _thinking(sent: History, source: History, sources: np.ndarray) -> Iterator[Fault]:
+    def thoughts(messages: Sequence[Message]) -> np.ndarray:
+        return np.array([hash(message.thinking) for message in messages], dtype=np.int64)
 
-
-def blame(messages: Sequence[Message], source: History) -> tuple[list[Fault], list[Fault]]:
-    """The faults that the pruner made, and those that were already in its input."""
-    found = faults(messages, source)
-    before = input_faults(source) if found else []
-
-    def inherited(fault: Fault) -> bool:
-        # A masked or rewritten message is a new object, so it is matched by its rule.
-        rewritten = fault.message is not None and fault.message not in source.messages
-        return fault in before or (rewritten and any(old.rule == fault.rule for old in before))
-
-    return [f for f in found if not inherited(f)], [f for f in found if inherited(f)]
+    if source.format.keeps_running_thinking and "bound_thinking" not in source.envelope.rules:
+        lost = np.append(source.current & source.has("thinking"), False)
+        lost[sources[sent.column("thoughts", thoughts) == source.column("thoughts", thoughts)[sources]]] = False
+        yield from (Fault("thinking_changed", int(index)) for index in np.flatnonzero(lost))
+    joined = (sources[1:] == sources[:-1] + 1) & sent.has("assistant")[1:]
+    lone = sent.has("binds_next") & ~np.append(joined, False)
+    yield from (Fault("lone_reasoning", int(index)) for index in sources[lone])
+    had_reasoning = (sources > 0) & source.has("binds_next")[np.maximum(sources - 1, 0)] & sent.has("assistant")
+    yield from (Fault("missing_reasoning", int(index)) for index in sources[had_reasoning & ~np.append(False, joined)])

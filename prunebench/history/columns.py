@@ -39,3 +39,11 @@ def join(first: Column, second: Column) -> Column:
         return Ragged(np.concatenate([first.rows, second.rows]), bounds)
     assert isinstance(first, np.ndarray) and isinstance(second, np.ndarray)
     return np.concatenate([first, second])
+
+
+def take(column: Column, indices: np.ndarray) -> Column:
+    return Ragged.of([column[index] for index in indices]) if isinstance(column, Ragged) else column[indices]
+
+
+def rows(column: Column) -> int:
+    return len(column.bounds) - 1 if isinstance(column, Ragged) else len(column)

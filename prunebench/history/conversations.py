@@ -1,6 +1,8 @@
 """Conversations, and the probes asked in them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from prunebench.history.history import History
 from prunebench.settings import Settings
@@ -26,11 +28,56 @@ class Probe:
     state: tuple[tuple[str, ...], ...] = ()  # values the next step needs, each with its spellings
     instruction: Instruction | None = None
     labelled_by: str | None = None
+    quotes: tuple[str, ...] = ()  # lines of earlier text that the step repeats, as an edit does
+    explanation: str = ""  # what the set writes after its reference, which is not scored
+
+
+class Recorded(NamedTuple):
+    """The tokens that the provider billed for one request."""
+
+    plain: int
+    read: int  # from the cache
+    written: int
+    output: int
+    written_for_an_hour: int = 0  # a part of `written`
+    dollars: float | None = None
+
+    @property
+    def prompt(self) -> int:
+        return self.plain + self.read + self.written
+
+
+class Step(NamedTuple):
+    """One request that the log records."""
+
+    position: int  # how many messages it sent
+    length: int  # how many messages the reply has
+    time: float | None = None
+    model: str | None = None
+    usage: Recorded | None = None
+    billed: bool = True  # False for the request before a branch, which only warms the cache
 
 
 @dataclass
 class Conversation:
+    """One line of messages. A branch, a side chain or a stretch after a compaction is `part_of` another."""
+
     id: str
     history: History
     probes: list[Probe] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what the loader repaired or left out
+    logged_steps: list[Step] | None = None
+    part_of: str | None = None
+    kind: str | None = None  # the kind of log, if it has no probes of its own
+
+    @property
+    def unit(self) -> str:
+        """The conversation that it counts towards in the statistics."""
+        return self.part_of or self.id
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        if self.logged_steps is not None:
+            return self.logged_steps
+        history, model = self.history, self.history.envelope.model
+        return [Step(at, len(reply), history.messages[at - 1].time, model) for at, reply in history.steps()]

@@ -1,13 +1,13 @@
 """A history: its messages, the request around them, and their structure as arrays."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
-from prunebench.history.columns import Column, Ragged, head, join
+from prunebench.history.columns import Column, Ragged, head, join, rows
 from prunebench.history.messages import Message
 
 if TYPE_CHECKING:
@@ -23,18 +23,52 @@ _TRAITS: dict[str, Callable[[Message], object]] = {
     "tool": lambda m: m.role == "tool",
     "reply": lambda m: m.role == "assistant" and m.text and not m.calls,
     # Anthropic lets a user speak in the message that carries tool results.
-    "asks": lambda m: m.role == "user" or (m.role == "tool" and m.text),
+    "asks": lambda m: (m.role == "user" or (m.role == "tool" and m.text)) and not m.is_reminder,
+    "refers": lambda m: m.refers_to,
+    "stands_for_more": lambda m: m.compaction or m.answers_server,
+    "signed": lambda m: m.signatures,
     "calls": lambda m: m.calls,
     "thinking": lambda m: m.thinking is not None,
-    "protected": lambda m: m.protected or m.role == "system",
+    "protected": lambda m: m.protected or m.role == "system" or m.compaction or m.answers_server,
     "second_of_pair": lambda m: m.second_of_pair,
     "binds_next": lambda m: m.binds_next,
+    "faulty": lambda m: m.fault,
 }
-_TRAIT_INDEX = {name: index for index, name in enumerate(_TRAITS)}
+_BIT = {name: 1 << index for index, name in enumerate(_TRAITS)}
+# What a provider reads. A record's other fields may be a data set's labels, or the recorded reply.
+_REQUEST_FIELDS = frozenset(
+    [
+        "model",
+        "system",
+        "system_prompt",
+        "instructions",
+        "tools",
+        "functions",
+        "tool_choice",
+        "parallel_tool_calls",
+        "response_format",
+        "text",
+        "max_tokens",
+        "max_completion_tokens",
+        "max_output_tokens",
+        "temperature",
+        "top_p",
+        "stop",
+        "thinking",
+        "reasoning_effort",
+        "previous_response_id",
+        "conversation",
+        "output_config",
+        "modelId",
+        "toolConfig",
+        "systemInstruction",
+        "generationConfig",
+    ]
+)
 
 
 def _traits(messages: Sequence[Message]) -> np.ndarray:
-    return np.array([[bool(test(m)) for test in _TRAITS.values()] for m in messages], dtype=bool)
+    return np.array([sum(_BIT[name] for name, test in _TRAITS.items() if test(m)) for m in messages], dtype=np.int32)
 
 
 @dataclass(frozen=True)
@@ -45,12 +79,35 @@ class Envelope:
     path: tuple[str, ...] = ()
     system: str = ""
     tools: list[Any] = field(default_factory=list)
+    schema: Any = None  # of the reply
+    rules: frozenset[str] = frozenset()  # further rules that the provider enforces
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """The object that holds the messages."""
+        holder = self.body or {}
+        for key in self.path[:-1]:
+            holder = holder[key]
+        return dict(holder)
+
+    @property
+    def model(self) -> str | None:
+        name = self.request.get("model") or self.request.get("modelId")
+        return name if isinstance(name, str) else None
 
     def wrap(self, entries: Any) -> Any:
         def place(node: Any, path: tuple[str, ...]) -> Any:
             return {**node, path[0]: place(node[path[0]], path[1:])} if path else entries
 
         return place(self.body, self.path)
+
+    def as_sent(self) -> "Envelope":
+        def request(node: Any, path: tuple[str, ...]) -> Any:
+            if len(path) > 1:
+                return {path[0]: request(node[path[0]], path[1:])}
+            return {key: value for key, value in node.items() if key in _REQUEST_FIELDS or key == path[0]}
+
+        return replace(self, body=request(self.body, self.path)) if self.path else self
 
 
 class History:
@@ -72,16 +129,41 @@ class History:
 
     def at(self, position: int, question: str | None = None) -> "History":
         """The first `position` messages, then the question. Columns come from this history, in one batch."""
-        asked = [] if question is None else [self.format.say(question)]
-        child = History(self.messages[:position] + asked, self.format, self.envelope)
+        messages = self.messages[:position]
+        if position < len(self) and self.messages[position].second_of_pair:  # its entry holds the reply to come
+            messages[-1] = replace(messages[-1], raw=self.format.user_entry(messages[-1].text))
+        messages += [] if question is None else [self.format.say(question)]
+        child = History(messages, self.format, self.envelope)
         child._parent, child._common, child.shared = self, position, self.shared
         return child
 
-    def extended(self, new: list[Message], envelope: Envelope) -> "History":
-        """This history with more messages. It takes over the columns, and holds no reference to this one."""
-        child = History(self.messages + new, self.format, envelope)
-        child._inherited, child._common, child.shared = dict(self._columns), len(self), self.shared
+    def extended(self, new: list[Message], envelope: Envelope, kept: list[Message] | None = None) -> "History":
+        """This history, or the start of it that is `kept`, with more messages. It holds no reference to this one."""
+        kept = self.messages if kept is None else kept
+        child = History(kept + new, self.format, envelope)
+        child._inherited, child._common, child.shared = self._inherited | self._columns, len(kept), self.shared
+        # A column that the last request did not use is shorter than that request was.
+        child._inherited = {key: column for key, column in child._inherited.items() if rows(column) >= len(kept)}
         return child
+
+    def under(self, rules: frozenset[str]) -> "History":
+        if rules <= self.envelope.rules:
+            return self
+        child = self.memo(("under", rules), lambda: self.at(len(self)))
+        child.envelope = replace(self.envelope, rules=rules | self.envelope.rules)
+        return child
+
+    def protecting(self, mask: np.ndarray) -> "History":
+        child = self.at(len(self))
+        child._columns["traits"] = self.column("traits", _traits) | mask * np.int32(_BIT["protected"])
+        return child
+
+    def as_sent(self) -> "History":
+        """Without what the log adds to a request, such as labels."""
+        entries = [self.format.as_sent(message.raw) for message in self.messages]
+        sent = self.extended([], self.envelope.as_sent())
+        sent.messages = [m if e is m.raw else replace(m, raw=e) for m, e in zip(self.messages, entries, strict=True)]
+        return sent
 
     def column(self, key: Hashable, compute: Callable[[Sequence[Message]], C]) -> C:
         """A value for each message. Each must depend on its own message alone, or the future leaks into a replay."""
@@ -101,8 +183,36 @@ class History:
             self._memo[key] = compute()
         return cast(T, self._memo[key])
 
+    def share(self, key: Hashable, create: Callable[[], T]) -> T:
+        """As `memo`, for all histories of the conversation. It is how a strategy carries state between requests."""
+        return cast(T, self.shared[key] if key in self.shared else self.shared.setdefault(key, create()))
+
     def has(self, trait: str) -> np.ndarray:
-        return self.column("traits", _traits)[:, _TRAIT_INDEX[trait]]
+        if (mask := self._memo.get(trait)) is None:
+            mask = self._memo[trait] = self.column("traits", _traits) & _BIT[trait] > 0
+        return cast(np.ndarray, mask)
+
+    def units_with(self, mask: np.ndarray) -> np.ndarray:
+        """For each unit, whether the mask is set on any of its messages."""
+        units = np.zeros(len(self.unit_starts), dtype=bool)
+        units[self.unit_of[mask]] = True
+        return units
+
+    @property
+    def protection(self) -> Hashable:
+        """Equal for two requests of a conversation that a strategy may treat alike, so far as the earlier one goes."""
+        return self.envelope.rules, self.shared.get("protect")
+
+    @cached_property
+    def links(self) -> list[tuple[int, int]]:
+        """Each message with a block that names another block's id, after the message that holds that block."""
+        if not self.has("refers").any():
+            return []
+        holder, found = dict[str, int](), []
+        for index, message in enumerate(self.messages):
+            found += [(holder[id], index) for id in message.refers_to if id in holder and id not in message.block_ids]
+            holder.update(dict.fromkeys([*message.block_ids, *(call.id for call in message.calls)], index))
+        return found
 
     @cached_property
     def unit_starts(self) -> np.ndarray:
@@ -111,6 +221,12 @@ class History:
         if self.format.calls_are_items:
             joins[1:] |= self.has("assistant")[:-1] & self.has("calls")[1:]
             joins[1:] |= self.has("calls")[:-1] & self.has("assistant")[1:]
+        if self.format.system_stays_in_place:
+            between = self.has("system") & (np.cumsum(~self.has("system")) > 0)
+            joins |= between
+            joins[1:] |= between[:-1]
+        for first, last in self.links:
+            joins[first + 1 : last + 1] = True
         joins[0] = False
         return np.flatnonzero(~joins)
 
@@ -122,7 +238,7 @@ class History:
     def turn_starts(self) -> np.ndarray:
         """Whatever precedes the first user message counts as turn 0."""
         starts = np.zeros(len(self), dtype=bool)
-        starts[self.unit_starts] = self.has("user")[self.unit_starts]
+        starts[self.unit_starts] = (self.has("user") & self.has("asks"))[self.unit_starts]
         starts[0] = True
         return np.flatnonzero(starts)
 
@@ -145,9 +261,12 @@ class History:
         mask = np.zeros(len(self), dtype=bool)
         if self.query_index is not None:
             mask[self.query_index] = True
-        last = self.messages[-1]
-        if last.role == "tool" or last.calls or self.query_index is None:
-            mask[-1] = True
+        end = len(self) - 1
+        while end and self.has("user")[end] and not self.has("asks")[end]:  # a runtime's reminder
+            mask[end], end = True, end - 1
+        last = self.messages[end]
+        if last.role == "tool" or last.calls or last.block_ids or last.refers_to or self.query_index is None:
+            mask[end] = True
             if self.format.keeps_running_thinking:
                 start = self.turn_starts[-1]
                 mask[start:] |= self.has("thinking")[start:]

@@ -1,9 +1,13 @@
 """One message model for every log format."""
 
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
+_REMINDERS = re.compile(r"<(system[-_]reminder|environment_context|environment_details)>.*?(?:</\1>|\Z)", re.S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +15,22 @@ class ToolCall:
     id: str
     name: str
     arguments: str
+
+    @property
+    def values(self) -> list[Any]:
+        """Each string and number in the arguments. Arguments that are not JSON are one string."""
+        try:
+            return list(_leaves(json.loads(self.arguments)))
+        except (ValueError, RecursionError):
+            return [self.arguments]
+
+
+def _leaves(node: Any) -> Iterator[Any]:
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from _leaves(child)
+    elif node is not None and not isinstance(node, bool):
+        yield node
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +55,11 @@ class Message:
     protected: bool = False
     second_of_pair: bool = False  # shares `raw` with the message before it
     binds_next: bool = False  # a reasoning item, which the provider rejects without the item after it
+    block_ids: tuple[str, ...] = ()  # of blocks that are no calls of the client's, such as a server's own tool
+    refers_to: tuple[str, ...] = ()  # the ids that such blocks name
+    signatures: int = 0  # Gemini's thought signatures
+    compaction: bool = False  # it holds the provider's summary of all that came before it
+    answers_server: bool = False  # a result whose call is in an earlier response that the provider holds
     fault: str | None = None  # a provider rule that this message breaks on its own
     time: float | None = None  # seconds since 1970
     date: str | None = None  # a session date that a data set means the answerer to see
@@ -47,6 +72,20 @@ class Message:
             return self.text
         parts = [*(r.text for r in self.results), self.text, *(f"{c.name}({c.arguments})" for c in self.calls)]
         return "\n".join(part for part in parts if part)
+
+    @property
+    def gist(self) -> str:
+        """As much of the content as is worth searching, so that a huge message takes no longer than a long one."""
+        return self.content[:100_000]
+
+    @property
+    def is_reminder(self) -> bool:
+        """Its text is the runtime's, not a person's."""
+        return (
+            self.role in ("user", "tool")
+            and self.text.lstrip()[:1] == "<"
+            and not _REMINDERS.sub("", self.text).strip()
+        )
 
     @property
     def attributed(self) -> str:

@@ -1,19 +1,22 @@
 """What a pruner returns: the history, and a decision for each message."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from prunebench.history.history import History
+from prunebench.history.additions import Additions
+from prunebench.history.columns import Column, join, take
+from prunebench.history.history import C, History
 from prunebench.history.messages import Message
 from prunebench.history.tokens import Tokenizer
 
 
 class Reason(IntEnum):
-    """The numbers are stored in run folders. Those from CHOSEN up mean kept."""
+    """The numbers are stored in run folders. Those from CHOSEN to QUERY mean kept."""
 
     NOT_CHOSEN = 0
     NO_ROOM = 1
@@ -25,10 +28,13 @@ class Reason(IntEnum):
     ALWAYS_KEPT = 7
     PROTECTED = 8
     QUERY = 9
+    EDITED = 10
 
     @property
     def action(self) -> str:
-        return "kept" if self >= Reason.CHOSEN else "summarised" if self >= Reason.SUMMARISED else "dropped"
+        if Reason.CHOSEN <= self <= Reason.QUERY:
+            return "kept"
+        return "dropped" if self < Reason.SUMMARISED else "summarised"
 
     @property
     def explanation(self) -> str:
@@ -46,6 +52,7 @@ _EXPLANATIONS = (
     "always kept by this strategy",
     "protected",
     "the current request",
+    "rewritten by the pruner",
 )
 
 
@@ -64,14 +71,68 @@ class Pruned:
     added: list[Message] = field(default_factory=list)
     fallback: str | None = None
     audit: dict[str, Any] | None = None
+    origins: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.int64))  # what each of `added` replaces
+    stable: int | None = None  # see `settled`
+    unbound: tuple[int, ...] = ()  # messages whose thinking the provider would no longer accept
 
     @cached_property
     def messages(self) -> list[Message]:
         return list(map((self.history.messages + self.added).__getitem__, self.order.tolist()))
 
+    @cached_property
+    def output(self) -> History:
+        return _Output(self)
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """For each message of the output, the one that it is or replaces, or -1."""
+        if not self.added:
+            return self.order
+        new = np.full(len(self.added) - len(self.origins), -1)
+        return np.concatenate([np.arange(len(self.history)), self.origins, new])[self.order]
+
+    @cached_property
+    def added_numbers(self) -> np.ndarray:
+        return self.additions.numbers(self.added)
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """A number for each message of the output, equal for equal messages all through the conversation."""
+        if not self.added:
+            return self.order
+        return np.append(np.arange(len(self.history)), -1 - self.added_numbers)[self.order]
+
+    @cached_property
+    def prefix_hashes(self) -> np.ndarray:
+        """For each length from 0, the sum of the parts so far, each mixed with its place by SplitMix64's multipliers."""
+        mixed = (self.parts.astype(np.uint64) << np.uint64(24)) + np.arange(1, len(self.order) + 1, dtype=np.uint64)
+        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+            mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(multiplier)
+        return np.append(np.uint64(0), np.cumsum(mixed))
+
+    @property
+    def settled(self) -> int:
+        """How many messages of the output later requests are likely to send as they are, whatever else changes."""
+        if self.stable is not None:
+            return self.stable
+        return int(np.flatnonzero(self.order >= len(self.history))[-1]) + 1 if self.added else 0
+
+    @property
+    def additions(self) -> Additions:
+        return self.history.share("additions", Additions)
+
+    @property
+    def new_messages(self) -> list[Message]:
+        """Those that replace no one message, such as a summary."""
+        return [self.added[index - len(self.history)] for index in self.order[self.sources < 0]] if self.added else []
+
+    @cached_property
+    def unchanged(self) -> bool:
+        return not self.added and np.array_equal(self.order, np.arange(len(self.history)))
+
     @property
     def kept(self) -> np.ndarray:
-        return self.reasons >= Reason.CHOSEN
+        return (self.reasons >= int(Reason.CHOSEN)) & (self.reasons <= int(Reason.QUERY))
 
     @property
     def decisions(self) -> list[Decision]:
@@ -84,12 +145,18 @@ class Pruned:
     def to_log(self) -> Any:
         return self.history.write(self.messages)
 
-    def message_tokens(self, tokenizer: Tokenizer) -> np.ndarray:
-        added = np.array([tokenizer.of_message(message) for message in self.added], dtype=np.int64)
-        return np.concatenate([tokenizer.of_messages(self.history), added])[self.order]
-
     def tokens(self, tokenizer: Tokenizer) -> int:
-        return tokenizer.of_envelope(self.history) + int(self.message_tokens(tokenizer).sum())
+        return tokenizer.of_envelope(self.history) + int(tokenizer.of_messages(self.output).sum())
+
+    def replacing(self, indices: np.ndarray, messages: list[Message], reason: Reason | np.ndarray) -> "Pruned":
+        """With other messages in the places of these kept ones."""
+        count, reasons = len(self.history), self.reasons.copy()
+        renumbered = np.arange(count + len(self.added))
+        renumbered[indices] = len(renumbered) + np.arange(len(indices))
+        reasons[indices] = reason
+        origins = np.concatenate([self.origins, np.full(len(self.added) - len(self.origins), -1), indices])
+        added = self.added + messages
+        return replace(self, order=renumbered[self.order], reasons=reasons, added=added, origins=origins)
 
     def inserting(self, message: Message, before: int) -> "Pruned":
         """With a new message ahead of the first kept one at index `before` or later, but never inside a unit."""
@@ -97,4 +164,36 @@ class Pruned:
         before = int(history.unit_starts[history.unit_of[before]])
         later = np.flatnonzero((self.order >= before) & (self.order < len(history)))
         order = np.insert(self.order, later[0] if len(later) else len(self.order), len(history) + len(self.added))
-        return Pruned(history, order, self.reasons, self.scores, [*self.added, message], self.fallback, self.audit)
+        return replace(self, order=order, added=[*self.added, message])
+
+
+class _Output(History):
+    """What a pruner returned, as a history that takes its columns from the input's and from those of the additions."""
+
+    def __init__(self, pruned: Pruned) -> None:
+        self._pruned = replace(pruned)  # a copy, so that the two form no cycle
+        self._numbers = pruned.added_numbers if pruned.added else None
+        self.format, self.envelope, self.shared = pruned.history.format, pruned.history.envelope, pruned.history.shared
+        self._columns, self._memo = {}, {}
+
+    @property
+    def messages(self) -> list[Message]:  # type: ignore[override]
+        return self._pruned.messages
+
+    def __len__(self) -> int:
+        return len(self._pruned.order)
+
+    def column(self, key: Hashable, compute: Callable[[Sequence[Message]], C]) -> C:
+        if key not in self._columns:
+            values: Column = self._pruned.history.column(key, compute)
+            if self._numbers is not None:
+                values = join(values, self._pruned.additions.column(key, compute, self._numbers))
+            self._columns[key] = take(values, self._pruned.order)
+        return cast(C, self._columns[key])
+
+
+def whole(history: History) -> Pruned:
+    reasons = np.where(
+        history.current, Reason.QUERY, np.where(history.has("protected"), Reason.PROTECTED, Reason.CHOSEN)
+    )
+    return Pruned(history, np.arange(len(history)), reasons.astype(np.uint8))

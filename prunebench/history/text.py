@@ -19,6 +19,11 @@ _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b[A-Z0-9]\.)\s+|\n+")
 _RUN = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_./:@-]*[A-Za-z0-9])?")
 _IDENTIFYING = re.compile(r"[0-9_@]|/.*\.")
+_VALUE_STARTS = re.compile(r"(?:(?<![a-z0-9])|(?<=\\n))(?<!\d\.)")
+_VALUE_ENDS = re.compile(r"(?![a-z0-9]|\.\d*[1-9])")
+_LINE_NUMBER = re.compile(r"^ *\d+[→\t:|-]", re.M)
+SHORTEST_LINE = 12
+_ONLY_ALPHANUMERIC = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256))
 
 _stemmer = snowballstemmer.stemmer("english")
 _stemmer_lock = threading.Lock()
@@ -66,10 +71,23 @@ def identifiers(text: str) -> list[str]:
     return list(dict.fromkeys(run for run in _RUN.findall(text) if 3 <= len(run) <= 120 and _IDENTIFYING.search(run)))
 
 
+def ascii_words(folded_text: str) -> set[bytes]:
+    """The runs of a to z and digits, which are what `mentions` takes for a value's bounds."""
+    return set(folded_text.encode(errors="replace").translate(_ONLY_ALPHANUMERIC).split())
+
+
 def mentions(folded_text: str, value: str) -> bool:
     """Whether case-folded text holds the value whole, so that 12 is not found in 1234 or 12.5."""
     value = value.casefold()
-    if value not in folded_text:
-        return False
-    pattern = rf"(?:(?<![a-z0-9])|(?<=\\n))(?<!\d\.){re.escape(value)}(?![a-z0-9]|\.\d*[1-9])"
-    return re.search(pattern, folded_text) is not None
+    start = folded_text.find(value)
+    while start >= 0:
+        if _VALUE_STARTS.match(folded_text, start) and _VALUE_ENDS.match(folded_text, start + len(value)):
+            return True
+        start = folded_text.find(value, start + 1)
+    return False
+
+
+def plain_lines(text: str) -> list[str]:
+    """The lines that are long enough to be told apart, without indent or line number."""
+    lines = (line.strip() for line in _LINE_NUMBER.sub("", text).split("\n"))
+    return [line for line in lines if len(line) >= SHORTEST_LINE]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,10 +11,41 @@ from dateutil import parser
 from prunebench.errors import InputError
 
 NUMERIC_DATE = re.compile(r"^\s*(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
+_ZONES = {
+    **{
+        "EST": -5,
+        "EDT": -4,
+        "CST": -6,
+        "CDT": -5,
+        "MST": -7,
+        "MDT": -6,
+        "PST": -8,
+        "PDT": -7,
+        "AKST": -9,
+        "AKDT": -8,
+        "HST": -10,
+    },
+    **{
+        "WET": 0,
+        "WEST": 1,
+        "BST": 1,
+        "CET": 1,
+        "CEST": 2,
+        "EET": 2,
+        "EEST": 3,
+        "JST": 9,
+        "KST": 9,
+        "AEST": 10,
+        "AEDT": 11,
+    },
+}
 
 
 def seconds(value: Any, day_first: bool = False) -> float | None:
     """Seconds since 1970, or None where the value is no time. A time with no zone is taken as UTC."""
+    if isinstance(value, str) and value[10:11] == "T" and value[-1] == "Z":  # by far the most common
+        with suppress(ValueError):
+            return datetime.fromisoformat(value).timestamp()
     if isinstance(value, str):
         value = _parse(value.strip(), day_first)
     if isinstance(value, datetime):
@@ -35,9 +67,17 @@ def _parse(text: str, day_first: bool) -> datetime | float | None:
     except ValueError:
         pass
     try:
-        return parser.parse(text, dayfirst=day_first and bool(NUMERIC_DATE.match(text)), default=datetime(2000, 1, 1))
+        day_first = day_first and bool(NUMERIC_DATE.match(text))
+        return parser.parse(text, dayfirst=day_first, default=datetime(2000, 1, 1), tzinfos=_offset)
     except (ValueError, OverflowError):
         return None
+
+
+def _offset(zone: str | None, offset: int | None) -> int | None:
+    """A zone that is not known, or that names several as IST does, makes the text no time."""
+    if offset is None and zone and zone not in _ZONES:
+        raise ValueError(zone)
+    return offset if offset is not None or not zone else _ZONES[zone] * 3600
 
 
 def spelled(time: float) -> str:

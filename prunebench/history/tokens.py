@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from prunebench.history.history import History
 from prunebench.history.messages import Message
 
 MESSAGE_OVERHEAD = 4
+# A tokenizer takes 140 bytes for each character, so a text that no context window holds is counted from samples.
+EXACT_CHARACTERS, SAMPLES, PIECE = 1_000_000, 40, 5000
+REMEMBERED = 200_000
 
 
 class Tokenizer:
@@ -20,8 +23,7 @@ class Tokenizer:
 
     def __init__(self, name: str = "openai-community/gpt2") -> None:
         self.name = name
-        # A request's system prompt and tool definitions come again with every call.
-        self._count_recurring = lru_cache(maxsize=64)(self.count)
+        self._counts: dict[tuple[int, int], int] = {}  # a system prompt comes again with every call
 
     @cached_property
     def _backend(self) -> Any:
@@ -34,9 +36,22 @@ class Tokenizer:
             raise ConfigError(f"cannot load the tokenizer {self.name}: {str(error).splitlines()[0]}") from None
 
     def count(self, text: str) -> int:
+        if len(text) > EXACT_CHARACTERS:
+            starts = range(0, len(text) - PIECE, (len(text) - PIECE) // (SAMPLES - 1) or 1)
+            return round(len(text) * sum(self.count(text[at : at + PIECE]) for at in starts) / (len(starts) * PIECE))
+        if len(text) < 200:
+            return self._encoded_length(text)
+        key = len(text), hash(text)
+        if (known := self._counts.get(key)) is None:
+            if len(self._counts) > REMEMBERED:
+                self._counts.clear()
+            known = self._counts[key] = self._encoded_length(text)
+        return known
+
+    def _encoded_length(self, text: str) -> int:
         if self.name.startswith("tiktoken:"):
             return len(self._backend.encode_ordinary(text))
-        return len(self._backend.encode(text, add_special_tokens=False))
+        return len(self._backend.encode_batch_fast([text], add_special_tokens=False)[0])
 
     def of_message(self, message: Message) -> int:
         name = message.name if message.role != "tool" else None
@@ -50,15 +65,24 @@ class Tokenizer:
         return history.column(("tokens", self.name), count_each)
 
     def of_envelope(self, history: History) -> int:
-        """The system prompt and the tool definitions that a request body holds outside its messages."""
+        """The system prompt, the tool definitions and the reply's schema, which a request body holds outside its messages."""
         envelope = history.envelope
 
         def count() -> int:
-            system = self._count_recurring(envelope.system) + MESSAGE_OVERHEAD if envelope.system else 0
-            tools = json.dumps(envelope.tools, ensure_ascii=False, default=str)
-            return system + (self._count_recurring(tools) if envelope.tools else 0)
+            system = self.count(envelope.system) + MESSAGE_OVERHEAD if envelope.system else 0
+            loaded = [tool for tool in envelope.tools if not (isinstance(tool, dict) and tool.get("defer_loading"))]
+            described = (
+                json.dumps(part, ensure_ascii=False, default=str) for part in (loaded, envelope.schema) if part
+            )
+            return system + sum(map(self.count, described))
 
-        return history.memo(("envelope", self.name), count) if envelope.path else 0
+        if not envelope.path:
+            return 0
+        # The histories of a replay share one envelope, and those of live traffic each bring their own.
+        known = history.shared.get(("envelope", self.name))
+        if not known or known[0] is not envelope.body:
+            known = history.shared["envelope", self.name] = envelope.body, count()
+        return int(known[1])
 
     def of_history(self, history: History) -> int:
         return self.of_envelope(history) + int(self.of_messages(history).sum())

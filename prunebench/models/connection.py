@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -15,12 +16,55 @@ from prunebench.models.ledger import Ledger, Spend
 from prunebench.settings import Settings
 
 FAILURES_IN_A_ROW = 20
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|too long|maximum context|too many tokens", re.I)
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|credit|balance|funds)|credit balance|billing.hard.limit|credits are depleted|out of credits",
+    re.I,
+)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window|limit)|too long|maximum (context|prompt|model) |too many (input )?tokens|reduce the length"
+    r"|input token count.{0,40}exceeds|input tokens exceed|`inputs` (tokens|must have less)|max_model_len|exceeds? model token limit",
+    re.I,
+)
+_NO_TOOLS = re.compile(
+    r"support tool|support function|tool.{0,30}not supported|tool choice requires|tools param requires", re.I
+)
+# OpenAI's reasoning models and the newest Claude models reject a temperature, and the former `max_tokens` too.
+_OPENAI_REASONS, _CLAUDE_REASONS = re.compile(r"(^|/)(gpt-[5-9]|o\d)"), re.compile(r"claude-[a-z]+-([5-9]|4[-.][7-9])")
+_SECRET = re.compile(r"(?=[^/]*\d)(?=[^/]*[A-Za-z])[\w.~:=+-]{20,}")
 _BAD_SETTING = re.compile(
-    r"max_tokens|max_completion_tokens|temperature|response_format|logprobs|api.key|pinned to"
+    r"max_tokens|max_completion_tokens|temperature|response_format|logprobs|reasoning.effort|unknown parameter|unrecognized request|api.key|pinned to"
     r"|model\b.{0,80}(not found|not exist|not supported)|(invalid|unknown) model",
     re.I,
 )
+
+
+def _names_a_variable(name: str) -> bool:
+    """A name is words. A key has a long run of letters and digits, or mixes their cases."""
+    looks_random = re.search(r"[A-Za-z0-9]{16}", name) or (
+        re.search(r"\d", name) and re.search(r"[a-z]", name) and len(name) > 15
+    )
+    is_a_value = len(name) >= 8 and name in os.environ.values()
+    return name in os.environ or bool(
+        re.fullmatch(r"[A-Za-z_]\w{0,63}", name, re.ASCII) and not looks_random and not is_a_value
+    )
+
+
+def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
+    """An endpoint's settings as a file may hold them. A header, or a long token in the URL's path, may be a key."""
+    shown = dict(settings)
+    if isinstance(url := shown.get("base_url"), str):
+        parts, key = urlsplit(url), os.environ.get(str(shown.get("api_key_env", "OPENAI_API_KEY")), "")
+        path = _SECRET.sub("[key]", parts.path.replace(key, "[key]") if len(key) >= 8 else parts.path)
+        shown["base_url"] = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+    if shown.get("api_key_env") and not _names_a_variable(str(shown["api_key_env"])):
+        shown["api_key_env"] = "[key]"
+    if isinstance(shown.get("headers"), dict):
+        shown["headers"] = dict.fromkeys(shown["headers"], "[hidden]")
+    if isinstance(body := shown.get("extra_body"), dict):
+        shown["extra_body"] = {
+            k: "[hidden]" if re.search(r"key|secret|token$|password", k, re.I) else v for k, v in body.items()
+        }
+    return shown
 
 
 class EndpointSettings(Settings):
@@ -35,6 +79,9 @@ class EndpointSettings(Settings):
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     structured_output: Literal["json_schema", "json_object", "none"] = "json_schema"
     logprobs: bool = False
+    reasoning_effort: str | None = None
+    extra_body: dict[str, Any] = {}  # noqa: RUF012
+    headers: dict[str, str] = {}  # noqa: RUF012
     context_window: int | None = Field(None, ge=1)
     input_price: float = Field(0, ge=0)  # dollars for a million tokens
     output_price: float = Field(0, ge=0)
@@ -55,9 +102,16 @@ class EndpointSettings(Settings):
             raise ValueError(
                 "base_url must hold no password or query; put the key in the variable that api_key_env names"
             )
-        if not re.fullmatch(r"[A-Za-z_]\w{0,39}", str(values.get("api_key_env")), re.ASCII):
+        if not _names_a_variable(str(values.get("api_key_env"))):
             raise ValueError("api_key_env is the name of an environment variable, not the key itself")
-        return values
+        model = str(values.get("model"))
+        if _OPENAI_REASONS.search(model):
+            return {"temperature": None, "max_tokens_field": "max_completion_tokens", "max_tokens": 8192, **values}
+        return {"temperature": None, **values} if _CLAUDE_REASONS.search(model) else values
+
+    @property
+    def shown_url(self) -> str:
+        return str(without_secrets({"base_url": self.base_url, "api_key_env": self.api_key_env})["base_url"])
 
     def spend(self, prompt_tokens: int, completion_tokens: int) -> Spend:
         dollars = (prompt_tokens * self.input_price + completion_tokens * self.output_price) / 1e6
@@ -85,11 +139,19 @@ class Connection:
             api_key=self._key or "none",
             timeout=settings.timeout,
             max_retries=settings.retries,
+            default_headers=settings.headers,
         )
 
     def hide_key(self, text: str) -> str:
         """Servers echo keys. One of a few letters is a local server's dummy, and hiding it would garble answers."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        in_url = _SECRET.findall(urlsplit(self.settings.base_url).path)
+        for secret in (
+            self._key,
+            *in_url,
+            *(value.split()[-1] for value in self.settings.headers.values() if value.strip()),
+        ):
+            text = text.replace(secret, "[key]") if len(secret) >= 8 else text
+        return text
 
     def send(self, request: Callable[[Any], Any], most: Spend) -> tuple[Any, Spend]:
         """One call, with the SDK's retries. Where the server reports no usage, `most` is booked."""
@@ -110,13 +172,23 @@ class Connection:
 
     def _explain(self, error: Exception) -> PrunebenchError:
         openai, settings = require("openai", "endpoint"), self.settings
-        status, detail = getattr(error, "status_code", None), self.hide_key(str(error))[:300]
+        status, said = (
+            getattr(error, "status_code", None),
+            self.hide_key(f"{error} {getattr(error, 'code', None) or ''}"),
+        )
+        detail = said[:300]
+        if status == 402 or (status and _NO_CREDIT.search(said)):
+            return self._stop(f"has no credit left: {detail}. Add some, and the same command goes on from here")
         if status in (401, 403):
             variable = settings.api_key_env or "a variable that endpoint.api_key_env names"
             return self._stop(f"refused the key (HTTP {status}); set a valid key in {variable}")
-        if status in (402, 404) or "insufficient_quota" in detail:
+        if status and _NO_TOOLS.search(said):
+            return self._stop(
+                f"does not let {settings.model} call tools, which these logs need: {detail}. Choose another model"
+            )
+        if status == 404:
             return self._stop(f"refused model {settings.model}: {detail}. Check endpoint.model and endpoint.base_url")
-        if status == 413 or (status and status != 429 and _TOO_LONG.search(detail)):
+        if status == 413 or (status and status != 429 and _TOO_LONG.search(said)):
             return Unscored(f"the history is too long for {settings.model}")
         if status in (400, 422):
             if _BAD_SETTING.search(detail):
@@ -133,6 +205,13 @@ class Connection:
                 return self._stop(f"{problem} on {FAILURES_IN_A_ROW} calls in a row. {again}")
         return Unscored(f"the {self.role}'s server {problem} ({settings.retries + 1} attempts)")
 
+    def listed_model(self) -> str | None:
+        """The one model that the server lists, if it lists just one."""
+        with suppress(require("openai", "endpoint").OpenAIError):
+            names = [model.id for model in self._client().models.list().data or []]
+            return str(names[0]) if len(names) == 1 else None
+        return None
+
     def _alive(self) -> bool:
         openai = require("openai", "endpoint")
         try:
@@ -142,5 +221,7 @@ class Connection:
         return True
 
     def _stop(self, problem: str) -> PrunebenchError:
-        self._fatal = f"the {self.role}'s endpoint {self.settings.base_url} {problem}"
-        return PrunebenchError(self._fatal)
+        """A run's other calls need not be tried. In production the next one is, since the fault may have passed."""
+        message = f"the {self.role}'s endpoint {self.settings.shown_url} {problem}"
+        self._fatal = message if self._stop_when_down else None
+        return PrunebenchError(message)

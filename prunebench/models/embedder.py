@@ -20,6 +20,13 @@ DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 # The default has a published export, so production needs no PyTorch: its repository, and its window.
 PUBLISHED_ONNX = {DEFAULT_EMBEDDER: ("Xenova/all-MiniLM-L6-v2", 256)}
 
+# The start of a tool's output says what it is. Embedding all of it would take minutes on an agent's history.
+EMBEDDED_TOOL_CHARACTERS, EMBEDDED_CHARACTERS = 1000, 20_000
+
+
+def embedded_text(message: Message) -> str:
+    return message.attributed[: EMBEDDED_TOOL_CHARACTERS if message.results or message.calls else EMBEDDED_CHARACTERS]
+
 
 class Embedder(ABC):
     name: str
@@ -35,9 +42,9 @@ class Embedder(ABC):
     def windows(self, texts: Sequence[str]) -> list[np.ndarray]:
         return [unpack(stored.value) for stored in self._stored(texts)]
 
-    def seconds(self, texts: Sequence[str]) -> list[float]:
-        """How long each text took to embed, whenever that was."""
-        return [stored.seconds for stored in self._stored(texts)]
+    def seconds(self, messages: Sequence[Message]) -> list[float]:
+        """How long each message took to embed, whenever that was."""
+        return [stored.seconds for stored in self._stored([embedded_text(message) for message in messages])]
 
     def vector(self, text: str) -> np.ndarray:
         stored = self._stored([text])[0]
@@ -47,7 +54,7 @@ class Embedder(ABC):
     def of_messages(self, history: History) -> Ragged:
         def embed(messages: Sequence[Message]) -> Ragged:
             saved = [m.embedding[1] if m.embedding and self._made(m.embedding[0]) else None for m in messages]
-            fresh = iter(self.windows([m.attributed for m, v in zip(messages, saved, strict=True) if not v]))
+            fresh = iter(self.windows([embedded_text(m) for m, v in zip(messages, saved, strict=True) if not v]))
             return Ragged.of([normalised(np.array([v], dtype=np.float32)) if v else next(fresh) for v in saved])
 
         return history.column(("vectors", self.name), embed)

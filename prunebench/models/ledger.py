@@ -27,14 +27,10 @@ class Spend:
 
 
 class Ledger:
-    """While `planning`, endpoints send nothing: they book what each call would take, and return a stand-in reply."""
-
-    def __init__(self, cap: float | None = None, planning: bool = False) -> None:
+    def __init__(self, cap: float | None = None) -> None:
         self.cap = cap
-        self.planning = planning
         self.cap_reached = False
         self.by_role: dict[str, Spend] = {}
-        self._planned: set[bytes] = set()
         self._reserved: list[float] = []
         self._changed = threading.Condition()
 
@@ -48,12 +44,6 @@ class Ledger:
     def book(self, role: str, spend: Spend) -> None:
         with self._changed:
             self.by_role.setdefault(role, Spend()).add(spend)
-
-    def plan(self, key: bytes, role: str, spend: Spend) -> None:
-        with self._changed:
-            if key not in self._planned:
-                self._planned.add(key)
-                self.book(role, spend)
 
     @contextmanager
     def reserve(self, most: float) -> Iterator[None]:

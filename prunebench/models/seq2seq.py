@@ -24,8 +24,10 @@ SUMMARY_PIECE_CHARACTERS = 1500
 class Seq2Seq:
     remote = False
 
-    def __init__(self, cache: Cache, name: str = DEFAULT_READER, device: str = "cpu") -> None:
-        self.name = name
+    def __init__(
+        self, cache: Cache, name: str = DEFAULT_READER, device: str = "cpu", precision: str = "float32"
+    ) -> None:
+        self.name, self._precision = name, precision
         self._cache = cache
         self._device = hub.resolve_device(device)
         self._tokenizer = hub.Lazy(lambda: downloads.tokenizer(downloads.file(name, "tokenizer.json"), WINDOW))
@@ -33,7 +35,9 @@ class Seq2Seq:
 
     @property
     def identity(self) -> str:
-        return f"{self.name}@{downloads.revision(self.name)}"
+        return f"{self.name}@{downloads.revision(self.name)}" + f" in {self._precision}" * (
+            self._precision != "float32"
+        )
 
     def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]:
         def generate(sources: list[list[str]]) -> list[tuple[Any, int]]:
@@ -93,5 +97,5 @@ class Seq2Seq:
         self._cpu = library.Device.cpu
         workers = hub.cores() if self._device == "cpu" else 1
         return library.Translator(
-            str(folder), self._device, compute_type="float32", inter_threads=workers, intra_threads=1
+            str(folder), self._device, compute_type=self._precision, inter_threads=workers, intra_threads=1
         )

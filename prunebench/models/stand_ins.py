@@ -1,15 +1,59 @@
-"""Replies of a typical size for a dry run, so that the calls that depend on them can be counted. Never stored."""
+"""Endpoints for a plan. They send and store nothing, book what each call would take, and give a typical reply."""
 
 import json
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
+from prunebench.models.cache import Stored, key_of
+from prunebench.models.embedder import pack
+from prunebench.models.endpoint import Endpoint, EndpointEmbedder, Reply, S, T
 
-def reply(key: bytes, schema: dict[str, Any] | None) -> str:
+_schema: ContextVar[dict[str, Any] | None] = ContextVar("schema", default=None)
+
+
+def reply(key: bytes, schema: dict[str, Any] | None = None) -> str:
     """Each call gets its own text, as if no two replies were alike. That makes the count an upper bound."""
-    sentence = f"This stands in for sentence {key[:4].hex()} of a reply that the model has yet to write."
+    sentence = f"Yes, this stands in for sentence {key[:4].hex()} of a reply that the model has yet to write."
     return json.dumps(_instance(schema, schema, sentence)) if schema else " ".join([sentence] * 3)
+
+
+class StandIn(Endpoint):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._booked: set[bytes] = set()
+
+    def book(self, key: bytes, prompt_tokens: int, completion_tokens: int) -> None:
+        if key not in self._booked:
+            self._booked.add(key)
+            self.ledger.book(self.connection.role, self.settings.spend(prompt_tokens, completion_tokens))
+
+    def structured(self, prompt: str, schema: type[S], *ignored: Any, sample: int = 0, **checks: Any) -> S:  # type: ignore[override]
+        token = _schema.set(schema.model_json_schema())
+        try:
+            return super().structured(prompt, schema, sample=sample)
+        finally:
+            _schema.reset(token)
+
+    def _attempt(self, key: bytes, request: dict[str, Any], prompt_tokens: int, read: Callable[[Reply], T]) -> T:
+        text = reply(key, _schema.get())
+        self.book(key, prompt_tokens, self.tokenizer.count(text))
+        return read({"text": text})
+
+
+class StandInEmbedder(EndpointEmbedder):
+    _endpoint: StandIn
+
+    def _stored(self, texts: Sequence[str]) -> list[Stored]:
+        keys = [key_of(self._cache_name, text) for text in texts]
+        found = self._endpoint.cache.get(keys)
+        for key, text in zip(keys, texts, strict=True):
+            if key not in found:
+                self._endpoint.book(key, self._endpoint.tokenizer.count(text), 0)
+        # Stand-ins and real vectors differ in length, so a plan uses stand-ins alone.
+        return [Stored(pack(np.random.default_rng(int.from_bytes(key)).random((1, 16))), 0.0) for key in keys]
 
 
 def _instance(node: dict[str, Any], root: dict[str, Any], sentence: str) -> Any:
@@ -29,7 +73,3 @@ def _instance(node: dict[str, Any], root: dict[str, Any], sentence: str) -> Any:
         case "boolean":
             return True
     return sentence
-
-
-def vector(key: bytes) -> np.ndarray:
-    return np.random.default_rng(int.from_bytes(key)).random((1, 16))

@@ -40,7 +40,7 @@ class Models:
         pruner: LanguageModel | None = None,
         summariser: LanguageModel | None = None,
     ) -> None:
-        cache = cache or MemoryCache()
+        self.cache = cache = cache or MemoryCache()
         self.tokenizer = tokenizer or Tokenizer()
         self.embedder = embedder or LocalEmbedder(cache)
         self.reranker = reranker or CrossEncoder(cache)

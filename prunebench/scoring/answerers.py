@@ -3,25 +3,26 @@
 import copy
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from prunebench.errors import Unscored
+from prunebench.errors import Raised, Unscored, calling
 from prunebench.formats.requests import chat_messages, chat_tools
 from prunebench.history.conversations import Probe
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
 from prunebench.history.text import passages
-from prunebench.models import stand_ins
 from prunebench.models.cache import Cache, Stored, key_of
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.endpoint import Endpoint
 from prunebench.models.seq2seq import Seq2Seq
 from prunebench.models.toolkit import Model
 from prunebench.parallel import attempt_each
-from prunebench.settings import import_function
+from prunebench.scoring.judges.features import term_set
 
 READER_PROMPT = (
     '{text}\n\nAnswer the question from the text above. If the text does not say, answer "unanswerable".\n'
@@ -29,17 +30,20 @@ READER_PROMPT = (
 )
 PASSAGES_READ, PASSAGE_CHARACTERS, QUESTION_CHARACTERS = 3, 400, 400  # together they fit the reader's window
 ANSWER_TOKENS = 32
+INFERRED_TOOLS = "inferred tools"  # their key in a history's shared space
 
 
 @dataclass(frozen=True)
 class Asked:
     pruned: Pruned
     sample: int = 0  # above 0, the same request is sent afresh
+    lane: str | None = None  # shared by the recorded steps of one cell, each of which extends the last
 
 
 class Answerer(ABC):
     identity: str
     deterministic = False
+    acts = False  # whether it can call the log's tools
     models: Sequence[Model] = ()
 
     def handles(self, probe: Probe) -> bool:
@@ -54,86 +58,128 @@ class LocalAnswerer(Answerer):
 
     deterministic = True
 
-    def __init__(self, reranker: CrossEncoder, reader: Seq2Seq) -> None:
+    def __init__(self, reranker: CrossEncoder, reader: Seq2Seq, shortlist: int | None = None) -> None:
+        """With a `shortlist`, the reranker sees only that many passages, those that share most rare words with the question."""
         self._reranker, self._reader = self.models = reranker, reader
-        self.identity = f"local: {reranker.identity}, then {reader.identity}"
+        self._shortlist, first = shortlist, f"{shortlist} passages by their words, " * bool(shortlist)
+        self.identity = f"local: {first}{reranker.identity}, then {reader.identity}"
 
     def handles(self, probe: Probe) -> bool:
         """It extracts a phrase, so it can neither call a tool nor follow an instruction."""
         return probe.kind != "tool_step" and probe.instruction is None
 
     def answer(self, requests: Sequence[Asked]) -> list[str]:
-        pieces: dict[Message, list[tuple[str, str]]] = {}
-        candidates = []
-        for request in requests:
-            history = request.pruned.history
-            query = None if history.query_index is None else history.messages[history.query_index]
-            said = [message for message in request.pruned.messages if message is not query]
-            pieces.update({message: _passages(message) for message in said if message not in pieces})
-            system = [(part, part) for part in passages(history.envelope.system, PASSAGE_CHARACTERS)]
-            candidates.append((history.query[-QUESTION_CHARACTERS:], system + [p for m in said for p in pieces[m]]))
-        pairs = list({(question, ranked): None for question, found in candidates for ranked, _ in found})
+        questions = [request.pruned.history.query[-QUESTION_CHARACTERS:] for request in requests]
+        split = cache(_passages)  # cells keep many of the same messages
+        offered = [_readable(request.pruned, split) for request in requests]
+        if self._shortlist:
+            offered = [_shortlisted(q, found, self._shortlist) for q, found in zip(questions, offered, strict=True)]
+        pairs = list(
+            {(q, passage.ranked): None for q, found in zip(questions, offered, strict=True) for passage in found}
+        )
         score = dict(zip(pairs, self._reranker.scores(pairs).tolist(), strict=True))
-        prompts = []
-        for question, found in candidates:
-            best = np.argsort([score[question, ranked] for ranked, _ in found], kind="stable")[-PASSAGES_READ:]
-            text = "\n".join(found[index][1] for index in sorted(best))
-            prompts.append(READER_PROMPT.format(text=text, question=question) if text else None)
+
+        def prompt(question: str, found: list[Passage]) -> str:
+            best = np.argsort([score[question, passage.ranked] for passage in found], kind="stable")[-PASSAGES_READ:]
+            text = "\n".join(found[index].read for index in sorted(best))
+            return READER_PROMPT.format(text=text, question=question) if text else ""
+
+        prompts = list(map(prompt, questions, offered))
         distinct = list(dict.fromkeys(filter(None, prompts)))
         answers = dict(zip(distinct, self._reader.complete(distinct, ANSWER_TOKENS), strict=True))
-        return [answers.get(prompt or "") or "unanswerable" for prompt in prompts]
+        return [answers.get(prompt) or "unanswerable" for prompt in prompts]
 
 
-def _passages(message: Message) -> list[tuple[str, str]]:
-    """Each passage as the reranker sees it, and as the reader does."""
+class Passage(NamedTuple):
+    ranked: str  # as the reranker sees it
+    read: str  # as the reader does
+
+    @property
+    def terms(self) -> frozenset[str]:
+        return term_set(self.ranked)
+
+
+def _shortlisted(question: str, found: list[Passage], count: int) -> list[Passage]:
+    asked = sorted(term_set(question))
+    if len(found) <= count or not asked:
+        return found[-count:]
+    holds = np.array([[term in terms for term in asked] for terms in (passage.terms for passage in found)])
+    scores = holds @ np.log1p(len(found) / (1 + holds.sum(axis=0)))
+    scores[1:] = np.maximum(scores[1:], scores[:-1] / 2)  # an answer often follows the passage that names its subject
+    return [found[index] for index in sorted(np.argsort(scores, kind="stable")[-count:])]
+
+
+def _readable(pruned: Pruned, split: Callable[[Message], list[Passage]]) -> list[Passage]:
+    """The system prompt and all that is left, except the question itself."""
+    found = [Passage(part, part) for part in passages(pruned.history.envelope.system, PASSAGE_CHARACTERS)]
+    for message, source in zip(pruned.messages, pruned.sources, strict=True):
+        found += split(message) if source != pruned.history.query_index else []
+    return found
+
+
+def _passages(message: Message) -> list[Passage]:
     speaker = f"{message.name}: " if message.name and message.role != "tool" else ""
     date = f"[{message.date}] " if message.date else ""
-    return [(speaker + part, date + speaker + part) for part in passages(message.content, PASSAGE_CHARACTERS)]
+    return [Passage(speaker + part, date + speaker + part) for part in passages(message.content, PASSAGE_CHARACTERS)]
 
 
 class EndpointAnswerer(Answerer):
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
-        self.identity = f"endpoint: {endpoint.name}"
+    acts = True
+
+    def __init__(self, endpoint: Endpoint, only_acts: bool = False) -> None:
+        self._endpoint, self._only_acts = endpoint, only_acts
+        self.identity = f"endpoint: {endpoint.name}" + ", for same_action alone" * only_acts
+
+    def handles(self, probe: Probe) -> bool:
+        return not self._only_acts
 
     def answer(self, requests: Sequence[Asked]) -> list[str | Unscored]:
-        def ask(request: Asked) -> str:
-            envelope = request.pruned.history.envelope
-            messages = chat_messages(request.pruned.messages, envelope)
-            return self._endpoint.chat(messages, chat_tools(envelope), request.sample)
+        """The requests of one lane go in turn, so that each finds the one before it in the provider's cache."""
 
-        return attempt_each(ask, requests, self._endpoint.threads)
+        def ask(request: Asked) -> str:
+            history = request.pruned.history
+            messages = chat_messages(request.pruned.messages, history.envelope)
+            tools = chat_tools(history.envelope) or history.shared.get(INFERRED_TOOLS, [])
+            return self._endpoint.chat(messages, tools, request.sample)
+
+        lanes: dict[Hashable, list[int]] = {}
+        for number, request in enumerate(requests):
+            lanes.setdefault(number if request.lane is None else request.lane, []).append(number)
+        done = attempt_each(
+            lambda lane: attempt_each(ask, [requests[n] for n in lane]), [*lanes.values()], self._endpoint.threads
+        )
+        answer_to = {
+            n: answer
+            for lane, answers in zip(lanes.values(), done, strict=True)
+            for n, answer in zip(lane, answers, strict=True)
+        }  # type: ignore[arg-type]
+        return [answer_to[number] for number in range(len(requests))]
 
 
 class CustomAnswerer(Answerer):
     """A user's function from a pruned log to an answer. `scope` says how long its cached answers hold."""
 
-    def __init__(self, function: str, cache: Cache, scope: str, threads: int = 1, planning: bool = False) -> None:
-        self._name, self._function = function, import_function(function)
-        self._cache, self._scope, self._threads, self._planning = cache, scope, threads, planning
-        self.identity = f"custom: {function}"
+    def __init__(self, function: Callable[..., Any], name: str, cache: Cache, scope: str, threads: int = 1) -> None:
+        self._function, self._name, self._cache, self._scope, self._threads = function, name, cache, scope, threads
+        self.identity = f"custom: {name}"
 
     def answer(self, requests: Sequence[Asked]) -> list[str | Unscored]:
-        logs = [request.pruned.to_log() for request in requests]
-        keys = [
-            key_of(self._name, self._scope, json.dumps(log, default=str), request.sample)
-            for log, request in zip(logs, requests, strict=True)
-        ]
-        log_of = dict(zip(keys, logs, strict=True))
-        answers = attempt_each(lambda key: self._ask(key, log_of[key]), list(log_of), self._threads)
-        return list(map(dict(zip(log_of, answers, strict=True)).__getitem__, keys))
+        keys, logs = [], {}
+        for request in requests:
+            log = request.pruned.to_log()
+            keys.append(key_of(self._name, self._scope, json.dumps(log, default=str), request.sample))
+            logs[keys[-1]] = log
+        answers = attempt_each(lambda key: self._ask(key, logs[key]), list(logs), self._threads)
+        answer_to = dict(zip(logs, answers, strict=True))
+        return [answer_to[key] for key in keys]
 
     def _ask(self, key: bytes, log: object) -> str:
         if stored := self._cache.get([key]).get(key):
             return stored.value.decode()
-        if self._planning:
-            return stand_ins.reply(key, None)
-        try:
+        with calling(self._name):
             answer = self._function(copy.deepcopy(log))
-        except (Exception, SystemExit) as error:
-            raise Unscored(f"{self._name} raised {type(error).__name__}: {str(error)[:200]}") from None
         if not isinstance(answer, str) or not answer.strip():
-            raise Unscored(f"{self._name} returned {type(answer).__name__} with no text; return the answer as a string")
+            raise Raised(f"{self._name} returned {type(answer).__name__} with no text; return the answer as a string")
         stored = Stored(answer.encode(errors="replace"), 0.0)
         self._cache.put({key: stored})
         return stored.value.decode()

@@ -13,7 +13,7 @@ import numpy as np
 
 from prunebench.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, CASES, CONVERSATIONS = "manifest.json", "cases.jsonl", "conversations.jsonl"
 Json = dict[str, Any]
 
@@ -23,6 +23,15 @@ class Cell:
     strategy: str
     params: Json = field(default_factory=dict)
     control: bool = False
+    function: bool = False  # a user's function, by its own name
+
+    @property
+    def settings(self) -> Json:
+        """The parameters, with those of a chain's steps and a function's arguments each under a name of its own."""
+        found = {name: value for name, value in self.params.items() if name not in ("steps", "kwargs")}
+        for number, step in enumerate(self.params.get("steps", []), 1):
+            found |= {f"{number}.{name}": value for name, value in Cell("", step).settings.items()}
+        return found | dict(self.params.get("kwargs", {}))
 
     @property
     def label(self) -> str:
@@ -50,11 +59,13 @@ class Case:
     reasons: dict[str, str] = field(default_factory=dict)  # the judge's, by metric
     unchanged: bool = False  # the pruner returned the history as it was
     error: str | None = None  # why the pruner returned nothing
+    raised: bool = False  # that reason is an exception in a user's function
     fault: str | None = None  # the provider rule that the pruner broke
     fallback: str | None = None
     decisions: str | None = None  # packed: a `Reason` for each message
     message_scores: str | None = None  # packed; kept for the cases that lose most
     added: list[str] = field(default_factory=list)
+    lost: list[tuple[str, int]] = field(default_factory=list)  # each value that the step lacks, and where it stood
 
     def line(self) -> str:
         return json.dumps({name: value for name, value in vars(self).items() if value or value == ""}) + "\n"
@@ -73,7 +84,7 @@ def pack(values: np.ndarray) -> str:
     return base64.b64encode(zlib.compress(values.tobytes(), 3)).decode()
 
 
-def unpack(text: str, dtype: str) -> np.ndarray:
+def unpack(text: str, dtype: str | np.dtype) -> np.ndarray:
     return np.frombuffer(zlib.decompress(base64.b64decode(text)), dtype=dtype)
 
 
@@ -117,7 +128,7 @@ class RunFolder:
         """Cut off whatever a stopped run left half done, and return the conversations that it finished."""
         done, ends, size = set(), {}, 0
         for line, record in self._lines(CONVERSATIONS):
-            if record.get("partial"):
+            if record.get("partial") or not self._holds(record):
                 break
             done.add(record["id"])
             ends, size = record["ends"], size + len(line)
@@ -125,6 +136,16 @@ class RunFolder:
             if (self.path / name).exists():
                 os.truncate(self.path / name, end)
         return done
+
+    def is_whole(self) -> bool:
+        records = list(self._lines(CONVERSATIONS))
+        return len(records) == self.manifest()["data"].get("stretches") and self._holds(records[-1][1])
+
+    def _holds(self, record: Json) -> bool:
+        """Whether the files are as long as they were when this conversation was done."""
+        return all(
+            (file := self.path / name).exists() and file.stat().st_size >= end for name, end in record["ends"].items()
+        )
 
     def conversations(self) -> Iterator[Json]:
         return (record for _, record in self._lines(CONVERSATIONS))

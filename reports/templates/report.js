@@ -1,8 +1,7 @@
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const SHOWN = ["faithfulness", "answer_relevancy", "correctness", "evidence_recall", "state_kept",
-  "instruction_followed", "valid"];
+const SHOWN = Object.keys(data.labels);
 const FOLD_FROM = { dropped: 4, summarised: 4, kept: 12 };
 
 // Children are appended as nodes or as text, never as markup, so a conversation's text stays text.

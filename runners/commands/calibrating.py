@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
 from golden_datasets.readers.labelled import Labelled, read_labelled
@@ -29,7 +30,7 @@ class CalibrateOptions(ModelOptions):
     dry_run: bool = False
 
 
-def run(config: Config) -> int:
+def run(config: Config) -> dict[str, str]:
     options = CalibrateOptions.of(config, "calibrate")
     items, public = read_labelled(options.data)
     if held_out := options.part == "held_out" or (options.part == "auto" and public):
@@ -41,14 +42,16 @@ def run(config: Config) -> int:
     print(f"Judge: {bench.judge.identity}\nData: {'the held-out half' if held_out else 'all'} of {options.data}")
     spending.require_prices(bench)
     if bench.endpoints or options.dry_run:
-        planner = Bench(options, planning=True)
+        planner = spending.PlannedBench(options)
         for metric in JUDGED if bench.endpoints else ():
             getattr(planner.judge, metric)([item.answered for item in items if item.metric == metric])
         print(spending.plan_text(planner), flush=True)
+    found = {}
     for metric in () if options.dry_run else JUDGED:
         if chosen := [item for item in items if item.metric == metric]:
-            print(_agreement(metric, chosen, _judged(bench.judge, metric, chosen)))
-    return 0
+            found[metric] = _agreement(metric, chosen, _judged(bench.judge, metric, chosen))
+            print(found[metric])
+    return found
 
 
 def _judged(judge: Judge, metric: str, items: list[Labelled]) -> list[Score | Unscored]:
@@ -86,8 +89,7 @@ def _agreement(metric: str, items: list[Labelled], marks: list[Score | Unscored]
 
 
 def _auc(labels: np.ndarray, values: np.ndarray) -> float:
-    good, bad = labels.sum(), (1 - labels).sum()
-    return float((stats.rankdata(values) @ labels - good * (good + 1) / 2) / (good * bad)) if good and bad else np.nan
+    return float(roc_auc_score(labels, values)) if np.ptp(labels) else np.nan
 
 
 def _accuracy(labels: np.ndarray, values: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import combinations, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -15,12 +16,14 @@ from prunebench.formats import read_history
 from prunebench.formats.validity import RULES, blame, input_faults
 from prunebench.history import History
 from prunebench.history.messages import Message
+from prunebench.history.pruned import Pruned
 from runners.engine.bench import Bench
-from runners.engine.cells import chosen_cell, strategy_of
+from runners.engine.cells import chosen
 from runners.engine.options import Group, ModelOptions
-from runners.engine.running import report_skipped
+from runners.engine.progress import report_skipped
 from runners.shell import Config
 from strategies import Models, Request, Strategy
+from strategies.parts.serving import serve
 
 CRASH = "raised"
 EXAMPLES_SHRUNK = 8  # for each rule
@@ -28,18 +31,30 @@ EXAMPLES_SHRUNK = 8  # for each rule
 
 class CheckOptions(ModelOptions, Source):
     strategy: Group
-    data: str | None  # type: ignore[assignment]
+    data: Any
     histories: int = Field(ge=0)
 
 
-def run(config: Config) -> int:
+class Checked(NamedTuple):
+    tried: int
+    failures: dict[str, int]  # how many histories broke each rule
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if self.failures else 0
+
+
+def run(config: Config) -> Checked:
     options = CheckOptions.of(config, "check")
-    cell, models = chosen_cell(options.strategy), Bench(options).models
-    strategy = strategy_of(cell)
+    (cell, strategy), models = chosen(options.strategy), Bench(options).models
     strategy.uses(models)
+
+    def prune(history: History) -> Pruned:
+        return serve(strategy, Request(history, history.query, models, frozenset(options.rules), options.clip))
+
     counts, examples = Counter[str](), dict[str, list[History]]()
     for history in tqdm(_histories(options, strategy), desc="Checking", unit=" histories", disable=None):
-        rules = _broken(strategy, models, history)
+        rules = _broken(prune, history)
         counts.update(["tried" if rules is not None else "over budget", *(rules or [])])
         for rule in rules or []:
             examples[rule] = sorted([*examples.get(rule, []), history], key=len)[:EXAMPLES_SHRUNK]
@@ -48,30 +63,30 @@ def run(config: Config) -> int:
     for rule in sorted(examples, key=lambda rule: (rule != "orphaned_tool_result", -counts[rule])):
 
         def fails(history: History, rule: str = rule) -> bool:
-            return rule in (_broken(strategy, models, history) or [])
+            return rule in (_broken(prune, history) or [])
 
         title = (
             "the pruner raises, or returns no history" if rule == CRASH else f"{rule.replace('_', ' ')}: {RULES[rule]}"
         )
         print(f"\nFAIL on {counts[rule]} of {counts['tried']} histories. {title[0].upper()}{title[1:]}.")
-        _show(strategy, models, min((_shrink(history, fails) for history in examples[rule]), key=len))
+        _show(prune, models, min((_shrink(history, fails) for history in examples[rule]), key=len))
     if not examples:
         skipped = f" On {counts['over budget']} more, it raised BudgetError." if counts["over budget"] else ""
         print(f"PASS: {cell.label} gave a valid history on all {counts['tried']}.{skipped}")
-    return 3 if examples else 0
+    return Checked(counts["tried"], {rule: counts[rule] for rule in examples})
 
 
 def _histories(options: CheckOptions, strategy: Strategy) -> Iterator[History]:
     """A user's function knows one format: the one given, else that of their logs, else OpenAI's."""
     formats = {options.format} if options.format else set()
-    if options.data:
+    if options.data is not None:
         report_skipped(options.survey().skipped)
         for conversation in options.conversations():
             formats.add(conversation.history.format.name)
-            positions = [position for position, _ in conversation.history.steps()] or [len(conversation.history)]
+            positions = [step.position for step in conversation.steps] or [len(conversation.history)]
             yield from map(conversation.history.at, positions[:: 1 + len(positions) // 50])
     providers = [name for name in PROVIDERS if name in formats or (strategy.name != "custom" and not options.format)]
-    providers = providers or ([] if options.data else ["openai"])
+    providers = providers or ([] if options.data is not None else ["openai"])
     budget = getattr(strategy, "max_tokens", None)
     scales = [budget // 8 + 1, budget // 2 + 1, budget] if budget else [30, 300, 3000]
     for number in range(options.histories if providers else 0):
@@ -80,15 +95,15 @@ def _histories(options: CheckOptions, strategy: Strategy) -> Iterator[History]:
         yield read_history(random_history(f"{options.seed} {number}", provider, scale), provider)
 
 
-def _broken(strategy: Strategy, models: Models, history: History) -> list[str] | None:
+def _broken(prune: Callable[[History], Pruned], history: History) -> list[str] | None:
     """The rules that the pruner's output breaks, or None where it rightly refuses the budget."""
     try:
-        pruned = strategy.prune(Request(history, history.query, models))
+        pruned = prune(history)
     except BudgetError:
         return None
     except Unscored:
         return [CRASH]
-    return list(dict.fromkeys(fault.rule for fault in blame(pruned.messages, history)[0]))
+    return list(dict.fromkeys(fault.rule for fault in blame(pruned)[0]))
 
 
 def _shrink(history: History, fails: Callable[[History], bool]) -> History:
@@ -110,7 +125,7 @@ def _shrink(history: History, fails: Callable[[History], bool]) -> History:
             return history
 
 
-def _show(strategy: Strategy, models: Models, history: History) -> None:
+def _show(prune: Callable[[History], Pruned], models: Models, history: History) -> None:
     def line(message: Message) -> str:
         ids = [
             *(f"calls {call.id}" for call in message.calls),
@@ -122,13 +137,13 @@ def _show(strategy: Strategy, models: Models, history: History) -> None:
 
     print(f"The smallest such history has {len(history)} messages ({history.format.name} format):")
     try:
-        pruned = strategy.prune(Request(history, history.query, models))
+        pruned = prune(history)
     except Unscored as error:
         print("\n".join([*(f"  {line(message)}" for message in history.messages), f"  {error}"]))
         return
-    culprits = {fault.message for fault in blame(pruned.messages, history)[0]}
-    for message, kept in zip(
-        [*history.messages, *pruned.added], [*pruned.kept, *[None] * len(pruned.added)], strict=True
-    ):
-        state = "added" if kept is None else "kept" if kept else "dropped"
-        print(f"  {state:8} {line(message)}{'   <- here' * (message in culprits)}")
+    culprits = {fault.source for fault in blame(pruned)[0]}
+    for index, (message, decision) in enumerate(zip(history.messages, pruned.decisions, strict=True)):
+        state = "edited" if index in pruned.origins else "kept" if decision.action == "kept" else "dropped"
+        print(f"  {state:8} {line(message)}{'   <- here' * (index in culprits)}")
+    for message in pruned.new_messages:
+        print(f"  {'added':8} {line(message)}")

@@ -13,7 +13,7 @@ from prunebench.errors import ConfigError, InputError
 from runners.engine import spending
 from runners.engine.bench import Bench
 from runners.engine.options import ModelOptions
-from runners.engine.running import report_skipped
+from runners.engine.progress import report_skipped
 from runners.shell import Config
 
 
@@ -23,15 +23,15 @@ class GoldenOptions(ModelOptions, Source):
     only_validate: bool
 
 
-def run(config: Config) -> int:
+def run(config: Config) -> Path | None:
     settings = {"only_validate" if name == "validate" else name: value for name, value in config.items()}
     options = GoldenOptions.of(settings, "golden")
     source = options.model_copy(update={"probes": None})
     survey = source.survey()
     report_skipped(survey.skipped)
     if options.only_validate:
-        print(f"{options.data} is valid: {survey.conversations:,} conversations, {survey.probes:,} probes.")
-        return 0
+        print(f"{options.name} is valid: {survey.conversations:,} conversations, {survey.probes:,} probes.")
+        return None
     out = options.out
     if out is None or out.suffix != ".jsonl":
         raise ConfigError("out must name the file to write, ending in .jsonl; give it as out=golden.jsonl")
@@ -46,7 +46,7 @@ def run(config: Config) -> int:
     try:
         with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
             for conversation in tqdm(
-                source.conversations(), "Drafting", survey.conversations, unit=" conversations", disable=None
+                source.conversations(), "Drafting", survey.stretches, unit=" conversations", disable=None
             ):
                 conversation = masker.conversation(conversation) if options.mask else conversation
                 conversation.probes = drafter.draft(conversation)
@@ -55,7 +55,7 @@ def run(config: Config) -> int:
                 file.writelines(golden.write(conversation) if conversation.probes else [])
         if not kinds:
             raise InputError(
-                f"no probe could be drafted from {options.data}; let a model write them: answerer=local or endpoint"
+                f"no probe could be drafted from {options.name}; let a model write them: answerer=local or endpoint"
             )
         partial.replace(out)
     finally:
@@ -66,4 +66,4 @@ def run(config: Config) -> int:
     notes += [f"Masked {len(values):,} distinct {kind} values." for kind, values in masker.seen.items()]
     notes += [f"Spent {bench.ledger.total}."] * bool(bench.ledger.by_role)
     print("\n".join([*notes, f"The probes are model-labelled, so read them before you rely on them: {out}"]))
-    return 0
+    return out

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from prunebench.deciding.comparison import Goal
 from prunebench.settings import Settings
-from reports import build_report
+from reports import publish
+from reports.run import Run
 from runners.shell import Config
 
 
@@ -12,14 +14,16 @@ class ReportOptions(Settings):
     run: Path
     against: Path | None
     out: Path | None
-    include_text: bool
+    include_text: bool | None
+    prices: dict[str, Any] | None = None
     tolerance: Any
     objective: Any
     context_limit: Any
+    conversations_per_month: Any
 
 
-def run(config: Config) -> int:
+def run(config: Config) -> Run:
     options = ReportOptions.of(config, "report")
-    terms = options.model_dump(include={"tolerance", "objective", "context_limit"}, exclude_none=True)
-    build_report(options.run, out=options.out, against=options.against, include_text=options.include_text, terms=terms)
-    return 0
+    terms = options.model_dump(include=set(Goal.model_fields), exclude_none=True)
+    summary = publish(options.run, options.out, options.against, options.include_text, terms, prices=options.prices)
+    return Run(options.run, summary, options.out)

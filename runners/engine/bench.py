@@ -1,13 +1,16 @@
 """The models of a run, built from its settings."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
+from prunebench.billing.price_list import PriceList, listed
 from prunebench.errors import ConfigError, unknown
 from prunebench.history.tokens import Tokenizer
+from prunebench.imports import import_function, name_of
 from prunebench.models.cache import DiskCache
 from prunebench.models.connection import EndpointSettings
 from prunebench.models.cross_encoder import CrossEncoder
@@ -15,12 +18,14 @@ from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.ledger import Ledger
 from prunebench.models.seq2seq import Seq2Seq
-from prunebench.models.toolkit import LanguageModel, Models
+from prunebench.models.toolkit import LanguageModel, Model, Models
 from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer, LocalAnswerer
 from prunebench.scoring.judges import Judge
 from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
 from prunebench.scoring.judges.local import LocalJudge
 from prunebench.scoring.judges.ragas_judge import RagasJudge
+from prunebench.scoring.metrics import Metric, bundled
+from prunebench.scoring.own_metrics import own_metrics
 from prunebench.settings import Settings
 from runners.engine.options import Group, ModelOptions
 from strategies import Strategy
@@ -33,10 +38,12 @@ class OneModel(Settings):
 class LocalAnswererSettings(Settings):
     reranker: str
     reader: str
+    precision: Literal["float32", "int8"] = "float32"
+    shortlist: int | None = Field(None, ge=3)
 
 
 class CustomAnswererSettings(Settings):
-    function: str
+    function: str | Callable[..., Any]
     version: str | float | None
     concurrency: int = Field(ge=1, le=256)
 
@@ -45,23 +52,28 @@ class LocalJudgeSettings(Settings):
     entailment: str
     reader: str
     reranker: str
+    precision: Literal["float32", "int8"] = "float32"
 
 
 class Bench:
     """`run_id` scopes the cached answers of a user's function, which may change without our knowing."""
 
-    def __init__(self, options: ModelOptions, planning: bool = False, run_id: str = "") -> None:
-        EndpointSettings.of(options.endpoint, "endpoint")
-        self._options, self.run_id = options, run_id
-        self.ledger = Ledger(options.max_spend, planning)
+    endpoint_kind: type[Endpoint] = Endpoint
+    embedder_kind: type[EndpointEmbedder] = EndpointEmbedder
+
+    def __init__(self, options: ModelOptions, run_id: str = "") -> None:
+        _endpoint_settings(options.endpoint, "endpoint")
+        self.options, self.run_id = options, run_id
+        self.ledger = Ledger(options.max_spend)
         self.cache = DiskCache(Path(options.cache).expanduser())
         self.tokenizer = Tokenizer(options.tokenizer)
         self.endpoints: dict[str, Endpoint] = {}
-        self._loaded: dict[tuple[type, str], Any] = {}
+        self._loaded: dict[tuple[object, ...], Any] = {}
         name, settings = self._role("embedder", "local", "endpoint")
         self.models = Models(
+            cache=self.cache,
             tokenizer=self.tokenizer,
-            embedder=EndpointEmbedder(self._endpoint("embedder", settings))
+            embedder=self.embedder_kind(self._endpoint("embedder", settings))
             if name == "endpoint"
             else self._local(LocalEmbedder, OneModel.of(settings, "embedder").model),
             reranker=self._local(CrossEncoder, Models().reranker.name),
@@ -71,15 +83,21 @@ class Bench:
 
     @cached_property
     def answerer(self) -> Answerer | None:
-        name, settings = self._role("answerer", "local", "endpoint", "custom", "none")
+        name, settings = self._role("answerer", "local", "endpoint", "actions", "custom", "none")
         if name == "local":
             local = LocalAnswererSettings.of(settings, "answerer")
-            return LocalAnswerer(self._local(CrossEncoder, local.reranker), self._local(Seq2Seq, local.reader))
+            return LocalAnswerer(
+                self._local(CrossEncoder, local.reranker),
+                self._local(Seq2Seq, local.reader, local.precision),
+                local.shortlist,
+            )
         if name == "custom":
             own = CustomAnswererSettings.of(settings, "answerer")
             scope = self.run_id if own.version is None else f"version {own.version}"
-            return CustomAnswerer(own.function, self.cache, scope, own.concurrency, self.ledger.planning)
-        return EndpointAnswerer(self._endpoint("answerer", settings)) if name == "endpoint" else None
+            return CustomAnswerer(
+                import_function(own.function), name_of(own.function), self.cache, scope, own.concurrency
+            )
+        return None if name == "none" else EndpointAnswerer(self._endpoint("answerer", settings), name == "actions")
 
     @cached_property
     def judge(self) -> Judge:
@@ -89,16 +107,52 @@ class Bench:
             return LocalJudge(
                 self._local(CrossEncoder, local.entailment),
                 self._local(CrossEncoder, local.reranker),
-                self._local(Seq2Seq, local.reader),
+                self._local(Seq2Seq, local.reader, local.precision),
             )
         endpoint = self._endpoint("judge", settings)
         return DeepEvalJudge(endpoint) if name == "deepeval" else RagasJudge(endpoint, self.models.embedder)
 
     @property
+    def judge_if_needed(self) -> Judge | None:
+        return self.judge if self.answerer and self.options.answerer["name"] != "actions" else None
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """Ours, then the user's."""
+        return [*bundled().values(), *own_metrics(self.options.metrics)]
+
+    @cached_property
+    def about(self) -> dict[str, Metric]:
+        return {metric.name: metric for metric in self.metrics}
+
+    @cached_property
+    def prices(self) -> PriceList:
+        return PriceList(self.options.prices)
+
+    @cached_property
+    def list_prices(self) -> PriceList:
+        return self.prices if self.prices.are_listed else PriceList({"preset": "auto"})
+
+    @property
+    def pruning_threads(self) -> int:
+        remote = (self.endpoints[role] for role in ("pruner", "summariser") if role in self.endpoints)
+        return max((endpoint.threads for endpoint in remote), default=1)
+
+    def models_of(self, strategies: Iterable[Strategy]) -> list[Model]:
+        return list({model.name: model for strategy in strategies for model in strategy.uses(self.models)}.values())
+
+    def prepare(self, strategies: Iterable[Strategy]) -> None:
+        """A model that cannot be had stops the run here, and conversions end before any model takes memory."""
+        roles = [role for role in (self.answerer, self.judge_if_needed) if role]
+        for model in (*self.models_of(strategies), *(model for role in roles for model in role.models)):
+            if isinstance(model, CrossEncoder | Seq2Seq):
+                model.prepare()
+
+    @property
     def writer(self) -> LanguageModel:
         """The answerer's language model, for drafting questions."""
         if isinstance(self.answerer, LocalAnswerer):
-            return self._local(Seq2Seq, self._options.answerer["reader"])
+            return self._local(Seq2Seq, self.options.answerer["reader"])
         if "answerer" not in self.endpoints:
             raise ConfigError("answerer=custom cannot write questions; choose from: none, local, endpoint")
         return self.endpoints["answerer"]
@@ -107,7 +161,7 @@ class Bench:
         return not any(model.remote for model in strategy.uses(self.models))
 
     def _role(self, role: str, *choices: str) -> tuple[str, Group]:
-        settings = dict(getattr(self._options, role))
+        settings = dict(getattr(self.options, role))
         if (name := settings.pop("name", None)) not in choices:
             raise unknown(role, name, choices)
         return name, settings
@@ -120,13 +174,23 @@ class Bench:
             else self._local(Seq2Seq, OneModel.of(settings, role).model)
         )
 
-    def _local(self, kind: type, name: str) -> Any:
-        if (kind, name) not in self._loaded:
-            self._loaded[kind, name] = kind(self.cache, name, self._options.device)
-        return self._loaded[kind, name]
+    def _local(self, kind: type, name: str, *settings: str) -> Any:
+        if (key := (kind, name, *settings)) not in self._loaded:
+            self._loaded[key] = kind(self.cache, name, self.options.device, *settings)
+        return self._loaded[key]
 
     def _endpoint(self, role: str, overrides: Group) -> Endpoint:
-        checked = EndpointSettings.of({**self._options.endpoint, **overrides}, role)
+        checked = _endpoint_settings({**self.options.endpoint, **overrides}, role)
         shared = {"cache": self.cache, "ledger": self.ledger, "tokenizer": self.tokenizer}
-        self.endpoints[role] = Endpoint(**shared, role=role, stop_when_down=True, **checked.model_dump())  # type: ignore[arg-type]
+        self.endpoints[role] = self.endpoint_kind(**shared, role=role, stop_when_down=True, **checked.model_dump())  # type: ignore[arg-type]
+        self.endpoints[role].may_ask_its_name = not getattr(self.options, "dry_run", False)
         return self.endpoints[role]
+
+
+def _endpoint_settings(given: Group, role: str) -> EndpointSettings:
+    """A provider's preset has `priced_as`. Its models then cost what the bill's price list says, or else what that one does."""
+    settings = dict(given)
+    if stand_in := settings.pop("priced_as", None):
+        price = listed(str(settings.get("model"))) or listed(stand_in) or {"input": 0, "output": 0}
+        settings = {"input_price": price["input"], "output_price": price["output"], **settings}
+    return EndpointSettings.of(settings, role)

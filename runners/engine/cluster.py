@@ -3,7 +3,7 @@
 import logging
 import pickle
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import lru_cache
 from typing import Any, Literal
@@ -14,10 +14,10 @@ from prunebench.errors import PrunebenchError, require
 from prunebench.history.conversations import Conversation
 from prunebench.models import hub
 from prunebench.settings import Settings
-from prunebench.store import Cell, Result
+from prunebench.store import Result
 from runners.engine.bench import Bench
 from runners.engine.options import RunOptions
-from runners.engine.replay import Replayer
+from runners.engine.replay import Job, replay
 
 QUEUED_PER_WORKER = 3
 
@@ -32,17 +32,17 @@ class Cluster(Settings):
         return self.name == "local" or self.address is not None
 
     def replay(
-        self, options: RunOptions, cells: Sequence[Cell], run_id: str, conversations: Iterable[Conversation]
+        self, options: RunOptions, job: Job, run_id: str, conversations: Iterable[Conversation]
     ) -> Iterator[Result]:
         """Results come in the order of the data, so the run folder is that of a local run."""
         distributed = require("distributed", "dask")
-        job = pickle.dumps((options, cells, run_id))
+        work = require("cloudpickle", "dask").dumps((options, job, run_id))
         with ExitStack() as stack:
             client = stack.enter_context(self._connect(distributed, stack))
             queued: deque[Any] = deque()
             try:
                 for conversation in conversations:
-                    queued.append(client.submit(_replay, job, pickle.dumps(conversation), pure=False))
+                    queued.append(client.submit(_replay, work, pickle.dumps(conversation), pure=False))
                     while len(queued) > QUEUED_PER_WORKER * max(1, len(client.nthreads())):
                         yield queued.popleft().result()
                 while queued:
@@ -69,10 +69,10 @@ class Cluster(Settings):
 
 
 @lru_cache(maxsize=1)
-def _replayer(job: bytes) -> Replayer:
-    options, cells, run_id = pickle.loads(job)
-    return Replayer(options, cells, Bench(options, run_id=run_id))
+def _set_up(work: bytes) -> tuple[Job, RunOptions, Bench]:
+    options, job, run_id = pickle.loads(work)
+    return job, options, Bench(options, run_id)
 
 
-def _replay(job: bytes, conversation: bytes) -> Result:
-    return _replayer(job).run(pickle.loads(conversation))
+def _replay(work: bytes, conversation: bytes) -> Result:
+    return replay(pickle.loads(conversation), *_set_up(work))

@@ -1,10 +1,9 @@
 """Choose a run's folder: a new one, or the one that the same command left unfinished."""
 
 import inspect
-import json
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,10 +13,12 @@ from filelock import FileLock, Timeout
 import prunebench
 import strategies
 from prunebench.errors import ConfigError, InputError
+from prunebench.imports import import_function
 from prunebench.models.cache import key_of
-from prunebench.settings import import_function
-from prunebench.store import MANIFEST, Cell, Json, RunFolder
-from runners.engine.options import RunOptions
+from prunebench.store import MANIFEST, Json, RunFolder
+from runners.engine.bench import Bench
+from runners.engine.cells import Entrant
+from runners.engine.manifest import ROLES
 
 RUNS = Path("runs")
 LOCK = ".lock"
@@ -25,27 +26,30 @@ LOCK = ".lock"
 _FREE = {"max_spend", "out", "cluster", "cache", "dry_run", "concurrency", "timeout", "retries", "api_key_env"}
 
 
-def fingerprint(options: RunOptions, cells: Sequence[Cell], manifest: Json) -> str:
-    """Equal for two runs whose cases may be mixed. The pruners' source is part of it."""
-
-    def decisive(node: Any) -> Any:
-        return (
-            {key: decisive(value) for key, value in node.items() if key not in _FREE}
-            if isinstance(node, dict)
-            else node
-        )
-
-    named = [group["function"] for group in (options.answerer, *(cell.params for cell in cells)) if "function" in group]
-    own = [getattr(inspect.getmodule(import_function(name)), "__file__", None) for name in named]
-    files = [
-        *(file for folder in strategies.__path__ for file in sorted(Path(folder).glob("*.py"))),
-        *filter(None, own),
-    ]
-    source = [Path(file).read_bytes().hex() for file in files]
-    settings = json.loads(options.model_dump_json())
+def fingerprint(entrants: Sequence[Entrant], bench: Bench, manifest: Json) -> str:
+    """Equal for two runs whose cases may be mixed. The pruners' source and prompts are part of it."""
+    settings = {
+        name: {k: v for k, v in value.items() if k not in _FREE} if name in ROLES else value
+        for name, value in manifest["config"].items()
+        if name not in _FREE
+    }
+    parts = [part for entrant in entrants for part in entrant.strategy.parts]
+    named = [*(getattr(part, "function", None) for part in parts), bench.options.answerer.get("function")]
+    own = [*map(import_function, filter(None, named)), *(getattr(m, "function", type(m)) for m in bench.metrics)]
+    files = [file for folder in strategies.__path__ for file in sorted(Path(folder).rglob("*.py"))]
+    files += [Path(prompt) for part in parts if (prompt := getattr(part, "prompt", None))]
+    source = [*(file.read_bytes().hex() for file in files), *map(_source, own)]
     return key_of(
-        decisive(settings), manifest["data"]["hash"], manifest["models"], source, prunebench.__version__
+        settings, manifest["data"]["hash"], manifest["models"], manifest["endpoints"], source, prunebench.__version__
     ).hex()
+
+
+def _source(function: Any) -> str:
+    """Its whole module where it has one. Code that cannot be read matches no other."""
+    for thing in (inspect.getmodule(getattr(function, "func", function)), function):
+        with suppress(OSError, TypeError):
+            return inspect.getsource(thing) + repr(getattr(function, "keywords", ""))
+    return repr(function)
 
 
 def unfinished(out: str | None, mark: str) -> Path | None:
@@ -59,13 +63,17 @@ def unfinished(out: str | None, mark: str) -> Path | None:
         return None
     if _resumes(path, mark):
         return path
-    raise ConfigError(f"{path} is in use or not empty, and an earlier run is never overwritten; choose another out=DIR")
+    raise ConfigError(
+        f"{path} is in use, finished, or from other settings or code, and an earlier run is never overwritten; choose another out=DIR"
+    )
 
 
 def _resumes(path: Path, mark: str) -> bool:
     try:
         manifest = RunFolder(path).manifest()
-        if manifest["status"] == "finished" or manifest["fingerprint"] != mark:
+        if manifest["fingerprint"] != mark:
+            return False
+        if manifest["status"] == "finished" and (path / "report.html").exists() and RunFolder(path).is_whole():
             return False
         with FileLock(path / LOCK, timeout=0):
             return True

@@ -1,205 +1,194 @@
-"""Ask each probe of a conversation at its position, under every cell."""
+"""The one replay loop. It walks a conversation's requests in order and prunes each once under each cell."""
 
-import heapq
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from prunebench.billing.prompt_cache import Prices
-from prunebench.deciding.scores import FULL, loss
-from prunebench.errors import BudgetError, Unscored
-from prunebench.formats.validity import blame
+from prunebench.billing.audit import audit
+from prunebench.billing.sizes import Sizes
+from prunebench.errors import Unscored
+from prunebench.formats.requests import inferred_tools
 from prunebench.history import History
-from prunebench.history.conversations import Conversation, Probe
-from prunebench.history.pruned import Pruned
-from prunebench.models.cross_encoder import CrossEncoder
-from prunebench.models.seq2seq import Seq2Seq
+from prunebench.history.conversations import Conversation
 from prunebench.parallel import attempt_each
-from prunebench.scoring.answerers import Asked
-from prunebench.scoring.judges import Answered, Exam
-from prunebench.scoring.metrics import answers, retention
-from prunebench.store import Case, Cell, Json, Result, pack
+from prunebench.scoring.answerers import INFERRED_TOOLS
+from prunebench.scoring.trial import Posed, Trial
+from prunebench.store import Json, Result
+from runners.engine import accounts
+from runners.engine.accounts import Account
 from runners.engine.bench import Bench
-from runners.engine.bills import Bills
-from runners.engine.cells import strategy_of
+from runners.engine.cases import Marker
+from runners.engine.cells import Entrant
 from runners.engine.options import RunOptions
-from strategies import Request, Strategy
-from strategies.controls import Oracle
+from runners.engine.outputs import Output, output_of
+from strategies import Request
 
-PROBES_AT_ONCE = 12  # their model calls are batched across all cells
-CASES_WITH_SCORES = 20  # for each cell of a conversation; the report shows no more
-PROBE_SHARE = 0.85  # of a conversation's progress; the rest is its turn-by-turn replay
+STOPS_AT_ONCE = 12  # their model calls are batched across all cells
+Progress = Callable[[float], object]
 
 
-class Replayer:
-    def __init__(self, options: RunOptions, cells: Sequence[Cell], bench: Bench) -> None:
-        self.bench, self._cells = bench, cells
-        self._labels = [cell.label for cell in cells]
-        self._strategies = [strategy_of(cell) for cell in cells]
-        self.judge = bench.judge if bench.answerer else None
-        self.models_used = {model.name: model for s in self._strategies for model in s.uses(bench.models)}
-        # Only local models gain from batches; an endpoint's calls already run side by side.
-        self._batching = [strategy for strategy in self._strategies if bench.runs_locally(strategy)]
-        remote = [bench.endpoints[role] for role in ("pruner", "summariser") if role in bench.endpoints]
-        self._threads = max((endpoint.threads for endpoint in remote), default=1)
-        prices = Prices.of(options.prices, "prices")
-        self._bills = Bills(bench, self._strategies, prices, options.replay_requests, self._threads)
+@dataclass
+class Stop:
+    """A request of the log, a probe, or both."""
 
-    def prepare(self) -> None:
-        """A model that cannot be had stops the run here, and conversions end before any model takes memory."""
-        roles = [role for role in (self.bench.answerer, self.judge) if role]
-        for model in (*self.models_used.values(), *(model for role in roles for model in role.models)):
-            if isinstance(model, CrossEncoder | Seq2Seq):
-                model.prepare()
+    position: int
+    step: int | None = None
+    probes: list[Posed] = field(default_factory=list)
 
-    def run(self, conversation: Conversation, progress: Callable[[float], object] = lambda share: None) -> Result:
-        history, probes = conversation.history, conversation.probes
-        result = Result(_record(conversation, self.bench.tokenizer.of_history(history)), [])
-        lines = [*filter(None, [history.envelope.system]), *(message.line for message in history.messages)]
-        message_scores: list[np.ndarray | None] = []
-        for start in range(0, len(probes), PROBES_AT_ONCE):
-            some = probes[start : start + PROBES_AT_ONCE]
-            asked = [history.at(probe.position, probe.question) for probe in some]
-            requests = [Request(at, at.query, self.bench.models) for at in asked]
-            for strategy in self._batching:
-                strategy.prefetch(requests)
-            jobs = [(probe, at, row) for probe, at in zip(some, asked, strict=True) for row in range(len(self._cells))]
-            outputs = attempt_each(partial(self._prune, conversation), jobs, self._threads)
-            cases = [self._case(conversation, job, output) for job, output in zip(jobs, outputs, strict=True)]
-            exams = {
-                probe.id: Exam(at.query, lines[: len(lines) - len(history) + probe.position], probe.references)
-                for probe, at in zip(some, asked, strict=True)
-            }
-            self._answer([(probe, row) for probe, _, row in jobs], outputs, cases, exams)
-            result.cases += cases
-            for case, output in zip(cases, outputs, strict=True):
-                scores = output.scores if isinstance(output, Pruned) else None
-                message_scores.append(None if scores is None else scores.astype("<f2"))
-                if isinstance(output, Pruned) and output.audit:
-                    result.audits.append(
-                        {"conversation": case.conversation, "probe": case.probe, "cell": case.cell, **output.audit}
-                    )
-            progress(PROBE_SHARE * len(some) / len(probes))
-        self._attach_scores(result.cases, message_scores)
-        bills = self._bills.of(
-            conversation, result.cases, lambda share: progress(share * (1 - PROBE_SHARE * bool(probes)))
+
+@dataclass(frozen=True)
+class Job:
+    """What to do with each conversation."""
+
+    entrants: Sequence[Entrant]
+    answered: Collection[str] | None = None  # the labels of the cells that get answers; None is all
+    billed: bool = True
+
+
+def replay(
+    conversation: Conversation, job: Job, options: RunOptions, bench: Bench, progress: Progress = lambda _: None
+) -> Result:
+    return Walk(conversation, job, options, bench).run(progress)
+
+
+class Walk:
+    def __init__(self, conversation: Conversation, job: Job, options: RunOptions, bench: Bench) -> None:
+        self._conversation, self._job, self._options, self._bench = conversation, job, options, bench
+        self._history = history = conversation.history.memo("as sent", conversation.history.as_sent)
+        self._sizes = Sizes(conversation, bench.tokenizer.of_messages(history), bench.tokenizer.of_envelope(history))
+        self._posed = [Posed(probe, history, bench.answerer) for probe in conversation.probes]
+        if bench.answerer and not history.envelope.tools:
+            history.share(INFERRED_TOOLS, lambda: inferred_tools(history.messages))
+        self._stops = self._lay_out()
+        self._accounts = [Account(conversation, self._sizes, self._weights(entrant)) for entrant in job.entrants]
+        self._marker = Marker(conversation.id, job.entrants, job.answered, bench)
+
+    def run(self, progress: Progress) -> Result:
+        for start in range(0, len(self._stops), STOPS_AT_ONCE):
+            stops = self._stops[start : start + STOPS_AT_ONCE]
+            for stop, row, output in self._prune(stops):
+                self._take(stop, row, output)
+            self._marker.mark()
+            for posed in (posed for stop in stops for posed in stop.probes):
+                posed.release()
+            progress(len(stops) / len(self._stops))
+        return Result(
+            self._record(), self._marker.cases([posed.probe.id for posed in self._posed]), self._marker.audits
         )
-        result.conversation["replay"] = dict(zip(self._labels, bills, strict=False))
-        result.conversation["partial"] = self.bench.ledger.cap_reached
-        return result
 
-    def _prune(self, conversation: Conversation, job: tuple[Probe, History, int]) -> Pruned:
-        probe, history, row = job
-        strategy: Strategy = self._strategies[row]
-        request = Request(history, history.query, self.bench.models)
-        try:
-            if isinstance(strategy, Oracle):
-                return strategy.prune_knowing(request, retention.needed_messages(probe, conversation.history))
-            return strategy.prune(request)
-        except BudgetError as error:
-            raise Unscored(f"what must stay does not fit in max_tokens={error.budget}") from None
-
-    def _case(self, conversation: Conversation, job: tuple[Probe, History, int], pruned: Pruned | Unscored) -> Case:
-        probe, history, row = job
-        case, tokenizer = Case(conversation.id, probe.id, self._labels[row]), self.bench.tokenizer
-        if isinstance(pruned, Unscored):
-            case.error = str(pruned)
-            case.unscored = dict.fromkeys(
-                [*retention.applicable(probe, history), *self._answer_metrics(probe)], case.error
-            )
-            return case
-        tokens = pruned.tokens(tokenizer)
-        case.scores = retention.retention(probe, pruned, conversation.history)
-        case.scores |= {
-            "tokens": tokens,
-            "tokens_kept": tokens / tokenizer.of_history(history),
-            "fallback_rate": float(bool(pruned.fallback)),
-        }
-        made, inherited = blame(pruned.messages, history)
-        if inherited and not made:
-            case.unscored["valid"] = f"a fault of the input, not of the pruner ({inherited[0]})"
-        else:
-            case.scores["valid"], case.fault = float(not made), str(made[0]) if made else None
-        case.unchanged = np.array_equal(pruned.order, np.arange(len(history)))
-        case.fallback, case.decisions = pruned.fallback, pack(pruned.reasons)
-        case.added = list(dict.fromkeys(message.content[:2000] for message in pruned.added))[:20]
-        return case
-
-    def _answer_metrics(self, probe: Probe) -> list[str]:
-        answerer = self.bench.answerer
-        return answers.applicable(probe) if answerer and answerer.handles(probe) else []
-
-    def _answer(
-        self, jobs: list[tuple[Probe, int]], outputs: list[Pruned | Unscored], cases: list[Case], exams: dict[str, Exam]
-    ) -> None:
-        bench = self.bench
-        waiting = [
-            (probe, case, Asked(output, self._cells[row].params.get("repeat", 0) if self._cells[row].control else 0))
-            for (probe, row), output, case in zip(jobs, outputs, cases, strict=True)
-            if isinstance(output, Pruned) and self._answer_metrics(probe)
-        ]
-        if (
-            not bench.answerer
-            or not self.judge
-            or not waiting
-            or (bench.ledger.planning and not {"answerer", "judge"} & bench.endpoints.keys())
-        ):
-            return
-        answered = []
-        for (probe, case, _), answer in zip(
-            waiting, bench.answerer.answer([asked for *_, asked in waiting]), strict=True
-        ):
-            if isinstance(answer, Unscored):
-                case.unscored |= dict.fromkeys(self._answer_metrics(probe), str(answer))
+    def _lay_out(self) -> list[Stop]:
+        steps = self._conversation.steps if self._job.billed else []
+        recorded = {step.position: Stop(step.position, number) for number, step in enumerate(steps)}
+        asked = []
+        for posed in self._posed:
+            at = posed.probe.position
+            if posed.probe.question is None:
+                recorded.setdefault(at, Stop(at)).probes.append(posed)
             else:
-                case.answer = answer
-                answered.append((case, (probe, Answered(exams[probe.id], answer))))
-        if bench.ledger.planning and "judge" not in bench.endpoints:
-            return
-        for (case, _), marks in zip(
-            answered, answers.score_answers(self.judge, [item for _, item in answered]), strict=True
-        ):
-            for metric, mark in marks.items():
-                if isinstance(mark, Unscored):
-                    case.unscored[metric] = str(mark)
-                else:
-                    case.scores[metric] = round(float(mark.value), 6)
-                    case.reasons |= {metric: mark.reason} if mark.reason else {}
+                asked.append(Stop(at, None, [posed]))
+        return sorted([*recorded.values(), *asked], key=lambda stop: stop.position)
 
-    def _attach_scores(self, cases: list[Case], message_scores: list[np.ndarray | None]) -> None:
-        width = len(self._cells)
-        for row in range(width):
-            worst = heapq.nlargest(
-                CASES_WITH_SCORES,
-                range(row, len(cases), width),
-                key=lambda i: loss(cases[i], cases[i - i % width + FULL]),
+    def _weights(self, entrant: Entrant) -> dict[int, float]:
+        steps = self._conversation.steps
+        size = self._options.replay_requests // 2
+        if all(stop.probes for stop in self._stops if stop.step is not None and steps[stop.step].billed):
+            size = len(steps)  # each is pruned anyway
+        elif any(part.asks_model_every_request for part in entrant.strategy.parts):
+            size = min(size, accounts.REQUESTS_WITH_A_MODEL)
+        return accounts.sample(self._conversation, size)
+
+    def _prune(self, stops: list[Stop]) -> Iterator[tuple[Stop, int, Output | Unscored]]:
+        bench, due = self._bench, list[tuple[Stop, Request, int]]()
+        for stop in stops:
+            if rows := [row for row, account in enumerate(self._accounts) if stop.probes or account.wants(stop.step)]:
+                history: History = stop.probes[0].history if stop.probes else self._history.at(stop.position)
+                request = Request(
+                    history, history.query, bench.models, frozenset(self._options.rules), self._options.clip
+                )
+                due += [(stop, request, row) for row in rows]
+        for row, (_, strategy) in enumerate(self._job.entrants):
+            # Only local models gain from batches; an endpoint's calls already run side by side.
+            if bench.runs_locally(strategy) and (requests := [request for _, request, at in due if at == row]):
+                strategy.prefetch(requests)
+
+        def prune(item: tuple[Stop, Request, int]) -> Output:
+            stop, request, row = item
+            needed = [index for posed in stop.probes for index in posed.needed_messages]
+            return output_of(self._job.entrants[row].strategy, request, stop.position, self._sizes, needed)
+
+        outputs = attempt_each(prune, due, bench.pruning_threads)
+        return ((stop, row, output) for (stop, _, row), output in zip(due, outputs, strict=True))
+
+    def _take(self, stop: Stop, row: int, output: Output | Unscored) -> None:
+        account, reread = self._accounts[row], 0.0
+        account.required = max(account.required, getattr(output, "required", 0))
+        for posed in stop.probes:
+            if isinstance(output, Unscored):
+                self._marker.add(posed, row, output)
+                continue
+            trial = Trial(posed, output.pruned, round(output.ends[-1]), self._full_tokens(posed), output.faults)
+            self._marker.add(posed, row, trial)
+            reread += self._sizes.at(stop.position)[trial.lost_messages].sum()
+        if not stop.probes and stop.step is not None and self._conversation.steps[stop.step].billed:
+            account.check(output)
+        if stop.step is not None and account.wants(stop.step):
+            account.send(
+                stop.step, output, reread if stop.probes else None, self._embedding_time(stop.step, row, output)
             )
-            for index in worst:
-                if (scores := message_scores[index]) is not None:
-                    cases[index].message_scores = pack(scores)
 
+    def _full_tokens(self, posed: Posed) -> int:
+        def count() -> int:
+            position, counts = posed.probe.position, self._bench.tokenizer.of_messages(posed.history)
+            logged, question = self._sizes.at(position)[:position].sum(), counts[position:].sum() * self._sizes.scale
+            return round(self._sizes.envelope + logged + question)
 
-def _record(conversation: Conversation, tokens: int) -> Json:
-    history = conversation.history
+        return posed.history.memo("full tokens", count)
 
-    def probe_record(probe: Probe) -> Json:
-        needed = retention.needed_messages(probe, history)
+    def _embedding_time(self, step: int, row: int, output: Output | Unscored) -> float:
+        """A replay embeds all messages at once, where production would embed the new ones before each request."""
+        models, steps = self._bench.models, self._conversation.steps
+        if isinstance(output, Unscored) or not output.calls or models.embedder.remote:
+            return 0.0
+        if models.embedder not in self._job.entrants[row].strategy.uses(models):
+            return 0.0
+        return float(self._embedding_seconds[steps[step - 1].position if step else 0 : steps[step].position].sum())
+
+    @cached_property
+    def _embedding_seconds(self) -> np.ndarray:
+        with suppress(Unscored):
+            return np.array(self._bench.models.embedder.seconds(self._history.messages))
+        return np.zeros(len(self._history))
+
+    def _record(self) -> Json:
+        conversation, history, bench = self._conversation, self._history, self._bench
+        billed = self._job.billed and any(step.billed for step in conversation.steps)
+        labels = [entrant.cell.label for entrant in self._job.entrants]
+        times = [step.time for step in conversation.steps if step.time is not None]
         return {
-            "id": probe.id,
-            "kind": probe.kind,
-            "position": probe.position,
-            "question": probe.question,
-            "references": probe.references,
-            "evidence": needed,
-            "evidence_at": needed[0] / probe.position if needed else None,
-            "state": [spellings[0] for spellings in probe.state],
+            "id": conversation.id,
+            "part_of": conversation.part_of,
+            "tokens": round(self._sizes.envelope + self._sizes.at(len(history)).sum()),
+            "system": history.envelope.system,
+            "messages": [[m.role, m.name, m.content + " [image]" * len(m.images)] for m in history.messages],
+            "probes": [_probe_record(posed) for posed in self._posed],
+            "models": [step.model for step in conversation.steps],
+            "span": [min(times), max(times)] if times else None,
+            "audit": audit(conversation, self._sizes, bench.prices, bench.list_prices),
+            "replay": {
+                label: account.record() for label, account in zip(labels, self._accounts, strict=True) if billed
+            },
+            "partial": bench.ledger.cap_reached,
         }
 
+
+def _probe_record(posed: Posed) -> Json:
+    probe, needed = posed.probe, posed.needed_messages
     return {
-        "id": conversation.id,
-        "tokens": tokens,
-        "system": history.envelope.system,
-        "messages": [[m.role, m.name, m.content + " [image]" * len(m.images)] for m in history.messages],
-        "probes": [probe_record(probe) for probe in conversation.probes],
+        **{name: getattr(probe, name) for name in ("id", "kind", "position", "question", "references")},
+        "evidence": needed,
+        "evidence_at": needed[0] / probe.position if needed else None,
+        "state": [spellings[0] for spellings in probe.state],
     }

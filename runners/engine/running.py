@@ -1,158 +1,144 @@
-"""Carry out a run: check everything, plan the spend, replay each conversation, and store what comes of it."""
+"""Carry out a run: check everything, plan the spend, search, replay each conversation, and store what comes of it."""
 
-import sys
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
-from datetime import UTC, datetime
-from importlib import metadata
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
-from tqdm import tqdm
-
+from golden_datasets.source import Survey
+from prunebench.deciding import choice
 from prunebench.deciding.baseline import Baseline
 from prunebench.errors import ConfigError, InputError
-from prunebench.history.conversations import Conversation
-from prunebench.store import Cell, Json, Result, RunFolder
-from runners.engine import folders, spending
+from prunebench.models.ledger import Spend
+from prunebench.store import Json, Result, RunFolder
+from runners.engine import cells, folders, grids, progress, spending
 from runners.engine.bench import Bench
+from runners.engine.cells import Entrant
 from runners.engine.cluster import Cluster
+from runners.engine.manifest import manifest_of
 from runners.engine.options import RunOptions
-from runners.engine.replay import Replayer
-
-PACKAGES = (
-    *("prunebench", "deepeval", "ragas", "datasets", "pandas", "sentence-transformers", "matplotlib", "hydra-core"),
-    *("openai", "onnxruntime", "ctranslate2", "torch", "langchain-core"),
-)
+from runners.engine.replay import Job, replay
+from runners.engine.search import search
+from runners.engine.trials import Replays
 
 
-def carry_out(options: RunOptions, cells: Sequence[Cell], baseline: Baseline | None = None) -> Path | None:
+def carry_out(options: RunOptions, baseline: Baseline | None = None) -> Path | None:
     """The run folder, or None after a dry run. A baseline that the run could not be held against stops it early."""
     cluster = Cluster.of(options.cluster, "cluster")
     if cluster.used and options.max_spend is not None:
         raise ConfigError(
             "max_spend cannot be held across a cluster; use dry_run=true to see the price, or drop cluster"
         )
-    data = _survey(options)
-    replayer = Replayer(options, cells, Bench(options))
-    manifest = _manifest(options, cells, replayer, data)
-    spending.require_prices(replayer.bench)
-    uses_endpoints = bool(replayer.bench.endpoints)
+    bench = Bench(options)
+    options.require_known(bench.about)
+    survey = _survey(options)
+    grid, notes = grids.grid_for(options, bench.tokenizer)
+    entrants = cells.expand(options, grid)
+    manifest = manifest_of(options, entrants, bench, survey) | {"left_out": notes}
+    for line in (*notes, *(f"warning: {warning}" for warning in bench.prices.warnings)):
+        progress.say(line)
+    spending.require_prices(bench)
     if baseline:
         baseline.require_like(manifest)
-    manifest["fingerprint"] = folders.fingerprint(options, cells, manifest)
+    manifest["fingerprint"] = folders.fingerprint(entrants, bench, manifest)
     resumed = folders.unfinished(options.out, manifest["fingerprint"])
-    manifest["id"] = RunFolder(resumed).manifest()["id"] if resumed else uuid.uuid4().hex
-    replayer = Replayer(options, cells, Bench(options, run_id=manifest["id"]))
-    if uses_endpoints or options.dry_run:
-        _plan(options, cells, manifest)
+    earlier = RunFolder(resumed).manifest() if resumed else {}
+    manifest |= {"id": earlier.get("id", uuid.uuid4().hex), "spend": earlier.get("spend", {})}
+    work = Work(options, entrants, survey, manifest)
+    if bench.endpoints or options.dry_run:
+        planned = spending.PlannedBench(options)
+        if bench.endpoints:
+            Work(options, entrants, survey, dict(manifest)).do(planned, Cluster(name="none"), (), lambda result: None)
+        print(spending.plan_text(planned), flush=True)
     if options.dry_run:
         return None
+    bench = Bench(options, manifest["id"])
     if not cluster.address:
-        replayer.prepare()
+        bench.prepare(entrant.strategy for entrant in entrants)
     with folders.claimed(resumed or (Path(options.out).expanduser() if options.out else None)) as store:
-        done = store.rewind()
-        store.write_manifest(manifest)
-        if resumed:
-            say(f"Going on with {store.path}: {len(done)} of {data['conversations']} conversations are done.")
-        with _bar(f"{len(cells)} cells, {data['probes']:,} probes", data["conversations"], len(done)) as bar:
-            waiting = (conversation for conversation in options.conversations() if conversation.id not in done)
-            for result in _results(options, cells, replayer, cluster, waiting, bar):
-                store.append(result)
-                if replayer.bench.ledger.cap_reached:
-                    break
-            else:
-                bar.update(bar.total - bar.n)
-        ledger = replayer.bench.ledger
-        manifest["status"] = f"stopped at max_spend=${options.max_spend:g}" if ledger.cap_reached else "finished"
-        manifest["spend"] = {role: asdict(spend) for role, spend in ledger.by_role.items()}
-        store.write_manifest(manifest)
-        if ledger.by_role:
-            print(f"Spent {ledger.total}.")
+        _store(work, bench, cluster, store)
         return store.path
 
 
-def _results(
-    options: RunOptions,
-    cells: Sequence[Cell],
-    replayer: Replayer,
-    cluster: Cluster,
-    waiting: Iterable[Conversation],
-    bar: Any,
-) -> Iterator[Result]:
-    if not cluster.used:
-        yield from (replayer.run(conversation, _advance(bar)) for conversation in waiting)
-        return
-    for result in cluster.replay(options, cells, replayer.bench.run_id, waiting):
-        bar.update(1)
-        yield result
+def _store(work: "Work", bench: Bench, cluster: Cluster, store: RunFolder) -> None:
+    manifest, ledger, done = work.manifest, bench.ledger, store.rewind()
+    ledger.by_role = {role: Spend(**spend) for role, spend in manifest["spend"].items()}
+    if (store.path / "manifest.json").exists():
+        progress.say(f"Going on with {store.path}: {len(done)} of {work.survey.stretches} conversations are done.")
+
+    def save_manifest() -> None:
+        manifest["spend"] = {role: asdict(spend) for role, spend in list(ledger.by_role.items())}
+        store.write_manifest(manifest)
+
+    def keep(result: Result) -> None:
+        if ledger.by_role or work.cells_changed:
+            work.cells_changed = False
+            save_manifest()
+        store.append(result)
+
+    manifest["cells"] = store.manifest()["cells"] if done else manifest["cells"]
+    save_manifest()
+    try:
+        work.do(bench, cluster, done, keep)
+        manifest["status"] = f"stopped at max_spend=${ledger.cap:g}" if ledger.cap_reached else "finished"
+    finally:
+        save_manifest()
+    if ledger.by_role:
+        print(f"Spent {ledger.total}.")
 
 
-def _survey(options: RunOptions) -> Json:
+@dataclass
+class Work:
+    options: RunOptions
+    entrants: Sequence[Entrant]
+    survey: Survey
+    manifest: Json
+    cells_changed: bool = False
+
+    def do(self, bench: Bench, cluster: Cluster, done: Collection[str], keep: Callable[[Result], object]) -> None:
+        job, searched = self._search(bench) if self.options.staged else (Job(self.entrants), {})
+        for result in (result for id, result in searched.items() if id not in done):
+            keep(result)
+        skipped, count = {*done, *searched}, self.survey.conversations
+        share, title = count / self.survey.stretches, f"{len(job.entrants)} cells, {self.survey.probes:,} probes"
+        title = "Counting calls" if isinstance(bench, spending.PlannedBench) else "Confirming" if searched else title
+        with progress.bar(title, count, len(skipped) * share) as advance:
+            for result in self._results(job, bench, cluster, skipped, lambda part: advance(part * share)):
+                keep(result)
+                if bench.ledger.cap_reached:
+                    break
+
+    def _search(self, bench: Bench) -> tuple[Job, dict[str, Result]]:
+        """What the confirming conversations run, and the results of the choosing ones."""
+        ids = choice.choosing(self.survey.ids)
+        stretches = list(self.options.conversations(only=ids))
+        trials = Replays(stretches, self.entrants, self.options, bench, self.manifest)
+        chosen = search(trials, self.options, len(self.survey.ids) - len(ids), grids.curve_rows(trials.cells))
+        self.manifest["cells"], self.cells_changed = [asdict(cell) for cell in trials.cells], True
+        confirmed = [
+            e for row, e in enumerate(trials.entrants) if row == chosen or e.cell.strategy in ("full", "oracle")
+        ]
+        return Job(confirmed), trials.results
+
+    def _results(
+        self, job: Job, bench: Bench, cluster: Cluster, skipped: Collection[str], advance: Callable[[float], object]
+    ) -> Iterator[Result]:
+        waiting = self.options.conversations(without=skipped)
+        if not cluster.used:
+            yield from (replay(conversation, job, self.options, bench, advance) for conversation in waiting)
+            return
+        for result in cluster.replay(self.options, job, bench.run_id, waiting):
+            advance(1)
+            yield result
+
+
+def _survey(options: RunOptions) -> Survey:
     survey = options.survey()
     if not survey.probes:
         raise InputError(
-            f"{options.data} has no probe, and no assistant reply to make one from; give logs of whole conversations"
+            f"{options.name} has no probe, and no assistant reply to make one from; give logs of whole conversations"
         )
     for note in survey.notes:
-        say(f"warning: {note}")
-    report_skipped(survey.skipped)
-    return {"name": options.data, **asdict(survey)}
-
-
-def report_skipped(skipped: Sequence[str]) -> None:
-    if skipped:
-        say("\n  ".join([f"warning: skipped {len(skipped)} bad records:", *skipped[:20], *["…"] * (len(skipped) > 20)]))
-
-
-def _manifest(options: RunOptions, cells: Sequence[Cell], replayer: Replayer, data: Json) -> Json:
-    """Asking a model for its identity proves that it can be had, so a missing one stops the run here."""
-    bench, installed = (
-        replayer.bench,
-        {package.name.lower().replace("_", "-"): package for package in metadata.distributions()},
-    )
-    bench.tokenizer.count("")
-    judge = replayer.judge
-    return {
-        "status": "unfinished",
-        "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "config": options.model_dump(mode="json"),
-        "data": data,
-        "cells": [asdict(cell) for cell in cells],
-        "models": {
-            "answerer": bench.answerer.identity if bench.answerer else "none",
-            "judge": judge.identity if judge else "none",
-            "tokenizer": bench.tokenizer.name,
-            "pruners": [model.identity for model in replayer.models_used.values()],
-        },
-        "deterministic": all(role.deterministic for role in (bench.answerer, judge) if role)
-        and not any(model.remote for model in replayer.models_used.values()),
-        "packages": {name: installed[name].version for name in PACKAGES if name in installed},
-    }
-
-
-def _plan(options: RunOptions, cells: Sequence[Cell], manifest: Json) -> None:
-    bench = Bench(options, planning=True, run_id=manifest["id"])
-    planner = Replayer(options, cells, bench)
-    if bench.endpoints:
-        with _bar("Counting calls", manifest["data"]["conversations"]) as bar:
-            for conversation in options.conversations():
-                planner.run(conversation, _advance(bar))
-    print(spending.plan_text(bench), flush=True)
-
-
-def _bar(title: str, total: int, done: int = 0) -> Any:
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {n:.0f}/{total} conversations, {elapsed} gone, {remaining} left"
-    interval = 0.2 if sys.stderr.isatty() else 15
-    return tqdm(
-        desc=title, total=total, initial=done, bar_format=layout, smoothing=0, mininterval=interval, maxinterval=60
-    )
-
-
-def _advance(bar: Any) -> Any:
-    return lambda share: bar.update(min(share, bar.total - bar.n))
-
-
-def say(text: str) -> None:
-    print(text, file=sys.stderr)
+        progress.say(f"warning: {note}")
+    progress.report_skipped(survey.skipped)
+    return survey

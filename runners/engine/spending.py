@@ -1,11 +1,48 @@
-"""What a run will spend at endpoints, and what it did."""
+"""What a run will spend at endpoints. A plan does the run's work on a bench whose endpoints are stand-ins."""
+
+from collections.abc import Sequence
+from functools import cached_property
 
 from prunebench.errors import ConfigError
+from prunebench.models import stand_ins
+from prunebench.models.cache import MemoryCache, key_of
+from prunebench.scoring.answerers import Answerer, CustomAnswerer
+from prunebench.scoring.judges import Answered, Judge, Score, Scores
 from runners.engine.bench import Bench
+from runners.engine.options import ModelOptions
 
 
-def plan_text(bench: Bench) -> str:
-    """`bench` has been through the work in planning mode."""
+class NoJudge(Judge):
+    def faithfulness(self, answers: Sequence[Answered]) -> Scores:
+        return [Score(1.0)] * len(answers)
+
+    answer_relevancy = correctness = faithfulness
+
+
+class PlannedBench(Bench):
+    """It sends nothing, calls none of the user's answerers or metrics, and runs no local model that it can spare."""
+
+    endpoint_kind, embedder_kind = stand_ins.StandIn, stand_ins.StandInEmbedder
+
+    def __init__(self, options: ModelOptions) -> None:
+        super().__init__(options.model_copy(update={"max_spend": None, "metrics": []}))
+
+    @cached_property
+    def answerer(self) -> Answerer | None:
+        answerer = super().answerer
+        if answerer and "answerer" not in self.endpoints and self.options.judge["name"] == "local":
+            return None
+        if isinstance(answerer, CustomAnswerer):
+            return CustomAnswerer(lambda log: stand_ins.reply(key_of(repr(log))), "plan", MemoryCache(), "")
+        return answerer
+
+    @cached_property
+    def judge(self) -> Judge:
+        return NoJudge() if self.options.judge["name"] == "local" else super().judge
+
+
+def plan_text(bench: PlannedBench) -> str:
+    """`bench` has been through the work."""
     lines = [f"This run needs about {bench.ledger.total}, after the cache."]
     for role, spend in bench.ledger.by_role.items():
         settings = bench.endpoints[role].settings

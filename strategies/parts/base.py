@@ -3,7 +3,7 @@
 import importlib
 import importlib.util
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from prunebench.errors import unknown
+from prunebench.errors import ConfigError, unknown
 from prunebench.history import History
 from prunebench.history.pruned import Pruned
+from prunebench.imports import see_working_folder
 from prunebench.models.cache import key_of
 from prunebench.models.toolkit import Model, Models
 from prunebench.models.usage import Shared
@@ -31,6 +32,8 @@ class Request:
     history: History
     query: str
     models: Models
+    rules: frozenset[str] = frozenset()  # further rules of the user's provider
+    clip: bool = False  # whether a result in the running step may be clipped to fit
 
     @property
     def tokens(self) -> int:
@@ -59,6 +62,11 @@ class Strategy(Settings):
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         if "name" in vars(cls):
             _registry[cls.name] = cls
+
+    @property
+    def parts(self) -> Sequence["Strategy"]:
+        """The strategies that do the work: this one, or a chain's steps."""
+        return [self]
 
     def rank(self, request: Request) -> Ranking:
         raise NotImplementedError(f"{type(self).__name__} must define rank or prune")
@@ -89,8 +97,10 @@ def names() -> list[str]:
 
 def strategy_class(name: str) -> type[Strategy]:
     _import_bundled()
-    if name not in _registry and str(name).isidentifier() and importlib.util.find_spec(f"strategies.{name}"):
-        importlib.import_module(f"strategies.{name}")
+    if name not in _registry and str(name).isidentifier():
+        see_working_folder()
+        if importlib.util.find_spec(f"strategies.{name}"):
+            importlib.import_module(f"strategies.{name}")
     if name not in _registry:
         raise unknown("strategy", name, _registry)
     return _registry[name]
@@ -98,3 +108,16 @@ def strategy_class(name: str) -> type[Strategy]:
 
 def create(name: str, /, **params: Any) -> Strategy:
     return strategy_class(name).of(params, name)
+
+
+def as_step(given: Any) -> dict[str, Any]:
+    """A strategy's name and parameters, from a name, a function, a strategy or such a mapping."""
+    if isinstance(given, type) and issubclass(given, Strategy):
+        return {"name": given.name}
+    if isinstance(given, Strategy):
+        return {"name": given.name, **{key: getattr(given, key) for key in sorted(given.model_fields_set)}}
+    if callable(given):
+        return {"name": "custom", "function": given}
+    if isinstance(given, str) or (isinstance(given, Mapping) and "name" in given):
+        return {"name": given} if isinstance(given, str) else dict(given)
+    raise ConfigError(f"{given!r} names no strategy; write it as {{name: fifo, max_tokens: 4000}}")

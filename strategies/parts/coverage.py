@@ -15,7 +15,7 @@ _JSON_TEXT = re.compile(r':\s*"([^"\\]{3,40})"')
 
 
 def _values(message: Message) -> set[str]:
-    return {*identifiers(message.content), *_JSON_TEXT.findall(message.content)}
+    return {*identifiers(message.gist), *_JSON_TEXT.findall(message.gist)}
 
 
 def covering_order(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from prunebench.errors import BudgetError
 from prunebench.history import History
 from prunebench.history.pruned import Pruned, Reason
 from prunebench.history.tokens import Tokenizer
+from strategies.parts.filling import Units
 
 
 @dataclass
@@ -55,66 +55,33 @@ def select(history: History, ranking: Ranking, tokenizer: Tokenizer) -> Pruned:
         (ranking.always, Reason.ALWAYS_KEPT),
         (ranking.also_protected, Reason.PROTECTED),
         (protected, Reason.PROTECTED),
+        (history.has("stands_for_more"), Reason.PROTECTED),  # without it, the request means something else
         (history.current, Reason.QUERY),
     ):
         if mask is not None:
-            reasons[mask] = reason
-    required = np.logical_or.reduceat(reasons > 0, history.unit_starts)
-    wanted = history.unit_of[ranking.best_first]
-    units, opener = _fill(history, required, wanted, ranking, tokenizer)
+            reasons[mask] = int(reason)
+    required = reasons > 0
+    budget = math.inf if ranking.max_tokens is None else ranking.max_tokens
+    units = history.memo(("units", tokenizer.name), lambda: Units(history, tokenizer))
+    fixed = tokenizer.of_envelope(history) + ranking.reserved_tokens
+    alternates = "alternate" in history.envelope.rules
+    taken, opener = (units.fill_by_turns if alternates else units.fill)(
+        history.units_with(required), history.unit_of[ranking.best_first], budget, fixed, ranking.contiguous
+    )
 
-    kept = units[history.unit_of]
-    chosen = ranking.best_first[reasons[ranking.best_first] == 0]
-    reasons[chosen] = np.where(kept[chosen], Reason.CHOSEN, Reason.NO_ROOM)
+    kept, wanted = taken[history.unit_of], np.zeros(len(history), dtype=bool)
+    wanted[ranking.best_first] = True
+    reasons[wanted & ~required] = int(Reason.CHOSEN)
+    reasons[wanted & ~kept] = int(Reason.NO_ROOM)
     if opener is not None:
         reasons[history.unit_starts[opener]] = Reason.OPENS
-    reasons[kept & (reasons == 0)] = Reason.PAIRED
+    reasons[kept & (reasons == 0)] = int(Reason.PAIRED)
     order = np.flatnonzero(kept)
-    if ranking.layout is not None:
+    if ranking.layout is not None and not alternates and _may_move(history):
         order = order[np.argsort(ranking.layout[order], kind="stable")]
     return Pruned(history, order, reasons, ranking.scores)
 
 
-def _fill(
-    history: History, required: np.ndarray, wanted: np.ndarray, ranking: Ranking, tokenizer: Tokenizer
-) -> tuple[np.ndarray, int | None]:
-    """The units to keep, and the user message that was added only so that one comes first."""
-    starts = history.unit_starts
-    sizes = np.add.reduceat(tokenizer.of_messages(history), starts)
-    budget = math.inf if ranking.max_tokens is None else ranking.max_tokens
-    fixed = tokenizer.of_envelope(history) + ranking.reserved_tokens
-    kept = required.copy()
-    kept[wanted] = True
-    if kept.all() and fixed + sizes.sum() <= budget:
-        return kept, None
-
-    is_system, is_user = history.has("system")[starts], history.has("user")[starts]
-    opener_of = np.maximum.accumulate(np.where(is_user, np.arange(len(starts)), -1))
-    kept = required.copy()
-    speaking = np.flatnonzero(kept & ~is_system)
-    first = int(speaking[0]) if len(speaking) else len(starts)
-    # `lead` is the user message that the first kept unit needs before it. An earlier choice sets it free again.
-    lead = int(opener_of[first]) if len(speaking) and opener_of[first] not in (-1, first) else None
-    room = budget - fixed - int(sizes[kept].sum()) - (0 if lead is None else int(sizes[lead]))
-    if room < 0:
-        raise BudgetError(int(budget - room), int(budget))
-
-    taken = kept.tolist()
-    size_of, system, openers = sizes.tolist(), is_system.tolist(), opener_of.tolist()
-    smallest = min(size_of)
-    for unit in wanted.tolist():
-        if taken[unit]:
-            continue
-        cost, new_first, new_lead = size_of[unit], first, lead
-        if unit < first and not system[unit]:
-            if openers[unit] < 0:  # a greeting that no user message precedes
-                continue
-            new_first, new_lead = unit, None if openers[unit] == unit else openers[unit]
-            cost += (0 if new_lead is None else size_of[new_lead]) - (0 if lead is None else size_of[lead])
-        if cost <= room:
-            taken[unit], room, first, lead = True, room - cost, new_first, new_lead
-        elif ranking.contiguous or (room < smallest and lead is None):
-            break
-    if lead is not None:
-        taken[lead] = True
-    return np.array(taken), lead
+def _may_move(history: History) -> bool:
+    """A unit that holds a later system message starts with whatever came before it."""
+    return not (history.format.system_stays_in_place and history.has("system").any())

@@ -41,10 +41,7 @@ def cue(history: History, name: str) -> np.ndarray:
 
 def retrieval_signals(request: Request) -> dict[str, np.ndarray]:
     history, query, earlier = request.history, request.query, ~request.history.current
-    said, speakers = (
-        bags(history, "terms", lambda m: terms(m.content)),
-        bags(history, "speaker", lambda m: words(m.name or "")),
-    )
+    said, speakers = _said(history), bags(history, "speaker", lambda m: words(m.name or ""))
     lexical = _standard(_bm25(said, terms(query)), earlier)
     semantic = _standard(request.cosines(), earlier)
     asked = plain_words(query)
@@ -67,10 +64,27 @@ def retrieval_signals(request: Request) -> dict[str, np.ndarray]:
         "speaker_named": (_overlap(speakers, words(query)) > 0) & ~history.has("tool"),
         "date_named": _overlap(bags(history, "date", _date_words), words(query)),
         "dates_an_event": (cue(history, "dates") > 0) & bool(_ASKS_TIME.search(query)),
+        **own_signals(request),
+    }
+
+
+def own_signals(request: Request) -> dict[str, np.ndarray]:
+    """Those that hold whatever the query is."""
+    history = request.history
+    return {
         **{name: np.sqrt(cue(history, name)) for name in ("dates", "tells", "names", "asks")},
-        "new_words": np.log1p(np.minimum(_firsts(said), 20)),
+        "new_words": history.memo("new words", lambda: np.log1p(np.minimum(_firsts(_said(history)), 20))),
         "length": np.log(np.minimum(request.models.tokenizer.of_messages(history), 100)),
     }
+
+
+def said_by_a_user(history: History) -> np.ndarray:
+    """Where both sides have names, both are people."""
+    return history.column("by a user", lambda messages: np.array([m.role == "user" or bool(m.name) for m in messages]))
+
+
+def _said(history: History) -> Ragged:
+    return bags(history, "terms", lambda m: terms(m.gist))
 
 
 def _word_signals(likeness: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

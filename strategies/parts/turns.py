@@ -5,6 +5,7 @@ import numpy as np
 from prunebench.history import History
 from prunebench.history.columns import Ragged
 from prunebench.history.messages import Message
+from prunebench.models.embedder import embedded_text
 from strategies.parts.base import Request
 
 
@@ -32,13 +33,13 @@ def turn_cosines(request: Request) -> np.ndarray:
     if not finished:
         return np.array([np.nan])
     # A finished turn never changes, so its vectors are shared by every history of the conversation.
-    known: dict[tuple[str, Message, Message], np.ndarray] = history.shared.setdefault("turn vectors", {})
+    known: dict[tuple[object, ...], np.ndarray] = history.shared.setdefault("turn vectors", {})
 
     def embed() -> Ragged:
         starts, messages = history.turn_starts.tolist(), history.messages
-        keys = [(embedder.name, messages[starts[t]], messages[starts[t + 1] - 1]) for t in range(finished)]
+        keys = [(embedder.name, *messages[starts[t] : starts[t + 1]]) for t in range(finished)]
         missing = [turn for turn, key in enumerate(keys) if key not in known]
-        vectors = embedder.windows([turn_text(history, turn) for turn in missing])
+        vectors = embedder.windows(["\n".join(map(embedded_text, turn_messages(history, turn))) for turn in missing])
         known.update({keys[turn]: rows for turn, rows in zip(missing, vectors, strict=True)})
         return Ragged.of([known[key] for key in keys])
 

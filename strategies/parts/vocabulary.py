@@ -9,7 +9,7 @@ from prunebench.history import History
 from prunebench.history.columns import Ragged
 from prunebench.history.messages import Message
 from prunebench.history.text import STOPWORDS, words
-from prunebench.models.embedder import Embedder
+from prunebench.models.embedder import Embedder, embedded_text
 
 WORDS_A_MESSAGE, WORDS_A_QUERY = 300, 24
 
@@ -42,7 +42,9 @@ def word_likeness(history: History, query: Sequence[str], embedder: Embedder) ->
     vocabulary: Vocabulary = history.shared.setdefault(("vocabulary", embedder.name), Vocabulary(embedder))
 
     def look_up(messages: Sequence[Message]) -> Ragged:
-        return Ragged.of(vocabulary.rows([plain_words(message.content)[:WORDS_A_MESSAGE] for message in messages]))
+        return Ragged.of(
+            vocabulary.rows([plain_words(embedded_text(message))[:WORDS_A_MESSAGE] for message in messages])
+        )
 
     said, asked = history.column(("words", embedder.name), look_up), vocabulary.rows([query[-WORDS_A_QUERY:]])[0]
     vectors = vocabulary.vectors

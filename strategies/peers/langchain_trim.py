@@ -51,13 +51,8 @@ class LangChainTrim(Strategy):
         arguments = self.model_dump()
         arguments["max_tokens"] = max(0, self.max_tokens - tokenizer.of_envelope(history))
         trimmed = library.trim_messages(stand_ins, token_counter=count, **arguments)
-        pruned = Pruned(
-            history, np.array([int(m.id) for m in trimmed], dtype=np.int64), np.zeros(len(history), np.uint8)
-        )
-        for position, message in enumerate(trimmed):
-            if is_whole(message):
-                pruned.reasons[int(message.id)] = Reason.CHOSEN
-            else:
-                pruned.order[position] = len(history) + len(pruned.added)
-                pruned.added.append(history.format.rewrite(history.messages[int(message.id)], message.content))
-        return pruned
+        order, reasons = np.array([int(m.id) for m in trimmed], dtype=np.int64), np.zeros(len(history), np.uint8)
+        reasons[order] = Reason.CHOSEN
+        cut = {int(message.id): message.content for message in trimmed if not is_whole(message)}
+        rewritten = [history.format.rewrite(history.messages[index], text) for index, text in cut.items()]
+        return Pruned(history, order, reasons).replacing(np.array([*cut], dtype=np.int64), rewritten, Reason.EDITED)

@@ -8,6 +8,18 @@ from typing import NamedTuple
 from prunebench.errors import Unscored
 from prunebench.models.toolkit import Model
 
+# By LongMemEval's question types, as its own src/evaluation/evaluate_qa.py grades them.
+_WHOLE = "An answer that gives only a part of the reference is wrong. One that gives every step towards it is right."
+RUBRICS = {
+    **dict.fromkeys(("single-session-user", "single-session-assistant", "multi-session"), _WHOLE),
+    "temporal-reasoning": f"{_WHOLE} A count of days, weeks or months that is off by one is right.",
+    "knowledge-update": "An answer may give an earlier value too, so long as it gives the reference as the current one.",
+    "single-session-preference": (
+        "The reference is a rubric, not an answer. An answer is right if it recalls and uses what the user said of "
+        "themselves, even if it does not meet every point."
+    ),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Exam:
@@ -16,6 +28,11 @@ class Exam:
     question: str
     context: Sequence[str]
     references: tuple[str, ...] = ()
+    kind: str = ""
+
+    @property
+    def rubric(self) -> str:
+        return RUBRICS.get(self.kind, "")
 
 
 class Answered(NamedTuple):

@@ -70,6 +70,11 @@ def plain_agreement(question: str, answer: str, reference: str) -> float | None:
     return None
 
 
+def off_by_one(answer: str, reference: str) -> bool:
+    given, wanted = (re.search(r"(\d+) (day|week|month|year)", _canonical(text)) for text in (answer, reference))
+    return bool(given and wanted and given[2] == wanted[2] and abs(int(given[1]) - int(wanted[1])) == 1)
+
+
 def _canonical(text: str) -> str:
     """Numbers become digits. "First" to "third" stay words, since they seldom give a value."""
     pieces = passages(_MODAL_MAY.sub("might", text), 1000)  # the parser slows down on a long text

@@ -45,8 +45,8 @@ class DeepEvalJudge(LibraryJudge):
         return Score(metric.score, _objections(metric.statements, metric.verdicts))
 
     def _measure(self, kind: Any, answered: Answered, **options: Any) -> Any:
-        """A metric object keeps its last result, so each case gets its own."""
-        metric = kind(model=self._model(), include_reason=False, async_mode=False, **options)
+        """A metric object keeps its last result, so each case gets its own. Any other `eval_mode` calls another server."""
+        metric = kind(model=self._model(), include_reason=False, async_mode=False, eval_mode="llm", **options)
         case = self._test_case(
             input=_as_text(answered.exam.question),
             actual_output=_as_text(answered.answer),
@@ -57,7 +57,7 @@ class DeepEvalJudge(LibraryJudge):
 
 
 def _objections(claims: list[str], verdicts: list[Any]) -> str:
-    """The counts differ only while a run is planned, where stand-in verdicts can follow cached claims."""
+    """The counts differ only in a dry run, where stand-in verdicts can follow cached claims."""
     judged = [
         (claim, getattr(v.verdict, "value", v.verdict), v.reason) for claim, v in zip(claims, verdicts, strict=False)
     ]

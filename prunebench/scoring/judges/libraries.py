@@ -23,6 +23,9 @@ NO_TELEMETRY = {
     "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0",
     "DEEPEVAL_FILE_SYSTEM": "READ_ONLY",
     "CONFIDENT_METRIC_LOGGING_ENABLED": "0",
+    "DEEPEVAL_EVAL_MODE": "llm",
+    "DEEPEVAL_MODE": "stable",
+    "CONFIDENT_TRACING_ENABLED": "NO",
     "RAGAS_DO_NOT_TRACK": "true",
 }
 CORRECTNESS_PROMPT = """Decide whether an answer agrees with a reference answer. It agrees if it gives the same facts \
@@ -101,7 +104,7 @@ class LibraryJudge(Judge):
     def _correctness(self, answered: Answered) -> Score:
         case = {"question": answered.exam.question, "references": answered.exam.references, "answer": answered.answer}
         prompt = CORRECTNESS_PROMPT.format(case=json.dumps(case, ensure_ascii=False))
-        verdict = self._endpoint.structured(prompt, Correctness)
+        verdict = self._endpoint.structured(f"{prompt}\n{answered.exam.rubric}".strip(), Correctness)
         return Score(float(verdict.correct), verdict.reason)
 
     def _each(self, judge: Callable[[Answered], Score], answers: Sequence[Answered]) -> Scores:

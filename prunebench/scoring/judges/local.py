@@ -64,10 +64,20 @@ class LocalJudge(Judge):
         if unclear := [case for case in cases if case not in chance]:
             chance |= dict(zip(unclear, probability(agreement.WEIGHTS, self.agreement_features(unclear)), strict=True))
         best = [max(chance[a.exam.question, a.answer, r] for r in a.exam.references) for a in answers]
-        return [Score(float(value >= 0.5), f"{value:.0%} likely to agree with the reference") for value in best]
+        scores = [Score(float(value >= 0.5), f"{value:.0%} likely to agree with the reference") for value in best]
+        return [_by_rubric(answered) or score for answered, score in zip(answers, scores, strict=True)]
 
     def agreement_features(self, cases: Sequence[tuple[str, str, str]]) -> Features:
         return agreement.features(self._entailment, self._reranker, self._reader, cases)
+
+
+def _by_rubric(answered: Answered) -> Score | Unscored | None:
+    exam = answered.exam
+    if exam.kind == "single-session-preference":
+        return Unscored("the reference is a rubric, which needs judge=deepeval or judge=ragas")
+    if exam.kind == "temporal-reasoning" and any(agreement.off_by_one(answered.answer, r) for r in exam.references):
+        return Score(1.0, "off by one, which this kind of question allows")
+    return None
 
 
 def _is_phrase(answer: str) -> bool:

@@ -11,9 +11,9 @@ import numpy as np
 from prunebench.history.text import passages, sentences, words
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq
+from prunebench.scoring.abstention import abstains
 from prunebench.scoring.judges import Answered
 from prunebench.scoring.judges.features import Features, columns, entailment_chances, probability, share, term_set
-from prunebench.scoring.metrics.abstention import abstains
 
 # Log-odds that people accept a claim. `python -m benchmarks.fit_judge` fits them.
 WEIGHTS = {

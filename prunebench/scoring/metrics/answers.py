@@ -4,51 +4,79 @@ import json
 import re
 from collections.abc import Sequence
 
-from prunebench.errors import Unscored
-from prunebench.history.conversations import Instruction, Probe
+from prunebench.history.conversations import Instruction
 from prunebench.history.text import mentions
+from prunebench.scoring.abstention import abstains
 from prunebench.scoring.judges import Answered, Judge, Score
-from prunebench.scoring.metrics.abstention import abstains
+from prunebench.scoring.metrics import Mark, Metric
+from prunebench.scoring.trial import Posed, Trial
 
 JUDGED = ("faithfulness", "answer_relevancy", "correctness")
-Marks = dict[str, Score | Unscored]
 
 
-def applicable(probe: Probe) -> list[str]:
-    if probe.instruction:
-        return ["instruction_followed"]
-    if probe.kind == "tool_step":  # a tool call is right or wrong, but it makes no claims
-        return ["correctness"] if probe.references else []
-    known = bool(probe.references) or not probe.answerable
-    return ["faithfulness", "answer_relevancy", *(["correctness"] if known else []), "abstention_rate"]
+class OfAnswer(Metric):
+    needs, gates = "answer", True
+
+    def applies(self, posed: Posed) -> bool:
+        """A tool call is right or wrong, but it makes no claims."""
+        return not posed.probe.instruction and posed.probe.kind != "tool_step"
 
 
-def score_answers(judge: Judge, answers: Sequence[tuple[Probe, Answered]]) -> list[Marks]:
-    marks = [_without_judge(probe, answered.answer) for probe, answered in answers]
-    for metric in JUDGED:
-        waiting = [i for i, (probe, _) in enumerate(answers) if metric in applicable(probe) and metric not in marks[i]]
-        distinct = list({answers[index][1]: None for index in waiting})
-        scores = dict(zip(distinct, getattr(judge, metric)(distinct), strict=True))
-        for index in waiting:
-            marks[index][metric] = scores[answers[index][1]]
-    return marks
-
-
-def _without_judge(probe: Probe, answer: str) -> Marks:
-    if probe.instruction:
-        broken = breach(probe.instruction, answer)
-        return {"instruction_followed": Score(float(not broken), broken or "")}
-    if probe.kind == "tool_step":
-        return {}
-    abstained = abstains(answer)
-    marks: Marks = {"abstention_rate": Score(float(abstained))}
-    if abstained:
+class Judged(OfAnswer):
+    def score(self, trial: Trial) -> Score | None:
+        """What needs no judge."""
+        probe = trial.posed.probe
+        if probe.kind == "tool_step" or not abstains(trial.answer or ""):
+            return None
         right = not probe.answerable or any(map(abstains, probe.references))
-        score = Score(1.0, "rightly gives no answer") if right else Score(0.0, "gives no answer, though there is one")
-        marks |= {metric: score for metric in applicable(probe) if metric in JUDGED}
-    elif not probe.answerable:
-        marks["correctness"] = Score(0.0, "answers a question that the history does not answer")
-    return marks
+        return Score(1.0, "rightly gives no answer") if right else Score(0.0, "gives no answer, though there is one")
+
+    def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
+        plain = [(self.score(trial), Answered(trial.posed.exam, trial.answer or "")) for trial in trials]
+        distinct = list({answered: None for mark, answered in plain if mark is None})
+        judged = dict(zip(distinct, getattr(judge, self.name)(distinct), strict=True))
+        return [mark or judged[answered] for mark, answered in plain]
+
+
+class Faithfulness(Judged):
+    name, label, place = "faithfulness", "Faithfulness", 1
+    meaning = "how much of the answer the full history supports"
+
+
+class AnswerRelevancy(Judged):
+    name, label, place = "answer_relevancy", "Answer relevancy", 2
+    meaning = "how well the answer addresses the question"
+
+
+class Correctness(Judged):
+    name, label, place = "correctness", "Correctness", 3
+    meaning = "agreement with the reference; on an unanswerable probe, whether it abstained"
+
+    def applies(self, posed: Posed) -> bool:
+        return not posed.probe.instruction and (bool(posed.probe.references) or not posed.probe.answerable)
+
+    def score(self, trial: Trial) -> Score | None:
+        invented = Score(0.0, "answers a question that the history does not answer")
+        return super().score(trial) or (None if trial.posed.probe.answerable else invented)
+
+
+class AbstentionRate(OfAnswer):
+    name, label, pattern, place, gates = "abstention_rate", "Abstention rate", "{:.0%}", 62, False
+
+    def score(self, trial: Trial) -> float:
+        return float(abstains(trial.answer or ""))
+
+
+class InstructionFollowed(OfAnswer):
+    name, label, place = "instruction_followed", "Instruction followed", 20
+    meaning = "whether the answer obeys a rule that a program can check"
+
+    def applies(self, posed: Posed) -> bool:
+        return bool(posed.probe.instruction)
+
+    def score(self, trial: Trial) -> Score:
+        broken = breach(trial.posed.probe.instruction or Instruction(), trial.answer or "")
+        return Score(float(not broken), broken or "")
 
 
 def breach(instruction: Instruction, answer: str) -> str | None:

@@ -1,73 +1,99 @@
-"""Scores that need no answer: what is left of a history, and whether a provider would take it."""
+"""What is left of the messages and values that a probe needs."""
 
-from collections import defaultdict
+from functools import lru_cache
 
 import numpy as np
 
-from prunebench.history import History
-from prunebench.history.conversations import Probe
 from prunebench.history.pruned import Pruned
-from prunebench.history.text import mentions, words
+from prunebench.history.text import terms, words
+from prunebench.scoring.metrics import Metric
+from prunebench.scoring.trial import Posed, Trial
 
 
-def applicable(probe: Probe, history: History) -> list[str]:
-    applies = {
-        "evidence_recall": probe.evidence,
-        "instruction_kept": probe.evidence and probe.instruction,
-        "state_kept": probe.state,
-        "protected_kept": history.has("protected").any(),
-    }
-    return [*(name for name, needed in applies.items() if needed), "valid", "tokens", "tokens_kept", "fallback_rate"]
+class EvidenceRecall(Metric):
+    name, label, gates, place = "evidence_recall", "Evidence recall", True, 10
+    meaning = "how much of a probe's evidence is still there"
+
+    def applies(self, posed: Posed) -> bool:
+        return bool(posed.probe.evidence)
+
+    def score(self, trial: Trial) -> float:
+        evidence, answer = trial.posed.probe.evidence, " ".join(trial.posed.probe.references)
+        return sum(still_said(trial.result, index, trial.question, answer) for index in evidence) / len(evidence)
 
 
-def retention(probe: Probe, pruned: Pruned, conversation: History) -> dict[str, float]:
-    """A message that was masked, rewritten or summarised is not kept, though a value in its new text is."""
-    kept, protected, scores = pruned.kept, pruned.history.has("protected"), {}
-    if probe.evidence:
-        scores["evidence_recall"] = float(kept[list(probe.evidence)].mean())
-        if probe.instruction:
-            scores["instruction_kept"] = float(kept[list(probe.evidence)].all())
-    if probe.state:
-        elsewhere = "\n".join([conversation.envelope.system, *(m.content for m in pruned.added)]).casefold()
-        present = [
-            any(
-                mentions(elsewhere, value) or kept[_before(conversation, value, probe.position)].any()
-                for value in spellings
-            )
-            for spellings in probe.state
-        ]
-        scores["state_kept"] = float(np.mean(present))
-    if protected.any():
-        scores["protected_kept"] = float(kept[protected].mean())
-    return scores
+class StateKept(Metric):
+    name, label, gates, place = "state_kept", "State kept", True, 11
+    meaning = "the share of the ids, paths and other values that a step took from its history that are still there"
+
+    def applies(self, posed: Posed) -> bool:
+        return bool(posed.probe.state)
+
+    def score(self, trial: Trial) -> float:
+        return sum(trial.values_kept) / len(trial.values_kept)
 
 
-def needed_messages(probe: Probe, conversation: History) -> list[int]:
-    """The evidence or, for a recorded step, the last message that holds each value it used."""
-    found = (
-        [i for value in spellings for i in _before(conversation, value, probe.position)] for spellings in probe.state
-    )
-    return sorted({*probe.evidence, *(max(indices) for indices in found if indices)})
+class QuotesKept(Metric):
+    name, label, gates, must_pass, place = "quotes_kept", "Quotes kept", True, False, 12
+    meaning = "the share of the steps that quote earlier text, as an edit does, for which all of it is still there"
+
+    def applies(self, posed: Posed) -> bool:
+        return bool(posed.probe.quotes)
+
+    def score(self, trial: Trial) -> float:
+        return float(all(trial.lines_kept))
 
 
-def _before(conversation: History, value: str, position: int) -> list[int]:
-    return [index for index in holders(conversation, value) if index < position]
+class InstructionKept(Metric):
+    name, label, place = "instruction_kept", "Instruction kept", 60
+    meaning = "whether the message that gave a standing instruction is still there"
+
+    def applies(self, posed: Posed) -> bool:
+        return bool(posed.probe.evidence and posed.probe.instruction)
+
+    def score(self, trial: Trial) -> float:
+        return min(still_said(trial.result, index) for index in trial.posed.probe.evidence)
 
 
-def holders(conversation: History, value: str) -> list[int]:
-    """The messages that hold the value. A word index keeps this from reading the whole log for every value."""
+class ProtectedKept(Metric):
+    name, label, place = "protected_kept", "Protected kept", 61
+    meaning = "how much of the system prompt and the other protected messages is still there"
 
-    def index_words() -> tuple[list[str], dict[str, list[int]]]:
-        texts = [message.content.casefold() for message in conversation.messages]
-        messages_with = defaultdict(list)
-        for index, text in enumerate(texts):
-            for word in {*words(text), *words(text.replace("\\n", " "))}:
-                messages_with[word].append(index)
-        return texts, messages_with
+    def applies(self, posed: Posed) -> bool:
+        return bool(posed.history.has("protected").any())
 
-    def find() -> list[int]:
-        texts, messages_with = conversation.memo("words", index_words)
-        lists = [messages_with.get(word, []) for word in words(value)] or [list(range(len(texts)))]
-        return [index for index in min(lists, key=len) if mentions(texts[index], value)]
+    def score(self, trial: Trial) -> float:
+        return protected_kept(trial.result)
 
-    return conversation.memo(("holders", value), find)
+
+def protected_kept(pruned: Pruned) -> float:
+    protected = np.flatnonzero(pruned.history.has("protected")).tolist()
+    return sum(still_said(pruned, index) for index in protected) / len(protected) if protected else 1.0
+
+
+def still_said(pruned: Pruned, index: int, question: str = "", answer: str = "") -> float:
+    """How much of a message's words its rewrite holds or, if it has none, the best message that the pruner added.
+
+    Where the message holds words of the answer, those count most: a clip that keeps all but them has kept nothing.
+    """
+    if pruned.kept[index] or not pruned.added:
+        return float(pruned.kept[index])
+    original = pruned.history.messages[index].content
+    places = np.flatnonzero(pruned.sources == (index if index in pruned.origins else -1))
+    stand_ins = [pruned.added[number - len(pruned.history)].content for number in pruned.order[places]]
+    if any(text.split() == original.split() for text in stand_ins):
+        return 1.0
+    said, asked = _terms(original), _terms(question)
+    telling = (said & _terms(answer)) - asked
+    wanted = telling | (said & asked) if telling else said
+    shares = (_share(wanted, _terms(text)) * (_share(telling, _terms(text)) if telling else 1) for text in stand_ins)
+    return max(shares, default=0.0)
+
+
+@lru_cache(maxsize=1024)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text) or words(text))
+
+
+def _share(wanted: frozenset[str], found: frozenset[str]) -> float:
+    return len(wanted & found) / max(1, len(wanted))

@@ -1,0 +1,1 @@
+name: anthropic_clear

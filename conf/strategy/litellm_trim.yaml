@@ -1,0 +1,1 @@
+name: litellm_trim

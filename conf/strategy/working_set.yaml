@@ -1,0 +1,1 @@
+name: working_set

@@ -1,0 +1,170 @@
+"""Logs with one message a row, in a table or in JSON Lines. Conversations may interleave, so they are read whole."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from golden_datasets.readers import columns
+from golden_datasets.readers.columns import Columns
+from golden_datasets.readers.records import Record
+from golden_datasets.readers.tables import Row, column_name
+from prunebench.errors import InputError
+from prunebench.formats import MAX_NESTING, is_message
+from prunebench.formats.base import ROLES, FieldError
+from prunebench.history import times
+
+_CLOCK = re.compile(r"\s*\d{1,2}:\d\d(?::[\d.]+)?\s*(?:[ap]\.?m\.?)?\s*", re.I)
+DAY = 86_400
+
+
+class Rows(NamedTuple):
+    """The rows of one conversation."""
+
+    id: str | None
+    records: list[Record]
+    named: list[Row]  # with the columns' names in one spelling
+    columns: Columns
+    day_first: bool
+
+
+def group(records: Sequence[Record], given: Mapping[str, Any], day_first: bool | None) -> Iterator[Rows]:
+    named = [{column_name(k): v for k, v in r.value.items()} if isinstance(r.value, dict) else {} for r in records]
+    used = columns.choose(named, given, records[0].where)
+    stamps = [_stamp(row, used) for row in named]
+    try:
+        day_first = times.is_day_first(stamps, day_first)
+    except InputError as error:
+        where = next(r.where for stamp, r in zip(stamps, records, strict=True) if times.NUMERIC_DATE.match(str(stamp)))
+        raise InputError(f"{where}: {error}") from None
+    groups: dict[tuple[int, str | None], Rows] = {}
+    for record, row, owner in zip(records, named, _owners(records, named, used.get("conversation")), strict=True):
+        rows = groups.setdefault((record.group, owner), Rows(owner, [], [], used, day_first))
+        rows.records.append(record)
+        rows.named.append(row)
+    return iter(groups.values())
+
+
+def _owners(records: Sequence[Record], named: list[Row], column: str | None) -> Iterator[str | None]:
+    """A spreadsheet may name a conversation on its first row alone. Any other gap could belong to either side."""
+    ids = ["" if row.get(column or "") is None else str(row[column or ""]).strip() for row in named]
+    counts, owner = Counter(filter(None, ids)), None
+    fills_down = records[0].tabular and ids[0] and max(counts.values()) == 1
+    for record, id in zip(records, ids, strict=True):
+        if not id and len(counts) > 1 and not fills_down and not record.problem:
+            raise InputError(
+                f"{record.where}: field '{column}' is missing, so its conversation is not known; fill it in"
+            )
+        yield (owner := id or owner or next(iter(counts), None))
+
+
+def entries(rows: Rows) -> list[tuple[Any, Record]]:
+    """Its messages in order, each with the record that it came from."""
+    has_roles = any(str(row.get(rows.columns.get("role", ""))).strip().lower() in ROLES for row in rows.named)
+    found, seconds = [], []
+    for record, row in zip(rows.records, rows.named, strict=True):
+        try:
+            if record.problem:
+                raise InputError(record.problem)
+            as_written = not record.tabular and (not isinstance(record.value, dict) or is_message(record.value))
+            seconds.append(_seconds(row, rows, strict=not as_written))
+            found.append(record.value if as_written else _message(row, rows.columns, has_roles))
+        except InputError as error:
+            raise InputError(f"{record.where}: {error}") from None
+    if all(_CLOCK.fullmatch(str(_stamp(row, rows.columns))) for row in rows.named):
+        seconds = _across_midnight(seconds)
+    for entry, record, time in zip(found, rows.records, seconds, strict=True):
+        if entry is not record.value and time is not None:
+            entry["timestamp"] = times.iso(time)
+    is_a_request = (
+        rows.records[0].group and not rows.records[0].tabular and not rows.columns.keys() & {"conversation", "order"}
+    )
+    return [
+        (found[index], rows.records[index]) for index in (range(len(found)) if is_a_request else _order(rows, seconds))
+    ]
+
+
+def _message(row: Row, used: Columns, has_roles: bool) -> Row:
+    """Columns that prunebench does not know stay on the message."""
+    entry = {key: value for key, value in row.items() if value is not None and value != ""}
+    if not {"role", "content"} <= used.keys():
+        return {"user": "", "assistant": None, **entry}
+    who, text = str(entry.pop(used["role"], "")).strip(), entry.pop(used["content"], "")
+    if isinstance(calls := entry.get("tool_calls"), str):
+        try:
+            entry["tool_calls"] = json.loads(calls)
+        except ValueError:
+            raise FieldError("tool_calls", "is not JSON") from None
+        except RecursionError:
+            raise FieldError("tool_calls", f"is nested deeper than the limit of {MAX_NESTING} levels") from None
+    if "is_protected" in entry or "protected" in entry:
+        entry["protected"] = _flag(entry.pop("is_protected", entry.get("protected")))
+    said = (
+        {"role": who.lower(), "content": text}
+        if has_roles or used["role"] == "role"
+        else {"speaker": who, "message": text}
+    )
+    return said | {key: value for key, value in entry.items() if key not in (*said, "role")}
+
+
+def _flag(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "y", "x", "1", "1.0", "false", "no", "n", "0", "0.0", ""):
+        raise FieldError("protected", f"is {value!r}; write true or false")
+    return word in ("true", "yes", "y", "x", "1", "1.0")
+
+
+def _stamp(row: Row, used: Columns) -> Any:
+    if used.get("timestamp") == "date" and isinstance(row.get("date"), str) and isinstance(row.get("time"), str):
+        return f"{row['date']} {row['time']}".strip()
+    return row.get(used.get("timestamp", ""))
+
+
+def _seconds(row: Row, rows: Rows, strict: bool) -> float | None:
+    stamp = _stamp(row, rows.columns)
+    seconds = times.seconds(stamp, rows.day_first)
+    if seconds is None and strict and stamp is not None and str(stamp).strip():
+        advice = "write it as 2026-03-14 09:30, with any zone as +01:00, or format the spreadsheet's column as dates"
+        raise FieldError(rows.columns["timestamp"], f"is {stamp!r}, which is no time; {advice}")
+    return seconds
+
+
+def _across_midnight(seconds: list[Any]) -> list[Any]:
+    """With no dates, each time is taken on the day that puts it closest to the one before."""
+    moved = seconds[:1]
+    for time in seconds[1:]:
+        moved.append(time + DAY * round((moved[-1] - time) / DAY))
+    return moved
+
+
+def _order(rows: Rows, seconds: list[Any]) -> list[int]:
+    """By the order column if it counts messages or turns, else by time, else as the rows stand."""
+    name, keys = rows.columns.get("order", ""), seconds
+    try:
+        numbers = [float(row[name]) for row in rows.named]
+    except (KeyError, TypeError, ValueError):
+        numbers = []
+    # "order" may as well be the number of a shop's order.
+    if numbers and (name != "order" or max(numbers) - min(numbers) < len(numbers) or len(set(numbers)) == len(numbers)):
+        keys = numbers if None in seconds or name != "order" or max(numbers) - min(numbers) < len(numbers) else seconds
+        _require_one_conversation(rows, name, numbers)
+    if None in keys:
+        return list(range(len(keys)))
+    newest_first = keys[0] > keys[-1] and all(a >= b for a, b in pairwise(keys))
+    return sorted(range(len(keys))[:: -1 if newest_first else 1], key=keys.__getitem__)
+
+
+def _require_one_conversation(rows: Rows, name: str, numbers: list[float]) -> None:
+    """A number that comes back after another shows that the count began again."""
+    passed: set[float] = set()
+    speakers: set[tuple[float, str]] = set()
+    for record, row, number, before in zip(rows.records, rows.named, numbers, [None, *numbers], strict=False):
+        speaker = number, str(row.get(rows.columns.get("role", "")))
+        if number != before and number in passed and speaker in speakers:
+            raise InputError(
+                f"{record.where}: '{name}' is {number:g} again, so these rows hold several conversations; name their column with columns.conversation=NAME"
+            )
+        passed.add(number)
+        speakers.add(speaker)

@@ -1,0 +1,81 @@
+"""The Vercel AI SDK. `tool-call` and `tool-result` parts pair, and a tool message's content is a list of parts.
+
+ai-sdk.dev/docs/reference/ai-sdk-core/model-message
+"""
+
+from collections.abc import Iterator
+
+from prunebench.formats.base import (
+    Entry,
+    Format,
+    as_text,
+    blocks_of,
+    read_call,
+    read_content,
+    read_role,
+    read_unknown,
+    with_blocks,
+)
+from prunebench.history.messages import Message, ToolResult
+
+
+def _is_call(part: Entry) -> bool:
+    return part.get("type") == "tool-call" and not part.get("providerExecuted")
+
+
+def _read(message: Message, part: Entry) -> str:
+    kind = str(part.get("type"))
+    if _is_call(part):
+        arguments = part.get("input", part.get("args"))
+        message.calls.append(read_call(part.get("toolCallId"), part.get("toolName"), arguments, "content"))
+    elif kind == "tool-result" and message.role == "tool":
+        output = part.get("output", part.get("result"))
+        value = output["value"] if isinstance(output, dict) and {"type", "value"} <= output.keys() else output
+        is_content = isinstance(output, dict) and output.get("type") == "content"
+        parts = [p if p.get("type") == "text" else {"type": "image"} for p in value] if is_content else None
+        message.results.append(
+            ToolResult(as_text(part.get("toolCallId")), read_content(message, parts or as_text(value)))
+        )
+    elif kind == "reasoning":
+        message.thinking = (message.thinking or "") + as_text(part.get("text"))
+    elif kind.startswith("tool-"):
+        own_id = {"tool-call": "toolCallId", "tool-approval-request": "approvalId"}.get(kind, "id")
+        text = read_unknown(message, part | {"id": part.get(own_id)})
+        return "" if message.role == "tool" else text
+    else:
+        return read_content(message, [part])
+    return ""
+
+
+class AiSdk(Format):
+    name = "ai_sdk"
+
+    @staticmethod
+    def marks(entry: Entry) -> bool:
+        return "role" in entry and any(
+            str(part.get("type")).startswith(("tool-", "reasoning")) and "summary" not in part
+            for part in blocks_of(entry)
+        )
+
+    def parse(self, entry: Entry) -> list[Message]:
+        message, content = Message(None, read_role(entry, "role")), entry.get("content")
+        if isinstance(content, list):
+            message.text = "\n".join(filter(None, [_read(message, part) for part in blocks_of(entry)]))
+        else:
+            message.text, message.fault = as_text(content), "tool_content_not_parts" if message.role == "tool" else None
+        return [message]
+
+    def with_results(self, entry: Entry, texts: Iterator[str | None]) -> Entry:
+        def put(part: Entry, text: str) -> Entry:
+            return part | ({"result": text} if "result" in part else {"output": {"type": "text", "value": text}})
+
+        return with_blocks(entry, lambda part: part.get("type") == "tool-result", texts, put)
+
+    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
+        return with_blocks(
+            entry, _is_call, arguments, lambda part, value: part | {"args" if "args" in part else "input": value}
+        )
+
+    def without_thinking(self, entry: Entry) -> Entry | None:
+        parts = [part for part in blocks_of(entry) if part.get("type") != "reasoning"]
+        return {**entry, "content": parts} if parts else None

@@ -1,0 +1,76 @@
+"""Anthropic's Messages API.
+
+The next message answers every `tool_use`, results first: platform.claude.com/docs/en/agents-and-tools/tool-use/handle-tool-calls
+A later system message follows a user's, and is last or precedes the assistant's:
+platform.claude.com/docs/en/build-with-claude/mid-conversation-system-messages
+"""
+
+import re
+from collections.abc import Iterator
+
+from prunebench.formats.base import Entry, Format, blocks_of, chat_message, read_role, unmarked, with_blocks
+from prunebench.formats.openai_chat import MARKER, OpenAIChat
+from prunebench.history import Envelope
+from prunebench.history.messages import Message
+
+THINKING = ("thinking", "redacted_thinking")
+_OWN_BLOCKS = ("tool_use", "tool_result", "image", "document", "compaction", *THINKING)
+
+
+def binds_thinking(envelope: Envelope) -> bool:
+    """From Fable 5.1 and the other families' 5.5: platform.claude.com/docs/en/build-with-claude/preserved-thinking"""
+    found = re.search(r"claude-([a-z]+)-(\d+)(?:[-.](\d)(?!\d))?", envelope.model or "")
+    if not found or "drop_block" in str(envelope.request.get("thinking")):  # then the API drops them itself
+        return False
+    return (int(found[2]), int(found[3] or 0)) >= ((5, 1) if found[1] in ("fable", "mythos") else (5, 5))
+
+
+class Anthropic(Format):
+    name = "anthropic"
+    results_in_one_message = True
+    keeps_running_thinking = True
+    system_stays_in_place = True
+
+    @staticmethod
+    def marks(entry: Entry) -> bool:
+        kinds = (str(block.get("type")) for block in blocks_of(entry))
+        return "role" in entry and any(
+            kind in _OWN_BLOCKS or kind.endswith(("_tool_use", "_tool_result")) for kind in kinds
+        )
+
+    def parse(self, entry: Entry) -> list[Message]:
+        message, blocks = chat_message(read_role(entry, "role"), entry.get("content")), blocks_of(entry)
+        if not entry.get("content") or any(block.get("type") == "text" and not block.get("text") for block in blocks):
+            message.fault = "empty_text"
+        if message.results:
+            message.role = "tool"
+            if any(block.get("type") != "tool_result" for block in blocks[: len(message.results)]):
+                message.fault = message.fault or "results_not_first"
+        return [message]
+
+    def with_results(self, entry: Entry, texts: Iterator[str | None]) -> Entry:
+        return with_blocks(
+            entry, lambda b: b.get("type") == "tool_result", texts, lambda b, text: b | {"content": text}
+        )
+
+    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
+        return with_blocks(
+            entry, lambda b: b.get("type") == "tool_use", arguments, lambda b, value: b | {"input": value}
+        )
+
+    def without_thinking(self, entry: Entry) -> Entry | None:
+        blocks = [block for block in blocks_of(entry) if block.get("type") not in THINKING]
+        return {**entry, "content": blocks} if blocks else None
+
+    with_breakpoint = OpenAIChat.with_breakpoint  # type: ignore[assignment]
+
+    def with_system_breakpoint(self, request: Entry) -> Entry:
+        """The caller's own markers go, since a request may have only four."""
+        request = {key: unmarked(value) if key in ("system", "tools") else value for key, value in request.items()}
+        request.pop("cache_control", None)
+        if request.get("system"):
+            return request | {"system": OpenAIChat().with_breakpoint({"content": request["system"]})["content"]}
+        tools = list(request.get("tools") or [])
+        if loaded := [index for index, tool in enumerate(tools) if not tool.get("defer_loading")]:
+            tools[loaded[-1]] = tools[loaded[-1]] | MARKER
+        return request | ({"tools": tools} if tools else {})

@@ -1,0 +1,101 @@
+"""Amazon Bedrock's Converse API. Calls pair as Anthropic's do, and a user message comes first.
+
+docs.aws.amazon.com/bedrock/latest/APIReference/API_runtime_Converse.html
+"""
+
+from collections.abc import Iterator
+
+from prunebench.formats.base import (
+    ATTACHMENT_TOKENS,
+    IMAGE_TOKENS,
+    Entry,
+    Format,
+    as_text,
+    blocks_of,
+    read_call,
+    read_role,
+    read_unknown,
+    unmarked,
+    with_blocks,
+)
+from prunebench.history.messages import Message, ToolResult
+
+_BLOCKS = ("text", "toolUse", "toolResult", "reasoningContent", "image", "document", "video", "cachePoint")
+CACHE_POINT = {"cachePoint": {"type": "default"}}
+
+
+def _read(message: Message, block: Entry) -> str:
+    match block:
+        case {"text": text} | {"json": text}:
+            message.fault = message.fault or (None if text or "json" in block else "empty_text")
+            return as_text(text)
+        case {"toolUse": dict(call)} if call.get("type") != "server_tool_use":
+            message.calls.append(read_call(call.get("toolUseId"), call.get("name"), call.get("input"), "toolUse"))
+        case {"toolResult": dict(result)} if message.role != "assistant":
+            fault, text = message.fault, "\n".join(_read(message, part) for part in blocks_of(result))
+            message.results.append(ToolResult(as_text(result.get("toolUseId")), text))
+            message.fault = fault
+        case {"reasoningContent": dict(reasoning)}:
+            message.thinking = (message.thinking or "") + as_text((reasoning.get("reasoningText") or {}).get("text"))
+        case {"image": _}:
+            message.media_tokens += IMAGE_TOKENS
+        case {"document": _} | {"video": _} | {"audio": _}:
+            message.media_tokens += ATTACHMENT_TOKENS
+        case {"toolUse": dict(inner)} | {"toolResult": dict(inner)}:
+            return read_unknown(message, inner | ({"id": inner.get("toolUseId")} if "toolUse" in block else {}))
+        case _ if "cachePoint" not in block:
+            return read_unknown(message, block)
+    return ""
+
+
+class Bedrock(Format):
+    name = "bedrock"
+    starts_with_user = True
+    results_in_one_message = True
+    keeps_running_thinking = True
+
+    @staticmethod
+    def marks(entry: Entry) -> bool:
+        return "role" in entry and any(len(block) == 1 and next(iter(block)) in _BLOCKS for block in blocks_of(entry))
+
+    def parse(self, entry: Entry) -> list[Message]:
+        message = Message(None, read_role(entry, "role"))
+        blocks = blocks_of(entry) or [{"text": entry.get("content") or ""}]
+        message.text = "\n".join(filter(None, [_read(message, block) for block in blocks]))
+        message.role = "tool" if message.results else message.role
+        return [message]
+
+    def user_entry(self, text: str) -> Entry:
+        return {"role": "user", "content": [{"text": text}]}
+
+    def with_text(self, entry: Entry, text: str) -> Entry:
+        return {**entry, "content": [{"text": text}]}
+
+    def with_results(self, entry: Entry, texts: Iterator[str | None]) -> Entry:
+        return with_blocks(
+            entry,
+            lambda b: "toolResult" in b,
+            texts,
+            lambda b, text: {"toolResult": self.with_text(b["toolResult"], text)},
+        )
+
+    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
+        def is_call(block: Entry) -> bool:
+            return "toolUse" in block and block["toolUse"].get("type") != "server_tool_use"
+
+        return with_blocks(entry, is_call, arguments, lambda b, value: {"toolUse": b["toolUse"] | {"input": value}})
+
+    def without_thinking(self, entry: Entry) -> Entry | None:
+        blocks = [block for block in blocks_of(entry) if "reasoningContent" not in block]
+        return {**entry, "content": blocks} if blocks else None
+
+    def with_breakpoint(self, entry: Entry) -> Entry:
+        return {**entry, "content": [*blocks_of(entry), dict(CACHE_POINT)]}
+
+    def with_system_breakpoint(self, request: Entry) -> Entry:
+        if tools := request.get("toolConfig"):
+            marker = [] if request.get("system") else [dict(CACHE_POINT)]
+            request = request | {"toolConfig": tools | {"tools": [*unmarked(tools["tools"]), *marker]}}
+        return request | (
+            {"system": [*unmarked(request["system"]), dict(CACHE_POINT)]} if request.get("system") else {}
+        )

@@ -1,0 +1,86 @@
+"""OpenAI's chat completions, and the many servers that copy them. Tool messages follow their call at once.
+
+platform.openai.com/docs/api-reference/chat/create
+"""
+
+import json
+from collections.abc import Iterator
+
+from prunebench.formats.base import (
+    ATTACHMENT_TOKENS,
+    Entry,
+    FieldError,
+    Format,
+    as_entry,
+    as_text,
+    blocks_of,
+    chat_message,
+    objects,
+    read_call,
+    read_role,
+    with_blocks,
+)
+from prunebench.history.messages import Message
+
+MARKER = {"cache_control": {"type": "ephemeral"}}
+
+
+class OpenAIChat(Format):
+    name = "openai"
+
+    @staticmethod
+    def marks(entry: Entry) -> bool:
+        return "role" in entry
+
+    def parse(self, entry: Entry) -> list[Message]:
+        role = read_role(entry, "role")
+        if not entry.keys() & {"content", "tool_calls", "function_call", "refusal", "audio"}:
+            raise FieldError("content", f"is missing; the message has {', '.join(map(str, entry))}")
+        message = chat_message(role, entry.get("content"), entry.get("tool_call_id"))
+        message.text = message.text or as_text(entry.get("refusal"))
+        message.name = as_text(entry.get("name")) or None
+        message.thinking = as_text(entry.get("reasoning_content") or entry.get("reasoning")) or message.thinking
+        message.media_tokens += ATTACHMENT_TOKENS * bool(entry.get("audio"))
+        older_call = [{"function": entry["function_call"]}] if entry.get("function_call") else []
+        for call in objects(entry, "tool_calls") + older_call:
+            tool = call.get("function") or call.get("custom") or call
+            if not isinstance(tool, dict) and not hasattr(tool, "model_dump"):
+                raise FieldError("tool_calls", "has a function that is not an object")
+            tool = as_entry(tool)
+            arguments = tool.get("arguments", tool.get("input", tool.get("args")))
+            message.calls.append(read_call(call.get("id"), tool.get("name"), arguments, "tool_calls"))
+            message.signatures += "thought_signature" in str(
+                call.get("extra_content") or call.get("provider_specific_fields")
+            )
+        return [message]
+
+    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
+        def put(call: Entry, value: Entry) -> Entry:
+            if not call.get("function"):
+                return call
+            return {
+                **call,
+                "function": {**as_entry(call["function"]), "arguments": json.dumps(value, ensure_ascii=False)},
+            }
+
+        return with_blocks(entry, bool, arguments, put, "tool_calls") if entry.get("tool_calls") else entry
+
+    def without_thinking(self, entry: Entry) -> Entry | None:
+        """Gateways carry Claude's thinking in these fields."""
+        rest = {
+            k: v
+            for k, v in entry.items()
+            if k not in ("thinking_blocks", "reasoning_content", "reasoning", "reasoning_details")
+        }
+        return rest if rest.get("content") or rest.get("tool_calls") else None
+
+    def with_breakpoint(self, entry: Entry) -> Entry:
+        """Gateways pass Anthropic's marker on from a content block."""
+        blocks = (
+            [{"type": "text", "text": text}]
+            if isinstance(text := entry.get("content"), str) and text
+            else blocks_of(entry)
+        )
+        if not blocks or blocks[-1].get("type") in ("thinking", "redacted_thinking"):
+            return entry
+        return {**entry, "content": [*blocks[:-1], blocks[-1] | MARKER]}

@@ -1,0 +1,101 @@
+"""Whether an agent takes the same next step on the pruned history as on the full one."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from prunebench.errors import Unscored
+from prunebench.history.messages import ToolCall
+from prunebench.history.pruned import whole
+from prunebench.history.text import identifiers
+from prunebench.models.replies import calls_in
+from prunebench.scoring.answerers import Asked
+from prunebench.scoring.judges import Judge, Score
+from prunebench.scoring.metrics import Mark, Metric
+from prunebench.scoring.trial import Posed, Trial
+
+Action = frozenset[tuple[str, ...]]
+_COMMENTARY = re.compile(r"description|explanation|reason|thought|rationale|summary|justification|comment", re.I)
+PROSE_WORDS = 8
+
+
+class OfAction(Metric):
+    needs = "endpoint"
+
+    def applies(self, posed: Posed) -> bool:
+        is_an_agents_step = posed.probe.question is None and posed.conversation.has("calls").any()
+        return bool(posed.answerer and posed.answerer.acts and is_an_agents_step)
+
+
+class SameAction(OfAction):
+    name, label, gates, share, place = "same_action", "Same action", True, False, 4
+    meaning = (
+        "1, less how much more often the next tool call differs after pruning than between two tries with no pruning"
+    )
+
+    def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
+        """If pruning changes nothing, all three replies are draws from one distribution, and the mean is 1."""
+        changed = [trial for trial in trials if not trial.result.unchanged]
+        on_full = _on_full_history(changed)
+        marks: dict[Trial, Mark] = {}
+        for trial, action in zip(
+            changed, _actions([Asked(t.result, 0, t.cell) for t in changed], changed), strict=True
+        ):
+            first, second = on_full[trial.posed]
+            if failure := next((each for each in (action, first, second) if isinstance(each, Unscored)), None):
+                marks[trial] = failure
+            else:
+                value = 1 + ((action == first) + (action == second)) / 2 - (first == second)
+                marks[trial] = Score(value, "" if value >= 1 else f"{_words(action)}, in place of {_words(first)}")
+        return [marks.get(trial, 1.0) for trial in trials]
+
+
+class SelfAgreement(OfAction):
+    name, label, pattern, place = "self_agreement", "Agrees with itself", "{:.0%}", 5
+    meaning = "how often two tries with no pruning make the same tool call, on the steps that some cell pruned"
+
+    def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
+        on_full = _on_full_history([trial for trial in trials if not trial.result.unchanged])
+        agrees = {
+            posed: float(a == b)
+            for posed, (a, b) in on_full.items()
+            if isinstance(a, frozenset) and isinstance(b, frozenset)
+        }
+        return [agrees.get(trial.posed) for trial in trials]
+
+
+def _on_full_history(trials: Sequence[Trial]) -> dict[Posed, list[Action | Unscored]]:
+    """Two tries at each step, the second straight after the first, while its prompt is cached."""
+    steps = [posed for posed in dict.fromkeys(trial.posed for trial in trials) if not posed.actions]
+    found = _actions([Asked(whole(posed.history), sample, "full") for posed in steps for sample in (0, 1)], trials)
+    for number, posed in enumerate(steps):
+        posed.actions = found[2 * number : 2 * number + 2]
+    return {trial.posed: trial.posed.actions for trial in trials}
+
+
+def _actions(requests: Sequence[Asked], trials: Sequence[Trial]) -> list[Action | Unscored]:
+    answerer = trials[0].posed.answerer if requests else None
+    return [
+        reply if isinstance(reply, Unscored) else action_of(reply)
+        for reply in (answerer.answer(requests) if answerer else [])
+    ]
+
+
+def action_of(reply: str) -> Action:
+    """Each call's tool, and what matters of its arguments: short values whole, and the ids and paths in prose."""
+    calls = []
+    for name, arguments in calls_in(reply):
+        telling = []
+        for key, given in arguments.items() if isinstance(arguments, dict) else ():
+            texts = [" ".join(str(value).split()) for value in ToolCall("", "", json.dumps(given)).values]
+            values = [
+                part for text in texts for part in (identifiers(text) if text.count(" ") >= PROSE_WORDS else [text])
+            ]
+            telling += [] if _COMMENTARY.search(key) else [f"{key}={value}" for value in values]
+        calls.append((name, *sorted(set(telling))))
+    return frozenset(calls)
+
+
+def _words(action: Action | Unscored) -> str:
+    calls = sorted(action) if isinstance(action, frozenset) else []
+    return "; ".join(f"{name}({', '.join(values)})" for name, *values in calls)[:300] or "a reply with no call"

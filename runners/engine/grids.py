@@ -1,0 +1,135 @@
+"""The default grid, fitted to the sizes of the user's own prompts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import yaml
+
+from prunebench.history.conversations import Conversation
+from prunebench.history.tokens import Tokenizer
+from prunebench.store import Cell
+from runners.engine.options import Group, RunOptions
+from runners.shell import CONF
+
+Grid = dict[str, Group | None]
+LADDER = [step * 10**power for power in range(2, 7) for step in (1, 1.5, 2, 3, 4, 6, 8)]
+PROFILED_TOKENS = 20_000_000
+LONG_LOOP = 10  # requests for each user message, on average
+
+
+@dataclass
+class Profile:
+    prompts: list[int] = field(default_factory=list)  # the size of each request and probe
+    must_stay: int = 0  # the most that one of them protects
+    turns: int = 0
+    most_turns: int = 0
+    requests: int = 0
+    has_tools: bool = False
+
+    @classmethod
+    def of(cls, conversations: Iterable[Conversation], tokenizer: Tokenizer) -> "Profile":
+        profile, seen = cls(), 0
+        for conversation in conversations:
+            seen += profile._add(conversation, tokenizer)
+            if seen > PROFILED_TOKENS:
+                break
+        return profile
+
+    def _add(self, conversation: Conversation, tokenizer: Tokenizer) -> int:
+        history = conversation.history
+        sizes, envelope = tokenizer.of_messages(history), tokenizer.of_envelope(history)
+        last = np.array([each.position - 1 for each in (*conversation.steps, *conversation.probes)], dtype=np.int64)
+        self.prompts += (envelope + np.cumsum(sizes))[last].tolist()
+        running = np.add.reduceat(sizes, history.unit_starts)[history.unit_of] * history.has("tool")
+        query = sizes[history.turn_starts][history.turn_of]
+        least = envelope + np.cumsum(sizes * history.has("protected")) + query + running
+        self.must_stay = max(self.must_stay, int(least[last].max(initial=0)))
+        self.turns += int(history.has("user").sum())
+        self.most_turns = max(self.most_turns, int(history.has("user").sum()))
+        self.requests += len(conversation.steps)
+        self.has_tools |= bool(history.has("tool").any())
+        return int(sizes.sum())
+
+    def budgets(self, shares: Iterable[float], limit: int | None) -> list[int]:
+        """Round sizes near these shares of a large prompt, with room beside what must stay."""
+        large = min(float(np.quantile(self.prompts, 0.9)), limit or np.inf)
+        allowed = [size for size in LADDER if size >= self.must_stay * 1.1 + 100] or [2 * self.must_stay]
+        return sorted({int(min(allowed, key=lambda size: abs(np.log(size / (share * large))))) for share in shares})
+
+
+def grid_for(options: RunOptions, tokenizer: Tokenizer) -> tuple[Grid, list[str]]:
+    """The grid, and a line for each strategy that was left out. Axes that the user gives are never changed."""
+    given: Grid = {name: axes for name, axes in options.grid.items() if name != "auto"}  # type: ignore[misc]
+    if not options.grid.get("auto") or (options.strategy and options.strategies is None):
+        return given, []
+    profile = Profile.of(options.conversations(), tokenizer)
+    if options.names_cells:
+        grid, notes = _usual(profile, options.context_limit), []
+    else:
+        grid, notes = _fitted(profile, options)
+    return grid | {name: {**(grid.get(name) or {}), **(axes or {})} for name, axes in given.items()}, notes
+
+
+def _usual(profile: Profile, limit: int | None) -> Grid:
+    """`grid=default`, with larger budgets where its own are far too small to matter."""
+    grid: Grid = yaml.safe_load((CONF / "grid/default.yaml").read_text("utf-8"))
+    if np.median(profile.prompts) > 25_000:
+        for name in ("fifo", "stepped_fifo", "hybrid", "rir", "random", "llm_prompt"):
+            shares = (0.25, 0.5, 0.75) if "max_tokens" in (grid[name] or {}) else (0.5,)
+            grid[name] = {**(grid[name] or {}), "max_tokens": profile.budgets(shares, limit)}
+    return grid
+
+
+def _fitted(profile: Profile, options: RunOptions) -> tuple[Grid, list[str]]:
+    def budgets(*shares: float) -> list[int]:
+        return profile.budgets(shares, options.context_limit)
+
+    capped = {"max_tokens": budgets(0.8)} if options.context_limit else {}
+    grid: Grid = {
+        "working_set": {"aggressiveness": [0.25, 0.5, 0.75, 1.0], **capped},
+        "stepped_fifo": {"max_tokens": budgets(0.35, 0.55, 0.8)},
+        "mask_tool_results": {
+            "keep_last": [3, 10],
+            "batch_tokens": [0, int(np.quantile(profile.prompts, 0.9)) // 5000 * 1000 or 500],
+        },
+        "fifo": {"max_tokens": budgets(0.25, 0.6)},
+        "sliding_window": {"turns": [turns for turns in (2, 5, 10, 20) if turns < profile.most_turns]},
+        "top_k": {"top_k": [3, 10, 20], "threshold": [None, 0.3, 0.5]},
+        "rir": {"threshold": [0.1, 0.3, 0.5, 0.65], "max_tokens": budgets(0.25)},
+        "hybrid": {"max_tokens": budgets(0.05, 0.12, 0.25)},
+        "llm_prompt": {"max_turns": [2, 4], "shortlist": 4, "max_tokens": budgets(0.5)},
+        "empty": {},
+        "random": {"max_tokens": budgets(0.25)},
+        "oracle": {},
+    }
+    in_long_loops = profile.requests > LONG_LOOP * profile.turns
+    reasons = {
+        "the logs have no tool results": [] if profile.has_tools else ["mask_tool_results"],
+        "they choose among turns, and the runs have few, each a long tool loop": (
+            ["sliding_window", "top_k", "rir", "hybrid", "llm_prompt"] if in_long_loops else []
+        ),
+        "no conversation has over two turns": ["sliding_window", "top_k", "llm_prompt"]
+        if profile.most_turns <= 2
+        else [],
+        "answerer=none runs no language model": (
+            ["llm_prompt"] if options.answerer["name"] == "none" and options.pruner["name"] == "local" else []
+        ),
+    }
+    notes = []
+    for reason, names in reasons.items():
+        if gone := [name for name in names if grid.pop(name, None) is not None]:
+            notes.append(f"Left out {', '.join(gone)}: {reason}. Name one in strategies= to run it.")
+    return grid, notes
+
+
+def curve_rows(cells: list[Cell]) -> list[int]:
+    """The cells that draw the scores against threshold and top_k, and one of each other strategy."""
+    last_of = {cell.strategy: row for row, cell in enumerate(cells) if cell.strategy not in ("full", "oracle")}
+    return [
+        row
+        for row, cell in enumerate(cells)
+        if cell.strategy == "rir"
+        or (cell.strategy == "top_k" and (cell.params.get("threshold") is None or cell.params.get("top_k") == 10))
+        or (cell.strategy != "top_k" and row == last_of.get(cell.strategy))
+    ]

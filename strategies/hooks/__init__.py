@@ -1,0 +1,1 @@
+"""One line that adds a pruner to a framework. Each file imports its own framework, and this one imports none."""

@@ -1,0 +1,68 @@
+"""Microsoft's real LLMLingua-2. Each message is compressed once, when it is no longer part of the current request."""
+
+from functools import cache
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from pydantic import Field
+
+from prunebench import downloads
+from prunebench.errors import calling, require
+from prunebench.history.messages import Message
+from prunebench.history.pruned import Pruned, Reason, whole
+from prunebench.models.cache import through_cache
+from strategies.parts.base import Request
+from strategies.parts.peer import Peer
+
+MODEL = "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"
+
+
+@cache
+def _compressor(name: str) -> Any:
+    """It weighs words by their tokens, from a vocabulary that tiktoken would fetch. GPT-2's takes that place."""
+    vocabulary = downloads.tokenizer(downloads.file("openai-community/gpt2", "tokenizer.json"))
+    with downloads.loading(name), mock.patch("tiktoken.encoding_for_model", lambda _: vocabulary):
+        return require("llmlingua", "llmlingua").PromptCompressor(name, device_map="cpu", use_llmlingua2=True)
+
+
+class LlmLingua2(Peer):
+    name = "llmlingua2"
+    library = ("llmlingua", "llmlingua")
+
+    rate: float = Field(0.5, gt=0, le=1)  # the share of the tokens that stay
+    model: str = MODEL
+
+    def prune(self, request: Request) -> Pruned:
+        history = request.history
+
+        def compress(missing: list[str]) -> list[bytes]:
+            with calling("LLMLingua-2"):
+                return [
+                    _compressor(self.model).compress_prompt(text, rate=self.rate)["compressed_prompt"].encode()
+                    for text in missing
+                ]
+
+        def compressed(message: Message) -> Message:
+            texts = [result.text for result in message.results] or [message.text]
+            if (
+                message.role == "system"
+                or message.calls
+                or message.thinking is not None
+                or not all(map(str.strip, texts))
+            ):
+                return message
+            key = f"llmlingua2 {self.model}@{downloads.revision(self.model)} {self.rate}"
+            short = [
+                stored.value.decode() or "…" for stored in through_cache(request.models.cache, key, texts, compress)
+            ]
+            if message.results:
+                return history.format.edited(message, lambda entry: history.format.with_results(entry, iter(short)))
+            return history.format.rewrite(message, short[0])
+
+        forms = history.column(
+            ("llmlingua2", self.model, self.rate), lambda messages: np.array([*map(compressed, messages)])
+        )
+        old = ~history.units_with(history.current | history.has("protected"))[history.unit_of]
+        indices = np.flatnonzero(old & (forms != np.array(history.messages)))
+        return whole(history).replacing(indices, forms[indices].tolist(), Reason.EDITED)
