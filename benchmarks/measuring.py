@@ -5,8 +5,9 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import redirect_stdout
-from typing import NamedTuple
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, NamedTuple
 
 from runners.shell import compose, run
 
@@ -30,3 +31,14 @@ def in_this_process(*overrides: str) -> float:
     with redirect_stdout(io.StringIO()):
         run("sweep", compose("sweep", *overrides))
     return time.perf_counter() - began
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def quietly(work: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        return work(*arguments, **settings)

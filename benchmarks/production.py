@@ -1,23 +1,19 @@
 """`prune` on live traffic: one new message on a long history, and a history ten times as long."""
 
-import time
-from collections.abc import Callable
+import json
 from functools import partial
 from statistics import median
 from typing import Any
 
+from benchmarks import generated
+from benchmarks.measuring import seconds
 from golden_datasets import load
+from prunebench.history.tokens import Tokenizer
 from prunebench.models.cache import MemoryCache
 from prunebench.models.embedder import LocalEmbedder
 from strategies import Models, prune
 
 REQUESTS = 200
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def _messages(count: int, mark: str) -> list[dict[str, Any]]:
@@ -35,7 +31,7 @@ def main() -> None:
         prune(log[:600], name)
         alone.vector("Load the model first.")
         pairs = [
-            (_seconds(partial(prune, log[: end + 1], name)), _seconds(partial(alone.vector, log[end]["content"])))
+            (seconds(partial(prune, log[: end + 1], name)), seconds(partial(alone.vector, log[end]["content"])))
             for end in range(600, len(log))
         ]
         pruning, embedding = (median(times) * 1000 for times in zip(*pairs, strict=True))
@@ -44,7 +40,7 @@ def main() -> None:
         )
     for name in ("fifo", "rir", "hybrid"):
         short, long = (
-            _seconds(partial(prune, _messages(count, f"{name} {count}"), name, models=_loaded()))
+            seconds(partial(prune, _messages(count, f"{name} {count}"), name, models=_loaded()))
             for count in (601, 6001)
         )
         print(f"  {name}, a new history ten times as long: {long / short:.1f} times the time")
@@ -54,3 +50,41 @@ def _loaded() -> Models:
     models = Models()
     prune(_messages(3, "load"), "rir", models=models)
     return models
+
+
+def agent() -> None:
+    """On a history of 100,000 tokens."""
+    tokenizer, steps = Tokenizer(), 230
+    for warming in (generated.tool_loop(30, 99), generated.tool_loop(3, 98)):
+        prune(warming, "working_set")
+        prune(warming, "hybrid", max_tokens=1000)
+    log = generated.tool_loop(steps + 60)
+    first = seconds(partial(prune, log[: 2 * steps], "working_set"))
+    counting = seconds(
+        lambda: [tokenizer.count(m["content"] or m["tool_calls"][0]["function"]["arguments"]) for m in log[: 2 * steps]]
+    )
+    print(f"  working_set, a first call: {first / counting:.2f} times tokenising it")
+    requests = [log[:end] for end in range(2 * steps + 2, len(log), 2)]
+    step, dumping = (
+        median(seconds(partial(work, r)) for r in requests) for work in (lambda r: prune(r, "working_set"), json.dumps)
+    )
+    print(f"  working_set, one new step: {step * 1000:.1f} ms, {step / dumping:.2f} times json.dumps")
+
+    def marked(request: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        block = {"type": "text", "text": request[-1]["content"], "cache_control": {"type": "ephemeral"}}
+        return [*request[:-1], request[-1] | {"content": [block]}]
+
+    kinds = {
+        "added": requests,
+        "with a moving cache marker": [marked(request) for request in requests],
+        "with its last message replaced": [
+            [*log[:-1], log[-1] | {"content": r[-1]["content"][::-1]}] for r in requests
+        ],
+    }
+    times = {
+        kind: median(seconds(partial(prune, r, "fifo", max_tokens=60_000)) for r in each)
+        for kind, each in kinds.items()
+    }
+    for kind in list(kinds)[1:]:
+        print(f"  fifo, {kind}: {times[kind] / times['added']:.2f} times a plain new step")
+    print(f"  hybrid, a first call: {seconds(partial(prune, generated.tool_loop(steps, 1), 'hybrid')):.1f} s")

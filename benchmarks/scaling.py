@@ -1,12 +1,24 @@
 """Whole commands: ten times the conversations, and the default sweep from a cold cache and a warm one."""
 
 import json
+import shutil
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import in_a_process
+import prunebench
+from benchmarks import generated
+from benchmarks.measuring import in_a_process, quietly, seconds
 from golden_datasets.generator.composer import compose
 from golden_datasets.readers import golden
+from prunebench.errors import require
+from prunebench.store import Result, RunFolder
+from reports import build_report
+from runners.engine.options import RunOptions
+from runners.engine.running import carry_out
+from runners.shell import compose as compose_config
 
 FEW = 5
 
@@ -40,3 +52,52 @@ def first_run() -> None:
     print(f"  the default sweep, cold cache: {cold.seconds:.0f} s and {cold.megabytes:,.0f} MB")
     print(f"  again: {warm.seconds:.1f} s, {cold.seconds / warm.seconds:.1f} times sooner")
     print(f"  --help: {in_a_process('--help').seconds:.2f} s")
+
+
+def long_loop() -> None:
+    """Reading, replaying and storing one tool loop, with no start-up and no report."""
+    with TemporaryDirectory() as folder:
+
+        def replay(steps: int, seed: int) -> float:
+            data = generated.write(Path(folder, f"{seed}.jsonl"), [generated.tool_loop(steps, seed, lines=10)])
+            job = [f"data={data}", "answerer=none", f"cache={folder}/cache", f"out={folder}/{seed}"]
+            grid = ["grid=default", "strategies=[fifo,stepped_fifo,sliding_window,mask_tool_results]"]
+            return seconds(partial(quietly, carry_out, RunOptions.of(compose_config("sweep", *job, *grid), "sweep")))
+
+        _, short, long = (replay(steps, seed) for seed, steps in enumerate((10, 100, 1000)))
+    print(f"  a tool loop of 1,000 steps against 100: {long / short:.1f} times the time")
+
+
+def large_report() -> None:
+    """200 agent runs under 50 cells. Ten are replayed, and their records are stored twenty times over."""
+    with TemporaryDirectory() as folder, require("playwright.sync_api", "dev").sync_playwright() as playwright:
+        grid = {
+            "stepped_fifo": {"max_tokens": list(range(2000, 26_000, 1000))},
+            "mask_tool_results": {"keep_last": list(range(1, 26))},
+        }
+        settings = {"answerer": "none", "cache": f"{folder}/cache"}
+        ten = quietly(
+            prunebench.sweep,
+            data=[generated.tool_loop(100, seed) for seed in range(10)],
+            grid=grid,
+            out=f"{folder}/ten",
+            **settings,
+        )
+        store, results = RunFolder(Path(folder, "large")), list(RunFolder(ten.path).results())
+        store.path.mkdir()
+        store.write_manifest(ten.manifest | {"data": ten.manifest["data"] | {"conversations": 200, "stretches": 200}})
+        for number, result in enumerate(results * 20):
+            cases = [replace(case, conversation=str(number)) for case in result.cases]
+            store.append(Result(result.conversation | {"id": str(number)}, cases))
+        large, usual = (
+            build_report(store.path, quiet=True),
+            quietly(prunebench.sweep, out=f"{folder}/usual", **settings).report,
+        )
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        ours, theirs = (
+            median(seconds(partial(browser.new_page().goto, page.as_uri())) for _ in range(5))
+            for page in (large, usual)
+        )
+        print(
+            f"  {large.stat().st_size / 1e6:.1f} MB, and it opens in {ours / theirs:.1f} times the default page's time"
+        )

@@ -1,12 +1,14 @@
-"""Valid histories in the three provider formats, drawn at random from the shapes that break pruners."""
+"""Valid histories in each provider's format, drawn at random from the shapes that break pruners."""
 
 import json
 import random
+from collections.abc import Callable
 from typing import Any
 
-PROVIDERS = ("openai", "anthropic", "responses")
+PROVIDERS = ("openai", "anthropic", "responses", "bedrock", "gemini", "ai_sdk")
 _WORDS = ("order", "flight", "refund", "seat", "build", "test", "cache", "invoice", "train", "hotel", "price", "file")
 Entry = dict[str, Any]
+Calls = list[tuple[str, Entry, str]]  # an id, arguments and a result
 
 
 def random_history(seed: int | str, provider: str, scale: int = 200) -> Any:
@@ -17,24 +19,85 @@ def random_history(seed: int | str, provider: str, scale: int = 200) -> Any:
         length = draw.randint(1, scale) if draw.random() < 0.25 else draw.randint(1, 12)
         return " ".join(draw.choices(_WORDS, k=length))
 
-    system = text() if draw.random() < 0.7 else None
-    entries: list[Entry] = [{"role": "system", "content": system}] if system and provider != "anthropic" else []
+    system, entries = text() if draw.random() < 0.7 else None, list[Entry]()
     for turns_left in reversed(range(draw.randint(1, 7))):
-        entries.append({"role": "user", "content": text(), **({"protected": True} if draw.random() < 0.05 else {})})
+        entries.append(_said(provider, "user", text()) | ({"protected": True} if draw.random() < 0.05 else {}))
+        if provider == "anthropic" and draw.random() < 0.08:
+            entries.append({"role": "system", "content": text()})
         for _ in range(draw.choice([0, 0, 1, 1, 2, 3])):
             ids = draw.sample(range(6), draw.choice([1, 1, 1, 2, 3]))  # so few that they repeat, as in real logs
             calls = [(f"call_{id}", {"query": text()}, text()) for id in ids]
             entries += _TOOL_ROUNDS[provider](calls, text() if draw.random() < 0.4 else None)
-        if turns_left:
-            entries.append({"role": "assistant", "content": text()})
-            if provider != "anthropic" and draw.random() < 0.05:
-                entries.append({"role": "developer", "content": text()})
+        if draw.random() < 0.2:
+            entries += _rare_blocks(provider, f"rare_{len(entries)}", text(), draw)
+        if turns_left and entries[-1].get("role") != "assistant":
+            entries.append(_said(provider, "assistant", text()))
+        if turns_left and provider in ("openai", "responses") and draw.random() < 0.05:
+            entries.append({"role": "developer", "content": text()})
+    if entries[-1].get("role") == "assistant":
+        entries.append(_said(provider, "user", text()))
+    return _request(provider, system, entries, draw)
+
+
+def _request(provider: str, system: str | None, entries: list[Entry], draw: random.Random) -> Any:
     if provider == "anthropic":
-        return {"model": "any", "max_tokens": 1024, "system": system or "Be brief.", "messages": entries}
+        model = "claude-opus-5-5" if draw.random() < 0.25 else "any"  # the first binds its thinking
+        return {"model": model, "max_tokens": 1024, "system": system or "Be brief.", "messages": entries}
+    if provider == "bedrock":
+        return {"modelId": "any", "system": [{"text": system or "Be brief."}], "messages": entries}
+    if provider == "gemini":
+        return {"systemInstruction": {"parts": [{"text": system or "Be brief."}]}, "contents": entries}
+    if provider == "responses" and draw.random() < 0.15:
+        output = {"type": "function_call_output", "call_id": "earlier", "output": "done"}
+        return {"model": "any", "previous_response_id": "resp_1", "input": [output, *entries]}
+    entries = [{"role": "system", "content": system}] * bool(system) + entries
     return {"model": "any", "input": entries} if provider == "responses" else entries
 
 
-Calls = list[tuple[str, Entry, str]]
+def _said(provider: str, role: str, text: str) -> Entry:
+    if provider == "gemini":
+        return {"role": role.replace("assistant", "model"), "parts": [{"text": text}]}
+    return {"role": role, "content": [{"text": text}] if provider == "bedrock" else text}
+
+
+def _rare_blocks(provider: str, id: str, text: str, draw: random.Random) -> list[Entry]:
+    """A server's own tool, a compaction, a kind that we do not know, or a call of a less usual kind."""
+    if provider == "responses":
+        return draw.choice(
+            [
+                [
+                    {"type": "local_shell_call", "call_id": id, "action": {"command": [text]}},
+                    {"type": "local_shell_call_output", "id": id, "output": text},
+                ],
+                [
+                    {"type": "mcp_approval_request", "id": id, "name": "search", "arguments": "{}"},
+                    {"type": "mcp_approval_response", "approval_request_id": id, "approve": True},
+                ],
+                [
+                    {"type": "tool_search_call", "call_id": id, "arguments": {"query": text}},
+                    {"type": "tool_search_output", "call_id": id, "tools": []},
+                ],
+            ]
+        )
+    if provider != "anthropic":
+        return []
+    if draw.random() < 0.3:
+        return [{"role": "assistant", "content": [{"type": "compaction", "content": text}]}]
+    first, second = draw.choice(
+        [
+            (
+                {"type": "server_tool_use", "id": id, "name": "web_search", "input": {}},
+                {"type": "web_search_tool_result", "tool_use_id": id, "content": []},
+            ),
+            ({"type": "new_kind", "id": id}, {"type": "new_kind_outcome", "new_kind_id": id}),
+        ]
+    )
+    call, results = _anthropic([("call_9", {"query": text}, text)], None)
+    return [
+        call | {"content": [first, *call["content"]]},
+        results,
+        {"role": "assistant", "content": [second, {"type": "text", "text": text}]},
+    ]
 
 
 def _openai(calls: Calls, aside: str | None) -> list[Entry]:
@@ -62,4 +125,30 @@ def _responses(calls: Calls, aside: str | None) -> list[Entry]:
     return [*reasoning, *made, *({"type": "function_call_output", "call_id": id, "output": r} for id, _, r in calls)]
 
 
-_TOOL_ROUNDS = {"openai": _openai, "anthropic": _anthropic, "responses": _responses}
+def _bedrock(calls: Calls, aside: str | None) -> list[Entry]:
+    thinking = [{"reasoningContent": {"reasoningText": {"text": aside, "signature": "c2lnbmVk"}}}] if aside else []
+    made = [{"toolUse": {"toolUseId": id, "name": "search", "input": arguments}} for id, arguments, _ in calls]
+    results = [{"toolResult": {"toolUseId": id, "content": [{"text": result}]}} for id, _, result in calls]
+    return [{"role": "assistant", "content": [*thinking, *made]}, {"role": "user", "content": results}]
+
+
+def _gemini(calls: Calls, aside: str | None) -> list[Entry]:
+    made: list[Entry] = [{"functionCall": {"name": "search", "args": arguments}} for _, arguments, _ in calls]
+    made[0] |= {"thoughtSignature": "c2lnbmVk"} if aside else {}
+    results = [{"functionResponse": {"name": "search", "response": {"output": result}}} for _, _, result in calls]
+    return [{"role": "model", "parts": made}, {"role": "user", "parts": results}]
+
+
+def _ai_sdk(calls: Calls, aside: str | None) -> list[Entry]:
+    reasoning = [{"type": "reasoning", "text": aside}] if aside else []
+    made = [{"type": "tool-call", "toolCallId": id, "toolName": "search", "input": a} for id, a, _ in calls]
+    results = [
+        {"type": "tool-result", "toolCallId": id, "toolName": "search", "output": {"type": "text", "value": r}}
+        for id, _, r in calls
+    ]
+    return [{"role": "assistant", "content": [*reasoning, *made]}, {"role": "tool", "content": results}]
+
+
+_TOOL_ROUNDS: dict[str, Callable[[Calls, str | None], list[Entry]]] = dict(
+    zip(PROVIDERS, (_openai, _anthropic, _responses, _bedrock, _gemini, _ai_sdk), strict=True)
+)

@@ -39,7 +39,7 @@ def publish(
 ) -> Summary:
     summary, out = Summary.read(folder, terms, prices), out or folder
     include_text = summary.scores.manifest["config"]["include_text"] if include_text is None else include_text
-    changes = compare(folder, against, include_text) if against else None
+    changes = compare(folder, against, summary.scores, include_text) if against else None
     viewer = Viewer.read(folder, summary.scores, include_text)
     out.mkdir(parents=True, exist_ok=True)
     summary.table.to_csv(out / "summary.csv", index=False, float_format="%.10g")

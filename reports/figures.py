@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from reports.wording import without_paths
+
 # Labels are users' text, so a dollar sign must not start a formula.
 SETTINGS: Any = {
     "text.parse_math": False,
@@ -65,6 +67,7 @@ def add_legend(figure: Figure, axes: list[Any]) -> None:
 
 
 def shortened(label: str, length: int = 44) -> str:
+    label = without_paths(label)
     return label if len(label) <= length else label[: length - 1] + "…"
 
 

@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
 from prunebench.deciding.scores import FULL
-from prunebench.store import Json
 from reports.figures import SETTINGS, Plot, add_legend, add_reference, panels, save, shortened
 from reports.style import style_of
 from reports.summary import Summary
 from reports.tuning_plots import tuning_figures
+from reports.viewer import Typical
 
 
-def draw_all(summary: Summary, typical: Json | None, folder: Path) -> list[Plot]:
+def draw_all(summary: Summary, typical: Typical | None, folder: Path) -> list[Plot]:
     folder.mkdir(exist_ok=True)
     with matplotlib.rc_context(SETTINGS):
         return [
@@ -26,14 +26,15 @@ def draw_all(summary: Summary, typical: Json | None, folder: Path) -> list[Plot]
         ]
 
 
-def _figures(summary: Summary, typical: Json | None) -> Iterator[tuple[str, str | None, str, Figure]]:
+def _figures(summary: Summary, typical: Typical | None) -> Iterator[tuple[str, str | None, str, Figure]]:
     if summary.frontier:
-        yield "overview", None, "frontier", _frontier(summary)
+        yield "overview", None, "frontier", _frontier(summary, narrow=False)
+        yield "phone", None, "frontier-narrow", _frontier(summary, narrow=True)
     if summary.scores.quality and "tokens_kept" in summary.measured:
         yield "tuning", None, "scores-by-tokens-kept", _by_tokens_kept(summary)
     yield from (("tuning", strategy, name, figure) for strategy, name, figure in tuning_figures(summary))
-    if typical and typical["replay"]:
-        yield "breaks", None, "turn-by-turn", _turn_by_turn(summary, typical)
+    if typical and any(typical.by_cell):
+        yield "file", None, "turn-by-turn", _turn_by_turn(summary, typical)
 
 
 def _scatter(panel: matplotlib.axes.Axes, summary: Summary, across: str, heights: list[float]) -> None:
@@ -56,12 +57,15 @@ def _scatter(panel: matplotlib.axes.Axes, summary: Summary, across: str, heights
     panel.set_xlabel(f"{summary.labels[across]} (log scale)")
 
 
-def _frontier(summary: Summary) -> Figure:
+def _frontier(summary: Summary, narrow: bool) -> Figure:
     price = summary.price_metric
-    figure, (panel,) = panels(
-        f"Quality against {'cost' if price == 'cost_ratio' else 'tokens'}: up and left is better", 1, 7.2, 4.0
-    )
+    title = f"Quality against {'cost' if price == 'cost_ratio' else 'tokens'}: up and left is better"
+    figure, (panel,) = panels(title, 1, 6.4, 3.8)
     quality = [summary.quality(row) for row in range(len(summary.cells))]
+    lowest = min(
+        (value for row, value in enumerate(quality) if not math.isnan(value) and not summary.cells[row].control),
+        default=0,
+    )
     add_reference(panel, 1, summary.goal.allows("default"))
     x, y = np.array([(summary.mean(price, row), quality[row]) for row in summary.frontier]).T
     panel.step(x, y, where="post", color="#444444", linewidth=1.2, label="frontier")
@@ -85,10 +89,18 @@ def _frontier(summary: Summary) -> Figure:
         panel.plot(
             summary.mean(price, row), quality[row], "o", markersize=16, fillstyle="none", color="black", label=label
         )
-    panel.set(ylabel="Worst score, as a share of no pruning", ylim=(-0.04, max(1.0, np.nanmax(quality)) + 0.08))
-    panel.set_title("Each point is a cell. Those on the frontier have their 95% intervals.", loc="left", fontsize=9)
+    panel.set(
+        ylabel="Worst score, as a share of no pruning",
+        ylim=(max(-0.04, min(0.8, lowest - 0.1)), max(1.0, np.nanmax(quality)) + 0.05),
+    )
+    panel.set_title("Each point is a setting. Bars are 95% intervals.", loc="left", fontsize=9)
     panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    add_legend(figure, [panel])
+    if narrow:
+        figure.set_size_inches(4.1, 5.2)
+        panel.set_position((0.16, 0.4, 0.8, 0.47))
+        figure.legend(loc="upper center", bbox_to_anchor=(0.5, 0.3), ncols=2, fontsize=8)
+    else:
+        add_legend(figure, [panel])
     return figure
 
 
@@ -101,22 +113,24 @@ def _by_tokens_kept(summary: Summary) -> Figure:
     )
     for panel, metric in zip(drawn, metrics, strict=True):
         add_reference(panel, summary.mean(metric, FULL), summary.goal.allows(metric))
-        _scatter(panel, summary, "tokens_kept", [measured.mean for measured in summary.measured[metric]])
+        _scatter(
+            panel, summary, "tokens_kept", [summary.comparable(metric, row)[0] for row in range(len(summary.cells))]
+        )
         panel.set(title=summary.labels[metric], ylim=(-0.04, 1.06) if summary.scores.about[metric].share else None)
     add_legend(figure, drawn)
     return figure
 
 
-def _turn_by_turn(summary: Summary, record: Json) -> Figure:
-    name = shortened("".join(c if c.isprintable() else "?" for c in record["id"]), 60)
+def _turn_by_turn(summary: Summary, typical: Typical) -> Figure:
+    name = shortened("".join(c if c.isprintable() else "?" for c in typical.id), 60)
     figure, (size, cost) = panels(f"Turn by turn in {name}, a conversation of middle length", 2, 4.0, 3.2, legend=3.2)
     for row in summary.featured:
         cell = summary.cells[row]
-        if curve := record["replay"][cell.label].get("curve"):
+        if turns := typical.by_cell[row]:
             colour, marker = style_of(cell.strategy)
-            for panel, values in ((size, curve[1]), (cost, curve[2])):
+            for panel, values in ((size, turns.tokens), (cost, turns.spent)):
                 panel.plot(
-                    curve[0],
+                    turns.request,
                     values,
                     color=colour,
                     marker=marker,

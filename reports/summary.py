@@ -74,6 +74,18 @@ class Summary:
     def mean(self, metric: str, row: int) -> float:
         return self.measured[metric][row].mean if metric in self.measured else math.nan
 
+    def comparable(self, metric: str, row: int) -> tuple[float, float, float]:
+        """The mean and its interval, for a plot. A search tries most cells on some conversations only, which may be
+        easier or harder than the rest, so such a cell's drift is applied to the score of `full` on them all."""
+        own, full = self.measured[metric][row], self.measured[metric][FULL]
+        if own.n_cases == full.n_cases or metric not in self.scores.quality:
+            return own[:3]
+        top = 1 if self.scores.about[metric].share else math.inf
+        mean, low, high = np.minimum(
+            full.mean * (1 + np.array([own.drift, own.drift_low, own.drift_high])), top
+        ).tolist()
+        return mean, low, high
+
     @cached_property
     def table(self) -> pd.DataFrame:
         rows = [
@@ -189,6 +201,10 @@ class Summary:
             )
         if manifest["models"]["answerer"] == "none":
             found.append("No answers were made. The scores show only what stayed in the history.")
+        if len(set(self.scores.counts["cases"].sum(axis=1))) > 1:
+            found.append(
+                "The search tried most settings on a part of the conversations. search=grid runs them all on all."
+            )
         if data.get("without_tools") and manifest["models"]["answerer"].startswith("endpoint"):
             found.append(
                 f"{data['without_tools']:,} logs have no tool definitions, so these were inferred from their calls."

@@ -37,7 +37,7 @@ def show(summary: Summary, changes: Changes | None) -> None:
     for caveat in summary.caveats:
         print(caveat)
     if changes:
-        print(f"\nAgainst {changes.against}, {changes.changed:,} of {changes.compared:,} cases changed.")
+        print(f"\n{changes.sentence}")
         print("".join(f"{difference}\n" for difference in changes.differences), end="")
         moved = [m for m in changes.metrics if m.changed]
         rows = [

@@ -21,7 +21,7 @@ Axes = dict[str, list[str]]  # each swept parameter's values, as the command lin
 
 def tuning_figures(summary: Summary) -> Iterator[tuple[str, str, Figure]]:
     """Each figure with its strategy and its file's name."""
-    metrics = [name for name in (*summary.scores.quality, "tokens_kept") if name in summary.measured]
+    metrics = [name for name in (*summary.scores.quality, summary.price_metric) if name in summary.measured]
     for strategy, rows in summary.rows_by_strategy.items():
         axes = _swept(summary, rows) if metrics and strategy != "full" else {}
         for name in axes:
@@ -59,12 +59,14 @@ def _curves(summary: Summary, rows: list[int], axes: Axes, name: str, metrics: l
     figure, drawn = panels(f"{strategy}: scores by {name} (95% intervals{left_out})", len(metrics))
     for panel, metric in zip(drawn, metrics, strict=True):
         if metric in summary.scores.quality:
-            add_reference(panel, summary.mean(metric, FULL), summary.goal.allows(metric))
+            add_reference(panel, summary.measured[metric][FULL].mean, summary.goal.allows(metric))
+        elif metric == "cost_ratio":
+            add_reference(panel, 1, None)
         shown = list(lines.items())[:LINES_SHOWN]
         for place, ((label, members), dashes, marker) in enumerate(
             zip(shown, cycle(["-", "--", ":", "-."]), "os^Dv<>p", strict=False)
         ):
-            mean, low, high = np.array([summary.measured[metric][row][:3] for row in members]).T
+            mean, low, high = np.array([summary.comparable(metric, row) for row in members]).T
             x = np.array([axes[name].index(_value(summary, row, name)) for row in members]) + 0.07 * (
                 place - (len(shown) - 1) / 2
             )
@@ -81,7 +83,13 @@ def _curves(summary: Summary, rows: list[int], axes: Axes, name: str, metrics: l
                 markerfacecolor=fill,
                 label=label.replace("=null", "=none"),
             )
-        limits = (-0.03, 1.05) if summary.scores.about[metric].share else None
+        limits = (
+            (-0.03, 1.05)
+            if summary.scores.about[metric].share
+            else (0, None)
+            if metric == summary.price_metric
+            else None
+        )
         panel.set(title=summary.labels[metric], xlabel=name, ylim=limits, xlim=(-0.4, len(axes[name]) - 0.6))
         panel.set_xticks(range(len(axes[name])), _ticks(axes[name]))
     add_legend(figure, drawn)
@@ -94,13 +102,16 @@ def _heat_map(summary: Summary, rows: list[int], axes: Axes, across: str, down: 
     title = f"{summary.cells[rows[0]].strategy}: {down} × {across} (darker is higher{averaged})"
     figure, drawn = panels(title, len(metrics), width=3.4, legend=0.3)
     for panel, metric in zip(drawn, metrics, strict=True):
-        grid = np.zeros((len(axes[down]), len(axes[across])))
+        grid, counts = np.zeros((2, len(axes[down]), len(axes[across])))
         for row in rows:
             place = axes[down].index(_value(summary, row, down)), axes[across].index(_value(summary, row, across))
-            grid[place] += summary.mean(metric, row) * grid.size / len(rows)
-        panel.pcolormesh(grid, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
+            grid[place] += summary.comparable(metric, row)[0]
+            counts[place] += 1
+        grid = grid / np.where(counts, counts, np.nan)
+        top = np.nanmax(grid, initial=1)
+        panel.pcolormesh(grid, cmap="Blues", vmin=0, vmax=top, edgecolors="white", linewidth=0.5)
         for (y, x), value in np.ndenumerate(grid) if max(grid.shape) <= 8 else ():
-            colour = "white" if value > 0.6 else "black"
+            colour = "white" if value > 0.6 * top else "black"
             panel.text(x + 0.5, y + 0.5, wording.number(value, metric), ha="center", va="center", color=colour, size=8)
         full = (
             f" (no pruning: {wording.number(summary.mean(metric, FULL))})" if metric in summary.scores.quality else ""

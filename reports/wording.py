@@ -45,3 +45,8 @@ def without_nan(node: Any) -> Any:
 def without_paths(text: str) -> str:
     """A page is sent to other people, so a model or a file is named without its folder."""
     return re.sub(r"(?<![\w:/.])(?:[A-Za-z]:|~)?(?:[\\/][^\s\\/\"'<>]+)+[\\/](?=[^\s\\/])", "", text)
+
+
+def without_quotes(sentence: str) -> str:
+    """An exception's own words may quote the conversation."""
+    return re.sub(r"( raised \w+| list of messages| rejected the request): .*", r"\1", sentence, flags=re.S)

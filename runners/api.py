@@ -66,6 +66,7 @@ def _call(command: str, settings: dict[str, Any]) -> Any:
         raise ConfigError("strategy= takes one strategy; compare several with strategies=, or join them with chain")
     if isinstance(settings.get("grid"), Mapping):
         settings.setdefault("strategies", list(settings["grid"]))
+        settings["grid"] = {"auto": None, **settings["grid"]}  # it is the whole grid
     presets = {key: _preset(key, value) for key, value in settings.items() if key != "strategy"}
     config = compose(command, *(f"{key}={name}" for key, name in presets.items() if name), required=False)
     for key, value in settings.items():

@@ -4,7 +4,8 @@ prunebench check strategy=langchain_trim
 prunebench check strategy=custom strategy.function=my_package.history.prune data=logs.jsonl
 
 histories=N  seed=N                  how many to generate, and from which seed
-format=openai|anthropic|responses    the provider format to generate
+format=NAME                          to generate: openai, anthropic, responses, bedrock, gemini or ai_sdk
+'rules=[bound_thinking,alternate]'   further rules to hold it to
 """
 
 from runners.shell import launch

@@ -5,6 +5,7 @@ prunebench report run=runs/new against=runs/old          what changed, case by c
 prunebench report run=runs/new include_text=false out=to-share
 
 tolerance=0.05  objective=cost|tokens  context_limit=TOKENS     decide again under other terms
+prices.model=NAME  prices=openai  conversations_per_month=N     price it again
 """
 
 from runners.shell import launch

@@ -47,7 +47,7 @@ def launch(command: str, help: str | None) -> None:
         _refuse_shadowed_configs(sys.argv)
         _let_hydra_parse()
         sys.argv[1:] = _overrides(sys.argv[1:])
-        require("hydra", "bench").main(str(CONF), command, version_base="1.3")(task)()
+        require("hydra", "logs").main(str(CONF), command, version_base="1.3")(task)()
     except PrunebenchError as error:
         codes.append(_complain(error))
     except KeyboardInterrupt:
@@ -71,8 +71,8 @@ def result_of(command: str, config: Config) -> Any:
 
 def compose(command: str, *overrides: str, required: bool = True) -> Config:
     """A command's config, as the same overrides on its command line would give it."""
-    hydra = require("hydra", "bench")
-    shared = require("hydra.core.global_hydra", "bench").GlobalHydra.instance()
+    hydra = require("hydra", "logs")
+    shared = require("hydra.core.global_hydra", "logs").GlobalHydra.instance()
     callers, shared.hydra = shared.hydra, None  # the caller may be a Hydra application itself
     try:
         with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
@@ -97,7 +97,7 @@ def _complain(error: Exception) -> int:
 
 
 def _plain(config: Any, required: bool = True) -> Config:
-    omegaconf = require("omegaconf", "bench")
+    omegaconf = require("omegaconf", "logs")
     if required and (missing := sorted(omegaconf.OmegaConf.missing_keys(config))):
         raise ConfigError(f"{missing[0]} is required; give it as {missing[0]}=VALUE (see --help)")
     try:

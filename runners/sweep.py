@@ -1,17 +1,18 @@
 """Compare pruners over a grid of settings, write a run folder, and recommend one.
 
-prunebench sweep                                   the bundled set, local models, no key
-prunebench sweep data=logs.jsonl answerer=none     your logs, with only the scores that need no answer
+prunebench sweep                              a bundled set, local models, no key
+prunebench sweep data=logs/ answerer=none     your logs, with only the scores that need no answer
 prunebench sweep 'strategies=[fifo,rir]' 'grid.rir.threshold=[0.3,0.4]'
 prunebench sweep answerer=endpoint judge=deepeval dry_run=true
 
-data=NAME|FILE|FOLDER|hf:NAME   bundled: default, all, support, coding, travel, assistant, korean
+data=NAME|FILE|FOLDER|hf:NAME   bundled: starter, default, all, support, coding, travel, assistant, korean
 limit=N  probes=N               the first N conversations; a seeded sample of N probes from each
 strategies=[A,B]                which strategies; full always runs
 grid.STRATEGY.PARAMETER=[1,2]   a strategy's axes
-answerer=local|endpoint|custom|none    judge=local|deepeval|ragas
+search=staged|grid  'metrics=[my_module.function]'  'rules=[bound_thinking,alternate]'
+answerer=local|endpoint|actions|custom|none    judge=local|deepeval|ragas
 endpoint.base_url=URL  endpoint.model=NAME  max_spend=DOLLARS  repeats=N
-prices=anthropic|anthropic_hour|openai|no_cache  objective=cost|tokens  context_limit=TOKENS
+prices.model=NAME  conversations_per_month=N  objective=cost|tokens  context_limit=TOKENS
 out=DIR  cache=DIR  cluster=local
 """
 

@@ -18,12 +18,16 @@ class MaskToolResults(Strategy):
     trigger_tokens: int = Field(0, ge=0)
     batch_tokens: int = Field(0, ge=0)  # it waits until this much can be cleared at once, so that the cache holds
 
+    @property
+    def edits_rarely(self) -> bool:
+        return bool(self.batch_tokens)
+
     def prune(self, request: Request) -> Pruned:
         history, results = request.history, request.history.has("tool")
         if request.tokens <= self.trigger_tokens:
             return whole(history)
         saved = masked_forms(request, PLACEHOLDER)[1]
-        pinned = history.units_with(history.current | history.has("protected"))[history.unit_of]
+        pinned = history.units_with((history.current & results) | history.has("protected"))[history.unit_of]
         old = np.flatnonzero(results & ~last(results, self.keep_last) & ~pinned & (saved > 0))
         return with_masked(request, old[: self._in_whole_batches(saved[old])], PLACEHOLDER)
 

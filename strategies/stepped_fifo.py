@@ -21,6 +21,10 @@ class SteppedFifo(Strategy):
             raise ValueError("cut_to must not exceed max_tokens")
         return self
 
+    @property
+    def edits_rarely(self) -> bool:
+        return True
+
     def rank(self, request: Request) -> Ranking:
         """The cuts are retraced from the start, so the strategy stores nothing between requests."""
         history, tokenizer = request.history, request.models.tokenizer

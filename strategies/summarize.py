@@ -17,6 +17,10 @@ class Summarize(Strategy):
     keep_recent: int = Field(4, ge=0)  # messages, rounded up to a whole unit
     summary_tokens: int = Field(300, ge=10)
 
+    @property
+    def edits_rarely(self) -> bool:
+        return True
+
     def uses(self, models: Models) -> list[Model]:
         return [models.summariser]
 

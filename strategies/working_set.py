@@ -21,7 +21,7 @@ DIAL = (0, 0.5, 1)  # and each setting at these:
 STEPS, STEPS_IF_REVISITED, STEPS_IF_WRITTEN = (8, 2, 1), (40, 18, 4), (120, 40, 12)
 VALUES_NOTED = (200, 120, 60)
 CHAT_KEPT_SHARE = (0.6, 0.45, 0.1)
-LONG_CHAT_TOKENS = 16_000
+LONG_CHAT_TOKENS = 30_000
 RETRIEVED_SHARE, LEAST_RETRIEVED = 0.04, 500  # of what has left the prefix, and in tokens
 CUT_TO = 0.7  # of max_tokens, where clearing is not enough
 
@@ -31,6 +31,10 @@ class WorkingSet(Strategy):
 
     aggressiveness: float = Field(0.5, ge=0, le=1)
     max_tokens: int | None = Field(None, ge=1)
+
+    @property
+    def edits_rarely(self) -> bool:
+        return True
 
     def uses(self, models: Models) -> list[Model]:
         return [models.embedder]  # for long chats alone

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import prunebench
 from benchmarks.scripted_server import ScriptedServer
 from prunebench.models.cache import DiskCache
 from runners import cli
@@ -53,7 +54,7 @@ def command(cache, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(name, *arguments):
-        own_cache = name == "report" or any(argument.startswith("cache=") for argument in arguments)
+        own_cache = name in ("report", "describe") or any(argument.startswith("cache=") for argument in arguments)
         monkeypatch.setattr(sys, "argv", ["prunebench", name, *arguments, *([] if own_cache else [f"cache={cache}"])])
         capsys.readouterr()
         with pytest.raises(SystemExit) as stopped:
@@ -63,3 +64,8 @@ def command(cache, tmp_path, monkeypatch, capsys):
         return ran
 
     return run
+
+
+@pytest.fixture
+def sweep(command, cache):
+    return lambda **settings: prunebench.sweep(**{"answerer": "none", "cache": cache, **settings})

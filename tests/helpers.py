@@ -82,3 +82,22 @@ def summary(folder):
 def means(folder, strategy, metric, column="mean"):
     table = summary(folder)
     return table[(table.strategy == strategy) & (table.metric == metric)][column].tolist()
+
+
+def agent_run(steps, seed=0, lines=120):
+    """It reads a file at each step, and at every fourth it edits the one before, quoting two lines."""
+    messages = [{"role": "system", "content": "You are a coding agent."}, user(f"Fix ticket T-{seed}.")]
+    for step in range(steps):
+
+        def source(number):
+            return [f"total_{seed}_{number} = total + price * count  # row {row}" for row in range(lines)]
+
+        path = f"src/part_{step}.py"
+        if step % 4 == 3:
+            edit = {"path": f"src/part_{step - 1}.py", "old": "\n".join(source(step - 1)[:2])}
+            messages += tool_round(f"c{step}", edit, "Edited.")
+        else:
+            messages += tool_round(
+                f"c{step}", {"path": path}, "\n".join([*source(step), f"see src/part_{step + 1}.py"])
+            )
+    return [*messages, assistant("Fixed.")]

@@ -16,11 +16,33 @@ from tests.helpers import ROOT, small_set
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
+VERDICTS = {0: "PASS", 3: "FAIL", 4: "INCONCLUSIVE"}
+PRINTS = {
+    "sweep": r"(?s)(Use|cannot tell|Do not prune|controls|not finished|No setting|overflows).*\nReport: \S+html|needs about \d",
+    "report": r"\nReport: \S+html",
+    "gate": r"\n{verdict}: .* against |Wrote the baseline",
+    "check": r"{verdict}(: .* on all| on \d+ of) \d+",
+    "describe": r"\d+ requests|\"modelled_cost\": \d",
+    "prune": r'"role": "user"',
+    "golden": r"Drafted \d+ probes|is valid: \d+",
+    "calibrate": r"\d+ answers scored",
+}
+
+
+def assert_printed(lines, printed):
+    """In a line of the docs, … stands for anything."""
+    for line in filter(str.strip, lines):
+        assert re.search(".*".join(re.escape(part.strip()) for part in line.split("…")), printed), (line, printed)
+
 
 def on_small_data(name, arguments, url):
     """Bundled and public sets give way to a stand-in, and endpoints to the scripted server."""
     settings = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
-    if name == "report" or "run" in settings:
+    if (
+        name in ("report", "describe")
+        or "run" in settings
+        or settings.get("data", "").startswith("docs/examples/agent")
+    ):
         return arguments
     if name != "check" and not Path(settings.get("data", "none")).is_file():
         arguments = [a for a in arguments if not a.startswith("data=")]
@@ -30,11 +52,12 @@ def on_small_data(name, arguments, url):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, command, server, cache, monkeypatch, tmp_path):
+def test_page(page, command, server, cache, monkeypatch, tmp_path, capsys, no_plots):
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
     small_set("small.jsonl", 2)
     monkeypatch.syspath_prepend(tmp_path)
-    text = page.read_text("utf-8")
+    text, printed = page.read_text("utf-8"), ""
+    shutil.copytree("docs/examples/agent", "logs")
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists()
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
@@ -42,7 +65,12 @@ def test_page(page, command, server, cache, monkeypatch, tmp_path):
             Path(file[1]).parent.mkdir(exist_ok=True)
             Path(file[1]).write_text(block)
         elif language == "python":
-            exec(block, {})
+            capsys.readouterr()
+            exec(block, {"__name__": "example"})
+            assert_printed(re.findall(r"# prints: (.*)", block), capsys.readouterr().out)
+            assert block.count("print(") == block.count("# prints: ")
+        elif language == "text":  # what the command before it prints
+            assert_printed(block.splitlines(), printed)
         elif language == "yaml":
             assert yaml.safe_load(block)
         elif language == "jsonl":
@@ -52,6 +80,11 @@ def test_page(page, command, server, cache, monkeypatch, tmp_path):
             if words[0] == "prunebench":
                 ran = command(words[1], *on_small_data(words[1], words[2:], server.url))
                 assert ran.code in ((0, 3, 4) if words[1] in ("gate", "check") else (0,)), (words, ran.err)
+                printed = ran.out
+                assert re.search(PRINTS[words[1]].format(verdict=VERDICTS[ran.code]), printed), (
+                    words,
+                    ran.out,
+                )
             elif words[0] == "python" and words[1] == "-m":
                 own = (
                     [*on_small_data("sweep", words[3:], server.url), f"cache={cache}"]

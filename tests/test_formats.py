@@ -42,7 +42,8 @@ def test_each_format_is_told_by_structure_and_comes_back_whole(name, command, tm
     (tmp_path / "log.json").write_text(json.dumps(LOGS[name], indent=1))
     assert read_history(LOGS[name]).format.name == name and said("log.json") == EXPECTED
     assert json.loads(command("prune", "data=log.json", "strategy=full").out) == LOGS[name]
-    assert "Leeds" not in json.dumps(prune(LOGS[name], "sliding_window", turns=1))
+    last_turn = json.dumps(prune(LOGS[name], "sliding_window", turns=1))
+    assert "when is it due" in last_turn and "Leeds" in json.dumps(LOGS[name]) and "Leeds" not in last_turn
 
 
 @pytest.mark.parametrize(
@@ -166,7 +167,7 @@ def test_a_fault_of_the_input_is_the_inputs(command):
     )
     assert "the fault is the input's" in command("prune", "data=log.jsonl", "strategy=full").err
     assert command("sweep", "data=log.jsonl", "answerer=none", "strategy=full", "out=run").code == 0
-    assert all("fault of the input" in case["unscored"]["valid"] for case in read_lines("run/cases.jsonl"))
+    assert ["fault of the input" in case["unscored"]["valid"] for case in read_lines("run/cases.jsonl")] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +179,9 @@ def test_public_logs_come_back_equal(path, command):
 
 
 def test_requests_that_providers_accepted_are_valid_and_unchanged():
-    for path in public("provider-requests").glob("*.json"):
+    paths = list(public("provider-requests").rglob("*.json"))
+    assert paths
+    for path in paths:
         body = json.loads(path.read_text("utf-8"))
         assert prune(body, "full") == body and not input_faults(read_history(body))
 

@@ -78,7 +78,7 @@ def test_the_recommendation(command):
     ]
     ran = command("sweep", "data=many.jsonl", *grid, "out=run")
     assert "Use top_k top_k=1" in ran.out and 'prune(messages, "top_k", top_k=1, threshold=None)' in ran.out
-    overrides = ran.out.splitlines()[-3].split()
+    overrides = next(line for line in ran.out.splitlines() if line.startswith("  strategy=")).split()
     assert command("gate", "run=run", *overrides).code == 0
     assert (
         "nothing" not in ran.out

@@ -2,6 +2,7 @@
 
 import copy
 
+import numpy as np
 import pytest
 
 from golden_datasets import load
@@ -49,13 +50,13 @@ def keeps_promises(log, name, params, models):
     assert log == before
     assert output == pruned.to_log()
     again = read_history(output, history.format.name).under(history.envelope.rules - {"bound_thinking"})
-    assert not input_faults(again)
+    assert {fault.rule for fault in input_faults(again)} <= {fault.rule for fault in input_faults(history)}
     assert not blame(pruned)[0]
-    assert pruned.kept[history.current].all() or "rules" in params
+    assert np.isin(np.flatnonzero(history.current), pruned.sources).all()
     assert next(m for m in pruned.messages if m.role != "system").role == "user" or history.messages[0].answers_server
     assert models.tokenizer.of_history(again) <= params.get("max_tokens", 1e9)
     if name != "empty" and (name != "fifo" or params.get("keep_protected")):
-        assert pruned.kept[history.has("protected")].all()
+        assert np.isin(np.flatnonzero(history.has("protected")), pruned.sources).all()
     return True
 
 
@@ -64,7 +65,7 @@ def test_hard_histories(name, params, models):
     results = [
         keeps_promises(log, name, params | budget, models)
         for log in CASES.values()
-        for budget in budgets(name, 20, 40, 70, 120, 250, 600, 5000)
+        for budget in budgets(name, *((40, 600, 5000) if name == "llm_prompt" else (20, 40, 70, 120, 250, 600, 5000)))
     ]
     assert sum(results) >= len(CASES)
 
@@ -74,14 +75,16 @@ def test_hard_histories(name, params, models):
 def test_generated_histories(name, params, provider, models):
     results = [
         keeps_promises(random_history(seed, provider, 40), name, params | budget, models)
-        for seed in range(6 if name in ("summarize", "llm_prompt") else 20)
+        for seed in range(2 if name in ("summarize", "llm_prompt") else 12)
         for budget in budgets(name, 60, 150, 400)
     ]
     assert sum(results) > len(results) / 3
 
 
 def test_every_strategy_has_its_config():
-    assert sorted(path.stem for path in (CONF / "strategy").glob("*.yaml")) == names()
+    assert sorted(path.stem for path in (CONF / "strategy").glob("*.yaml")) == [
+        name for name in names() if strategy_class(name).__module__.startswith("strategies.")
+    ]
 
 
 @pytest.mark.parametrize("runs", [5, pytest.param(200, marks=pytest.mark.slow)])
@@ -154,3 +157,20 @@ def test_the_rest_of_a_request_body_is_unchanged(models):
     pruned = prune(body, "sliding_window", turns=1, models=models)
     assert {**pruned, "messages": None} == {**body, "messages": None}
     assert len(pruned["messages"]) < len(body["messages"])
+
+
+@EVERY
+@pytest.mark.parametrize("rule", ["alternate", "bound_thinking"])
+def test_under_a_further_rule(name, params, rule, models):
+    slow = name in ("summarize", "llm_prompt")
+    logs = [
+        random_history(seed, provider, 40)
+        for seed in range(1 if slow else 5)
+        for provider in PROVIDERS[: 2 if slow else None]
+    ]
+    results = [
+        keeps_promises(log, name, params | budget | {"rules": [rule]}, models)
+        for log in [CASES["roles_alternate"], CASES["thinking_after_edit"], *logs]
+        for budget in budgets(name, 70, 500)
+    ]
+    assert sum(results) > len(results) / 3

@@ -33,7 +33,7 @@ def test_the_main_job_with_real_models(command, small):
     }
     manifest = json.loads(Path("run/manifest.json").read_text())
     assert (
-        manifest["format_version"] == 1 and manifest["models"]["judge"].startswith("local") and manifest["data"]["hash"]
+        manifest["format_version"] == 2 and manifest["models"]["judge"].startswith("local") and manifest["data"]["hash"]
     )
     command("sweep", *job, "out=again", "cache=another")
     assert summary("again").equals(summary("run"))
@@ -129,7 +129,7 @@ def test_probes_are_a_seeded_sample(command):
 
 
 @pytest.mark.parametrize(("function", "reason"), [("raises", "raised KeyError"), ("rubbish", "did not return a list")])
-def test_a_users_broken_pruner_gives_unscored_cases(function, reason, command, small):
+def test_a_pruner_that_fails_on_every_case_is_an_error(function, reason, command, small):
     ran = command(
         "sweep",
         f"data={small}",
@@ -138,8 +138,8 @@ def test_a_users_broken_pruner_gives_unscored_cases(function, reason, command, s
         f"strategy.function=tests.own_functions.{function}",
         "out=run",
     )
-    assert ran.code == 0 and reason in ran.out and means("run", "custom", "evidence_recall", "n_unscored") == [12]
-    assert command("gate", "run=run").code == 4
+    assert ran.code == 1 and reason in ran.err and "Do not prune" not in ran.out
+    assert means("run", "custom", "evidence_recall", "n_unscored") == [12] and command("gate", "run=run").code == 1
 
 
 def test_a_users_own_application_answers(command, small):

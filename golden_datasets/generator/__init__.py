@@ -18,8 +18,8 @@ DEFAULT_KINDS = (
     *("tool_value", "follow_up", "unanswerable"),
 )
 DEFAULT_PROBES = 5
-STARTER_DOMAINS = ("coding", "assistant", "support", "coding", "travel")
-STARTER_CONVERSATIONS, STARTER_STEPS = 30, 12
+STARTER_DOMAINS = ("coding", "assistant", "support", "travel")
+STARTER_CONVERSATIONS, STARTER_STEPS = 32, 12
 LONGEST_CHAT = 3.5  # past the end of the domain's range: about 25,000 tokens
 
 

@@ -85,7 +85,7 @@ def read_hub(name: str) -> Iterator[Record]:
 
 
 def _parquet(path: Path) -> Iterator[Record]:
-    parquet, arrow = require("pyarrow.parquet", "bench"), require("pyarrow", "bench")
+    parquet, arrow = require("pyarrow.parquet", "logs"), require("pyarrow", "logs")
     try:
         rows = (row for batch in parquet.ParquetFile(path).iter_batches(256) for row in batch.to_pylist())
         for number, row in enumerate(rows, 1):
@@ -142,7 +142,7 @@ def _document(file: IO[str], path: Path) -> Iterator[Record]:
 
 def _streamed(path: Path) -> Iterator[Record]:
     """A large array, an element at a time."""
-    ijson, number = require("ijson", "bench"), 0
+    ijson, number = require("ijson", "logs"), 0
     with path.open("rb") as file:
         file.seek(file.read(64).index(b"["))
         try:

@@ -100,7 +100,7 @@ class PriceList:
 @cache
 def listed(model: str) -> Values | None:
     """Today's price in genai-prices' own data, which needs no network."""
-    snapshot = require("genai_prices.data_snapshot", "bench").get_snapshot()
+    snapshot = require("genai_prices.data_snapshot", "logs").get_snapshot()
     plain = re.sub(r"^.*/|^(?:\w+\.)?anthropic\.|-v\d(?::\d)?$|@.*$|\[.*\]$", "", model.strip().lower())
     for name in (model, plain, plain.replace(" ", "-"), re.sub(r"[ .]", "-", plain)):
         try:

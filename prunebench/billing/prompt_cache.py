@@ -27,6 +27,7 @@ class Reuse(NamedTuple):
     entry: float = 0
     entry_age: float = math.nan
     marked: float = 0  # up to the last breakpoint
+    broke: float = 0  # 1 if it does not merely append to the request before
 
 
 class PromptCache:
@@ -56,6 +57,7 @@ class PromptCache:
             entry=0 if entry is None else ends[entry],
             entry_age=time - entry_time,
             marked=ends[marks[-1]],
+            broke=now.broke,
         )
         self._number += 1
         self._prefixes.update(dict.fromkeys(hashes[known:].tolist(), time))

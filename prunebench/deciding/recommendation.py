@@ -71,7 +71,8 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
 
 
 def _share(scores: Scores, row: int, goal: Goal) -> str:
-    return f"{choice.price(scores, row, goal):.0%} of the {choice.measure(scores, goal)} of no pruning"
+    what = "cost" if choice.measure(scores, goal) == "cost" else "total tokens"
+    return f"{choice.price(scores, row, goal):.0%} of the {what} of no pruning"
 
 
 def _lead(scores: Scores, row: int, outcome: Outcome, goal: Goal) -> tuple[str, bool]:

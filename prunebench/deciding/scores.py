@@ -164,12 +164,12 @@ class _Tally:
         counts["cases"][row] += 1
         counts["changed"][row] += not case.unchanged
         counts["largest"][row] = max(counts["largest"][row], case.scores.get("tokens", 0))
-        if case.unscored or case.fault or case.fallback or case.scores.get("protected_kept", 1) < 1:
+        if case.unscored or case.error or case.fault or case.fallback or case.scores.get("protected_kept", 1) < 1:
             counts["invalid"][row] += bool(case.fault)
             counts["errors"][row] += bool(case.error)
             counts["raised"][row] += case.raised
             counts["unprotected"][row] += case.scores.get("protected_kept", 1) < 1
-            unscored = next(iter(case.unscored.values()), None)
+            unscored = case.error or next(iter(case.unscored.values()), None)
             found = {"failed" if case.error else "unscored": unscored, "invalid": case.fault, "fallback": case.fallback}
             self._scores.problems.update((kind, row, reason) for kind, reason in found.items() if reason)
 

@@ -159,7 +159,7 @@ def _thinking(sent: History, source: History, sources: np.ndarray) -> Iterator[F
     def thoughts(messages: Sequence[Message]) -> np.ndarray:
         return np.array([hash(message.thinking) for message in messages], dtype=np.int64)
 
-    if source.format.keeps_running_thinking and "bound_thinking" not in source.envelope.rules:
+    if source.keeps_running_thinking:
         lost = np.append(source.current & source.has("thinking"), False)
         lost[sources[sent.column("thoughts", thoughts) == source.column("thoughts", thoughts)[sources]]] = False
         yield from (Fault("thinking_changed", int(index)) for index in np.flatnonzero(lost))

@@ -255,6 +255,11 @@ class History:
     def query(self) -> str:
         return "" if self.query_index is None else self.messages[self.query_index].text
 
+    @property
+    def keeps_running_thinking(self) -> bool:
+        """Where thinking is bound to its history, an edit voids it in any case."""
+        return self.format.keeps_running_thinking and "bound_thinking" not in self.envelope.rules
+
     @cached_property
     def current(self) -> np.ndarray:
         """The request being served: the query, and the tool call or the thinking that is still running."""
@@ -267,7 +272,7 @@ class History:
         last = self.messages[end]
         if last.role == "tool" or last.calls or last.block_ids or last.refers_to or self.query_index is None:
             mask[end] = True
-            if self.format.keeps_running_thinking:
+            if self.keeps_running_thinking:
                 start = self.turn_starts[-1]
                 mask[start:] |= self.has("thinking")[start:]
         return mask

@@ -37,6 +37,11 @@ class Reason(IntEnum):
         return "dropped" if self < Reason.SUMMARISED else "summarised"
 
     @property
+    def label(self) -> str:
+        """As the report words it."""
+        return {Reason.MASKED: "cleared", Reason.EDITED: "rewritten"}.get(self, self.action)
+
+    @property
     def explanation(self) -> str:
         return _EXPLANATIONS[self]
 
@@ -45,7 +50,7 @@ _EXPLANATIONS = (
     "not chosen",
     "no room in the budget",
     "condensed into a summary",
-    "tool result replaced by a placeholder",
+    "an old tool result or call, replaced by a short note",
     "chosen",
     "belongs with a kept message",
     "a user message must come first",

@@ -116,7 +116,12 @@ def _shrink(history: History, fails: Callable[[History], bool]) -> History:
         for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span)):
             rest = history.messages[:start] + history.messages[end:]
             speakers = [message.role for message in rest if message.role != "system"]
-            if start < end and speakers[:1] == ["user"] and rest[-1].role in ("user", "tool"):
+            if (
+                start < end
+                and (speakers[:1] == ["user"] or rest[:1] == history.messages[:1] != [])
+                and rest
+                and rest[-1].role in ("user", "tool")
+            ):
                 smaller = History(rest, history.format, history.envelope)
                 if len(input_faults(smaller)) <= faults_before and fails(smaller):
                     history = smaller

@@ -70,7 +70,7 @@ class Account:
             warm = min(audit.warm_tokens(self.conversation), ends[-1] if output.pruned.unchanged else ends[0])
             reuse = reuse._replace(recent=warm, recent_entry=warm)
         elif step.position in self.sizes.cuts:  # every cell gains from the agent's own cut, so each pays for it
-            reuse = reuse._replace(recent=ends[0], prefix=0, recent_entry=ends[0], entry=0)
+            reuse = reuse._replace(recent=ends[0], prefix=0, recent_entry=ends[0], entry=0, broke=1)
         self.last_sent, calls = number, self._new(output.calls)
         if number in self.weights:
             read, written = sum(c.prompt_tokens for c in calls), sum(c.completion_tokens for c in calls)

@@ -1,6 +1,8 @@
 """The models of a run, built from its settings."""
 
+import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -8,7 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from prunebench.billing.price_list import PriceList, listed
-from prunebench.errors import ConfigError, unknown
+from prunebench.errors import ConfigError, PrunebenchError, unknown
 from prunebench.history.tokens import Tokenizer
 from prunebench.imports import import_function, name_of
 from prunebench.models.cache import DiskCache
@@ -142,11 +144,16 @@ class Bench:
         return list({model.name: model for strategy in strategies for model in strategy.uses(self.models)}.values())
 
     def prepare(self, strategies: Iterable[Strategy]) -> None:
-        """A model that cannot be had stops the run here, and conversions end before any model takes memory."""
+        """Download and convert this run's local models while it gets going. Whoever needs one first waits for it."""
         roles = [role for role in (self.answerer, self.judge_if_needed) if role]
-        for model in (*self.models_of(strategies), *(model for role in roles for model in role.models)):
-            if isinstance(model, CrossEncoder | Seq2Seq):
-                model.prepare()
+        used = (*self.models_of(strategies), *(model for role in roles for model in role.models))
+
+        def prepare_each() -> None:
+            with suppress(PrunebenchError):  # it comes again at the model's first use, and stops the run there
+                for model in (model for model in used if isinstance(model, CrossEncoder | Seq2Seq)):
+                    model.prepare()
+
+        threading.Thread(target=prepare_each, daemon=True).start()
 
     @property
     def writer(self) -> LanguageModel:

@@ -98,7 +98,7 @@ def _fitted(profile: Profile, options: RunOptions) -> tuple[Grid, list[str]]:
         "top_k": {"top_k": [3, 10, 20], "threshold": [None, 0.3, 0.5]},
         "rir": {"threshold": [0.1, 0.3, 0.5, 0.65], "max_tokens": budgets(0.25)},
         "hybrid": {"max_tokens": budgets(0.05, 0.12, 0.25)},
-        "llm_prompt": {"max_turns": [2, 4], "shortlist": 4, "max_tokens": budgets(0.5)},
+        "llm_prompt": {"max_turns": [2, 3], "shortlist": 3, "max_tokens": budgets(0.5)},
         "empty": {},
         "random": {"max_tokens": budgets(0.25)},
         "oracle": {},

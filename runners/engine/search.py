@@ -3,8 +3,6 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-import numpy as np
-
 from prunebench.deciding import choice
 from prunebench.deciding.comparison import Goal, against_full
 from prunebench.deciding.rule import Verdict
@@ -13,6 +11,7 @@ from prunebench.store import Cell
 
 ROUNDS = (3, 6, 12, 30)  # conversations, after each of which the cells that have clearly lost stop
 CLEAR_LOSS, ENOUGH_CASES = 0.15, 15  # beyond the tolerance; with too few conversations for an interval, this also does
+CLEARLY_DEARER = 2.0
 FINALISTS = 3
 
 
@@ -75,9 +74,13 @@ def _has_lost(scores: Scores, row: int, goal: Goal) -> bool:
         return False
     outcome = against_full(scores, row, goal)
     clearly_worse = any(
-        finding.loss > goal.allows(finding.metric) + CLEAR_LOSS and len(scores.paired(finding.metric, row)[0]) >= ENOUGH_CASES
+        finding.loss > goal.allows(finding.metric) + CLEAR_LOSS
+        and len(scores.paired(finding.metric, row)[0]) >= ENOUGH_CASES
         for finding in outcome.findings
     )
-    # Pruning may cost more on short conversations and still pay on long ones, so only quality stops a cell.
+    # Pruning may cost more on short conversations and still pay on long ones, so a little more does not stop a cell.
     fails = any(finding.verdict is Verdict.FAIL and finding.metric != "cost" for finding in outcome.findings)
-    return clearly_worse or fails or not scores.sound[row]
+    price, worst = choice.price(scores, row, goal), outcome.worst
+    is_dear = price > CLEARLY_DEARER and choice.full_fits(scores, goal)
+    both_worse = price > 1 and worst is not None and worst.loss > goal.allows(worst.metric) and choice.full_fits(scores, goal)
+    return clearly_worse or fails or is_dear or both_worse or not scores.sound[row]

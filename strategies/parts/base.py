@@ -68,6 +68,11 @@ class Strategy(Settings):
         """The strategies that do the work: this one, or a chain's steps."""
         return [self]
 
+    @property
+    def edits_rarely(self) -> bool:
+        """Whether it mostly appends to its last output, so that thinking made since an edit is worth keeping."""
+        return False
+
     def rank(self, request: Request) -> Ranking:
         raise NotImplementedError(f"{type(self).__name__} must define rank or prune")
 

@@ -19,7 +19,7 @@ READ, REWRITE = 0.1, 1.15  # a cached token's price, and what writing it again c
 CACHE_SECONDS = 300
 NOTE_TOKENS = 40
 HORIZON = 30  # the requests over which an edit must repay itself
-LEAST_CLEARED = 6000  # tokens
+LEAST_CLEARED, SHORT_HISTORY = 6000, 20_000  # tokens
 USUAL_TOKENS, SIZE_EXPONENT = 2000, 0.4  # a round larger than this stays a little less long
 
 
@@ -76,11 +76,11 @@ def _output(history: History, walk: Walk) -> Pruned:
 
 def _decide(walk: Walk, request: Request, rounds: Rounds, terms: Terms) -> Walk:
     sizes, done = rounds.sizes.copy(), list(walk.sizes)
-    saving = np.maximum(sizes - NOTE_TOKENS, 0) * rounds.clearable
+    saving = np.maximum(sizes * (1 - notes.NOTED_SHARE) - NOTE_TOKENS, 0) * rounds.clearable
     sizes[done], saving[done] = list(walk.sizes.values()), 0
     budget = (terms.max_tokens or np.inf) - request.models.tokenizer.of_envelope(request.history)
     overflows = sizes.sum() > budget
-    if saving.sum() < LEAST_CLEARED and not overflows:
+    if (saving.sum() < LEAST_CLEARED or rounds.sizes.sum() < SHORT_HISTORY) and not overflows:
         return replace(walk, said=rounds.said)
     due = saving * ~_in_use(rounds, terms, tight=overflows)
     # For an edit from each round on: what it clears, and what it costs. The last round is written in any case.

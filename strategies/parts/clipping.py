@@ -22,7 +22,9 @@ def clip_running_step(request: Request, overflow: BudgetError) -> Pruned:
     The other half is left for the earlier history. Raises the overflow again where they are not its cause.
     """
     history, tokenizer = request.history, request.models.tokenizer
-    running = np.flatnonzero(history.units_with(history.current)[history.unit_of] & history.has("tool"))
+    running = np.flatnonzero(
+        history.units_with(history.current & history.has("tool"))[history.unit_of] & history.has("tool")
+    )
     messages = [history.messages[index] for index in running]
     room = overflow.budget - overflow.required + sum(map(tokenizer.of_message, messages))
     if not messages or room <= 0:

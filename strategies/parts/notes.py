@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from itertools import chain, repeat
+from itertools import accumulate, chain, repeat
 from typing import Any
 
 from prunebench.formats.base import Format
@@ -12,6 +12,7 @@ from prunebench.history.text import identifiers
 
 HEADING = "[Cleared to save room. Call a tool again for anything that you need from it.]"
 SHORT = 80  # characters; a value up to this long is noted whole
+NOTED_SHARE = 0.12
 _PATH = re.compile(r"[\w@~.:-]*(?:[/\\][\w@. -]+)+|[\w-]+\.[A-Za-z]\w{0,4}")
 _JSON_TEXT = re.compile(r':\s*"([^"\\]{3,40})"')
 _LINE_NUMBER = re.compile(r"^ *\d+[→\t:|]", re.M)
@@ -86,5 +87,7 @@ def _values(text: str, noted: set[str], most: int) -> str:
     text = _LINE_NUMBER.sub("", text[:200_000])
     found = dict.fromkeys([*sorted(identifiers(text), key=lambda value: "/" not in value), *_JSON_TEXT.findall(text)])
     new = [value for value in found if value not in noted][:most]
+    room = max(2 * SHORT, NOTED_SHARE * len(text))  # a listing is nearly all ids, and noting them all would save nothing
+    new = [value for value, used in zip(new, accumulate(map(len, new)), strict=True) if used <= room]
     noted.update(new)
     return " ".join(new)

@@ -36,7 +36,7 @@ class Rounds:
         sizes = np.add.reduceat(each, starts)
         is_round = history.units_with(history.has("tool")) & history.units_with(history.has("calls"))
         pinned = history.units_with(history.has("protected") | (facts[:, FIXED] > 0))
-        holds_more = history.has("asks") | (history.has("thinking") & history.format.keeps_running_thinking)
+        holds_more = history.has("asks") | (history.has("thinking") & history.keeps_running_thinking)
         return cls(
             facts[:, SAID] + history.has("protected") / 2,
             facts[:, TIME],

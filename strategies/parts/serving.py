@@ -70,8 +70,8 @@ def _with_bound_thinking(strategy: Strategy, request: Request, pruned: Pruned) -
     for index in np.flatnonzero(history.has("thinking")).tolist():
         if index not in made_after:
             made_after[index] = _sent_before(strategy, request, index)
-    start = 0
-    while stale := _first_stale(pruned, made_after, start):
+    start, survives_edits = 0, all(part.edits_rarely or part.foreign for part in strategy.parts)
+    while stale := _first_stale(pruned, made_after, start, survives_edits):
         start, index = stale
         if _is_foreign(strategy):
             return replace(pruned, unbound=(index,))
@@ -91,14 +91,17 @@ def _sent_before(strategy: Strategy, request: Request, index: int) -> int | None
         return None
 
 
-def _first_stale(pruned: Pruned, made_after: dict[int, int | None], start: int) -> tuple[int, int] | None:
+def _first_stale(
+    pruned: Pruned, made_after: dict[int, int | None], start: int, survives_edits: bool
+) -> tuple[int, int] | None:
     """Its place in the output, and its index in the history."""
     output = pruned.output
     for place in (start + np.flatnonzero(output.has("thinking")[start:] & ~output.has("binds_next")[start:])).tolist():
         index, first = int(pruned.sources[place]), place
         while first and index - (place - first) > 0 and pruned.history.has("assistant")[index - (place - first) - 1]:
             first -= 1
-        if made_after.get(index) != int(pruned.prefix_hashes[first]):
+        follows_an_edit = not survives_edits and not np.array_equal(pruned.order[:place], np.arange(index))
+        if follows_an_edit or made_after.get(index) != int(pruned.prefix_hashes[first]):
             return place, index
     return None
 

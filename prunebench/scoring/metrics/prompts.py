@@ -28,7 +28,7 @@ class Tokens(Expense):
 
 
 class TokensKept(Expense):
-    name, label, pattern, place, needs = "tokens_kept", "Tokens kept", "{:.0%}", 72, "history"
+    name, label, pattern, place, needs = "tokens_kept", "Tokens kept (mean share)", "{:.0%}", 72, "history"
     meaning = "a prompt's tokens as a share of the full history's, averaged over probes"
 
     def score(self, trial: Trial) -> float:

@@ -1,0 +1,138 @@
+"""Every pruner on agents' runs, tau-bench and LoCoMo. It writes the tables and the plot of docs/comparison.md.
+
+python -m benchmarks.comparison CLAUDE_CODE_FOLDER PI_FILE SWE_AGENT_FOLDER TAU_BENCH_FILE LOCOMO_FILE
+"""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import matplotlib
+import pandas as pd
+
+import prunebench
+from benchmarks import generated
+from golden_datasets import load
+from reports import figures, wording
+from reports.style import style_of
+
+PAGE = Path(__file__).parent.parent / "docs/comparison.md"
+PEERS = ["langchain_clear", "agents_trim", "anthropic_clear"]
+COLUMNS = {
+    **{"cost_ratio": "bill", "cost_ratio_with_rereads": "with re-reads", "state_kept": "values kept"},
+    **{"quotes_kept": "quotes kept", "evidence_recall": "evidence", "valid": "valid"},
+}
+
+
+class Group(NamedTuple):
+    """Pruners that run on the same part of a set. The slow ones get a small part."""
+
+    strategies: list[Any]
+    settings: dict[str, Any]
+
+
+def _sets(folder: Path, claude_code: str, pi: str, swe_agent: str, tau_bench: str, locomo: str) -> dict[str, Group]:
+    for run in sorted(file for file in Path(claude_code).glob("*.jsonl") if file.stat().st_size)[1::2]:
+        shutil.copy(run, folder)  # working_set was tuned on the others
+
+    def sized(budget: int) -> list[Any]:
+        budgeted = [{"name": name, "max_tokens": budget} for name in ("stepped_fifo", "fifo", "langchain_trim")]
+        return ["working_set", *budgeted, "sliding_window", *PEERS]
+
+    masks = [{"name": "mask_tool_results", "batch_tokens": [0, 20_000]}]
+    dial = [{"name": "working_set", "aggressiveness": [0.0, 1.0]}]
+    retrieval = [{"name": name, "max_tokens": 4000} for name in ("hybrid", "rir")] + ["top_k"]
+    with_a_model = ["litellm_trim", "langchain_summarize"]
+    chats = generated.write(folder.parent / "joined.jsonl", _joined(locomo))
+    in_a_chat = {"data": chats, "probes": 150, "replay_requests": 60}
+    return {
+        "Claude Code": Group(sized(60_000) + masks + dial, {"data": folder}),
+        "Claude Code, a sample": Group(
+            ["working_set", *with_a_model], {"data": folder, "limit": 2, "probes": 8, "replay_requests": 8}
+        ),
+        "pi": Group(sized(60_000) + masks, {"data": pi}),
+        "SWE-agent": Group(sized(8000) + masks + with_a_model, {"data": swe_agent}),
+        "tau-bench": Group(sized(4000) + masks[:1] + retrieval + with_a_model, {"data": tau_bench, "limit": 40}),
+        "tau-bench, a sample": Group(
+            ["working_set", "llmlingua2", "llm_prompt", "summarize"], {"data": tau_bench, "limit": 3}
+        ),
+        "LoCoMo, five joined": Group([*sized(60_000), *dial, *retrieval[:2]], in_a_chat),
+    }
+
+
+def _joined(locomo: str) -> list[dict[str, Any]]:
+    """The last five conversations end to end, on which nothing was fitted. With no times, the cache never lapses."""
+    messages, probes = list[dict[str, Any]](), []
+    for conversation in load(locomo)[5:]:
+        for probe in (probe for probe in conversation.probes if probe.evidence):
+            evidence = [len(messages) + index for index in probe.evidence]
+            probes.append({"probe": f"{conversation.id} {probe.id}", "question": probe.question, "evidence": evidence})
+        messages += [
+            {key: value for key, value in m.raw.items() if key != "timestamp"} for m in conversation.history.messages
+        ]
+    lines = [{"id": index, "message": message} for index, message in enumerate(messages)]
+    return [{"prunebench_golden": 1, "conversation": "joined"}, *lines, *probes]
+
+
+def _table(group: Group, folder: Path, number: int) -> pd.DataFrame:
+    job = {"answerer": "none", "grid": {}, "summariser.model": "google/flan-t5-small", "out": folder / f"run-{number}"}
+    rows = prunebench.sweep(strategies=group.strategies, **job, **group.settings).summary
+    rows = rows[rows.strategy != "full"]
+    means = rows.pivot(index=["strategy", "params"], columns="metric", values="mean")
+    failed = rows[rows.metric == "valid"].set_index(["strategy", "params"]).n_unscored
+    return (
+        means.reindex(columns=list(COLUMNS)).dropna(axis=1, how="all").assign(failed=failed).sort_values("cost_ratio")
+    )
+
+
+def _markdown(title: str, table: pd.DataFrame) -> str:
+    metrics = [name for name in COLUMNS if name in table]
+    lines = [
+        f"### {title}",
+        "",
+        "| pruner | " + " | ".join(COLUMNS[name] for name in metrics) + " |",
+        "|---" * (len(metrics) + 1) + "|",
+    ]
+    for (strategy, params), row in table.iterrows():
+        settings = "".join(f" {name}={value}" for name, value in json.loads(params).items())
+        shown = [
+            wording.MISSING if pd.isna(row[name]) else f"{row[name]:.{2 if 'cost' in name else 3}f}" for name in metrics
+        ]
+        unscored = f" ({row['failed']:.0f} unscored)" * bool(row["failed"])
+        lines.append(f"| `{strategy}{settings}`{unscored} | {' | '.join(shown)} |")
+    return "\n".join(lines)
+
+
+def _plot(tables: dict[str, pd.DataFrame]) -> None:
+    shown = {title: table for title, table in tables.items() if "sample" not in title}
+    with matplotlib.rc_context(figures.SETTINGS):
+        figure, panels = figures.panels(
+            "What each pruner keeps for its bill: up and left is better", len(shown), 3.2, 3.0
+        )
+        for panel, (title, table) in zip(panels, shown.items(), strict=True):
+            kept = "evidence_recall" if "evidence_recall" in table else "state_kept"
+            for (strategy, _), row in table.iterrows():
+                colour, marker = style_of(strategy)
+                panel.plot(min(row["cost_ratio"], 2), row[kept], marker, color=colour, label=strategy, alpha=0.85)
+            panel.axvline(1, color="black", linewidth=1, linestyle="--", label="no pruning")
+            panel.set(title=title, xlabel="Bill over no pruning (capped at 2)", ylabel=COLUMNS[kept])
+        figures.add_legend(figure, panels)
+        figure.savefig(PAGE.with_suffix(".png"), dpi=90)
+
+
+def main(*paths: str) -> None:
+    with TemporaryDirectory() as name:
+        (folder := Path(name, "held out")).mkdir()
+        sets = _sets(folder, *paths)
+        tables = {title: _table(group, Path(name), number) for number, (title, group) in enumerate(sets.items())}
+    _plot(tables)
+    text = "\n\n".join(_markdown(title, table) for title, table in tables.items())
+    PAGE.write_text(re.sub(r"(?s)(?<=## Results\n).*", lambda _: f"\n{text}\n", PAGE.read_text("utf-8")), "utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,48 @@
+"""Each request's prompt under each cell: its size, the part that was cached, and whether the cache broke."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from prunebench.billing import traffic
+from prunebench.billing.price_list import PriceList
+from prunebench.store import Json, pack, unpack
+
+POINTS = 1_000_000  # in a whole page; past that, neighbouring requests are averaged
+FEWEST_POINTS = 40
+
+
+class Turns(NamedTuple):
+    request: np.ndarray  # counted from 1
+    tokens: np.ndarray
+    cached: np.ndarray
+    breaks: np.ndarray
+    spent: np.ndarray  # so far
+
+
+def turns(record: Json, label: str, prices: PriceList | None) -> Turns | None:
+    replay = record["replay"].get(label, {})
+    if "curve" in replay:  # a run folder of version 1 knows nothing of the cache
+        request, tokens, spent = map(np.array, replay["curve"])
+        return Turns(request, tokens, tokens * 0, tokens * 0, spent)
+    if "traffic" not in replay or not prices:
+        return None
+    table = unpack(replay["traffic"], traffic.ROW)
+    bill, usual = traffic.bill(table, record["models"], prices), prices.of(record["models"][-1])
+    broke = (table["broke"] > 0) | (table["gap"] > (usual.cache_seconds or math.inf))
+    breaks = broke & usual.caching & (table["tokens"] >= usual.cache_minimum)
+    return Turns(table["step"] + 1, table["tokens"], bill.read, breaks, np.cumsum(bill.dollars * table["weight"]))
+
+
+def packed(found: Turns, series: int) -> Json:
+    """For the page, which holds this many such series."""
+    count = len(found.request)
+    starts = np.unique(
+        np.linspace(0, count, min(count, max(FEWEST_POINTS, POINTS // series)), endpoint=False).astype(int)
+    )
+    sizes, unit = np.diff(starts, append=count), math.ceil(found.tokens.max() / 2000) if series > 500 else 1
+    tokens, cached = (np.add.reduceat(values, starts) / sizes / unit for values in (found.tokens, found.cached))
+    columns = [found.request[starts], tokens, cached, np.add.reduceat(found.breaks.astype(int), starts)]
+    steps = np.diff(np.round(columns).astype("<i4"), prepend=np.int32(0))  # differences compress far better
+    return {"steps": pack(steps), "unit": unit, "cost": round(float(found.spent[-1]), 6), "shown": count}

@@ -1,0 +1,348 @@
+"""Agents' transcripts, gateways' calls, traces and tables, and the bill that they record."""
+
+import csv
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import prunebench
+from golden_datasets import load
+from prunebench.errors import InputError
+from tests.helpers import ROOT, agent_run, assistant, means, tool_round, user, write_lines
+
+pytestmark = pytest.mark.usefixtures("no_plots", "command")
+LOGS = ROOT / "tests/logs"
+CALL = {"id": "a", "type": "function", "function": {"name": "read", "arguments": '{"path": "a.py"}'}}
+STEPS = [
+    [user("Fix it.")],
+    [user("Fix it."), assistant(None, tool_calls=[CALL]), {"role": "tool", "tool_call_id": "a", "content": "x = 1"}],
+]
+REPLIES = [assistant(None, tool_calls=[CALL]), assistant("Done.")]
+PARTS = [
+    {"role": "user", "parts": [{"type": "text", "content": "Fix it."}]},
+    {"role": "assistant", "parts": [{"type": "tool_call", "id": "a", "name": "read", "arguments": {"path": "a.py"}}]},
+    {"role": "tool", "parts": [{"type": "tool_call_response", "id": "a", "response": "x = 1"}]},
+    {"role": "assistant", "parts": [{"type": "text", "content": "Done."}]},
+]
+
+
+def flat(prefix, node):
+    if isinstance(node, dict | list):
+        pairs = node.items() if isinstance(node, dict) else enumerate(node)
+        return {name: value for key, child in pairs for name, value in flat(f"{prefix}.{key}", child).items()}
+    return {} if node is None else {prefix: node}
+
+
+def inference(messages):
+    return [
+        {"message": m | {"tool_calls": [{"tool_call": call} for call in m.get("tool_calls", [])]}} for m in messages
+    ]
+
+
+def genai(length):
+    return {"gen_ai.input.messages": json.dumps(PARTS[:length]), "gen_ai.output.messages": json.dumps([PARTS[length]])}
+
+
+def text(words):
+    return [{"type": "text", "text": words}]
+
+
+ONE_RUN = {
+    "codex": [
+        {"type": "response_item", "payload": item}
+        for item in (
+            user("Fix it."),
+            {"type": "function_call", "call_id": "a", **CALL["function"]},
+            {"type": "function_call_output", "call_id": "a", "output": "x = 1"},
+            assistant("Done."),
+        )
+    ],
+    "pi": [
+        {"type": "message", "message": message}
+        for message in (
+            user("Fix it."),
+            assistant([{"type": "toolCall", "id": "a", "name": "read", "arguments": {"path": "a.py"}}]),
+            {"role": "toolResult", "toolCallId": "a", "content": text("x = 1")},
+            assistant(text("Done.")),
+        )
+    ],
+    "openhands": [
+        {"kind": "MessageEvent", "source": "user", "llm_message": {"content": text("Fix it.")}},
+        {"kind": "ActionEvent", "id": "a", "tool_name": "read", "action": {"path": "a.py"}},
+        {"kind": "ObservationEvent", "action_id": "a", "observation": {"content": text("x = 1")}},
+        {"kind": "MessageEvent", "source": "agent", "llm_message": {"content": text("Done.")}},
+    ],
+    "swe_agent": [
+        {
+            "history": [
+                m | {"agent": "main"}
+                for m in (*STEPS[1][:2], {"role": "tool", "tool_call_ids": ["a"], "content": "x = 1"}, REPLIES[1])
+            ]
+        }
+    ],
+    "atif": [
+        {
+            "schema_version": "ATIF-v1.5",
+            "steps": [
+                {"source": "user", "message": "Fix it."},
+                {
+                    "source": "agent",
+                    "tool_calls": [{"tool_call_id": "a", "function_name": "read", "arguments": {"path": "a.py"}}],
+                    "observation": {"results": [{"source_call_id": "a", "content": "x = 1"}]},
+                },
+                {"source": "agent", "message": "Done."},
+            ],
+        }
+    ],
+    "litellm": [
+        {"call_type": "acompletion", "messages": sent, "response": {"choices": [{"message": reply}]}}
+        for sent, reply in zip(STEPS, REPLIES, strict=True)
+    ],
+    "genai": [{"span_id": "s", "attributes": genai(length)} for length in (3, 1)],
+    "otlp": [
+        {
+            "resourceSpans": [
+                {
+                    "scopeSpans": [
+                        {
+                            "spans": [
+                                {"attributes": [{"key": k, "value": {"stringValue": v}} for k, v in genai(n).items()]}
+                                for n in (1, 3)
+                            ]
+                        }
+                    ]
+                }
+            ]
+        }
+    ],
+    "openinference": [
+        {
+            "span_id": "s",
+            "attributes": flat("llm.input_messages", inference(sent)) | flat("llm.output_messages", inference([reply])),
+        }
+        for sent, reply in zip(STEPS, REPLIES, strict=True)
+    ],
+    "langfuse": [
+        {
+            "trace": {},
+            "observations": [
+                {"type": "GENERATION", "input": json.dumps(sent), "output": reply}
+                for sent, reply in zip(STEPS, REPLIES, strict=True)
+            ],
+        }
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", ONE_RUN)
+def test_each_kind_of_log_gives_the_same_run(kind):
+    (run,) = load(write_lines("log.jsonl", ONE_RUN[kind]))
+    assert [m.content for m in run.history.messages] == ["Fix it.", 'read({"path": "a.py"})', "x = 1", "Done."]
+    assert [step.position for step in run.steps] == [1, 3] and run.history.messages[2].results[0].id == "a"
+
+
+def test_a_split_reply_is_one_request_and_its_usage_counts_once():
+    (run,) = load(LOGS / "split_reply.jsonl")
+    reply = run.history.messages[1]
+    assert len(run.steps) == 2 and reply.text and len(reply.calls) == 2 and run.steps[0].usage.prompt == 9004
+
+
+def test_calls_are_stitched():
+    assert [len(conversation.steps) for conversation in load(LOGS / "per_call_log.jsonl")] == [3, 2]
+
+
+def event(id, parent, role, words, **fields):
+    return {
+        "type": role,
+        "uuid": id,
+        "parentUuid": parent,
+        "sessionId": "s",
+        "message": {"id": id, "role": role, "content": words},
+        **fields,
+    }
+
+
+def test_branches_side_chains_and_compactions_are_one_conversation(sweep):
+    main = [
+        event("1", None, "user", "Go"),
+        event("2", "1", "assistant", "A"),
+        event("3", "2", "user", "More"),
+        event("4", "3", "assistant", "B"),
+    ]
+    branch = [event("5", "2", "user", "Other"), event("6", "5", "assistant", "C")]
+    compacted = [
+        {"type": "system", "subtype": "compact_boundary", "uuid": "7"},
+        event("8", "7", "user", "So far"),
+        event("9", "8", "assistant", "D"),
+    ]
+    Path("logs").mkdir()
+    write_lines("logs/s.jsonl", main + branch + compacted)
+    write_lines(
+        "logs/agent-1.jsonl",
+        [event("a", None, "user", "Look", isSidechain=True), event("b", "a", "assistant", "E", isSidechain=True)],
+    )
+    found = prunebench.describe("logs")
+    assert (found["conversations"], found["stretches"], found["requests"]) == (1, 4, 5)
+    run = sweep(data="logs", strategy="full")
+    assert means(run, "full", "cost") == pytest.approx([found["modelled_cost"]]) and means(
+        run, "full", "valid", "n_cases"
+    ) == [5]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_interleaved_calls_with_retries_come_back_as_the_same_conversations(seed):
+    draw, logs, waiting = random.Random(seed), [], []
+    for number in range(draw.randint(1, 6)):
+        log = [
+            {"role": "system", "content": "Be brief. " * 500},
+            user(draw.choice(["Hi", f"I am {number}"])),
+            assistant("Hello."),
+            user(f"Case {number}"),
+        ]
+        for step in range(draw.randint(0, 4)):
+            log += (
+                tool_round("a", {"id": f"X-{step}"}, f"X-{step + 1}")
+                if draw.random() < 0.5
+                else [assistant("And?"), user("Yes")]
+            )
+        logs.append([*log, assistant("Bye.")])
+        waiting.append([(logs[-1][:at], reply) for at, reply in enumerate(logs[-1]) if reply["role"] == "assistant"])
+    calls = []
+    while waiting := [steps for steps in waiting if steps]:
+        sent, reply = draw.choice(waiting).pop(0)
+        marked = sent[-1] | {
+            "content": [{"type": "text", "text": sent[-1]["content"], "cache_control": {"type": "ephemeral"}}]
+        }
+        request, answered = {"messages": [*sent[:-1], marked]}, {"choices": [{"message": reply}]}
+        responses = draw.choice([[answered], [{"error": "busy"}, answered], [answered] * 2])
+        calls += [{"request": request, "response": response} for response in responses]
+
+    def read(path):
+        found = sorted(
+            ([m.content for m in c.history.messages], [(p.position, p.state) for p in c.probes]) for c in load(path)
+        )
+        described = prunebench.describe(path)
+        return found, described["conversations"], round(described["modelled_cost"], 9)
+
+    assert read(write_lines("calls.jsonl", calls)) == read(write_lines("whole.jsonl", logs))
+
+
+def test_a_history_that_the_application_already_cut_is_one_conversation():
+    log = [message for n in range(6) for message in (user(f"Q{n}"), assistant(f"A{n}"))]
+    calls = [
+        {"request": {"messages": log[max(0, at - 3) : at]}, "response": {"message": log[at]}} for at in range(1, 12, 2)
+    ]
+    found = prunebench.describe(write_lines("calls.jsonl", calls))
+    assert (found["conversations"], found["requests"]) == (1, 6) and "already cut" in found["notes"][0]
+
+
+def billed_run(lost_at=()):
+    """Twelve requests a minute apart, of 20,000 tokens and then 2,000 more each, nearly all missing from the log."""
+    events = [event("u0", None, "user", "Go", timestamp="2026-03-02T09:00:00Z")]
+    for n in range(12):
+        read = 0 if n in (0, *lost_at) else 18_000 + 2000 * n
+        usage = {
+            "input_tokens": 0,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": 20_000 + 2000 * n - read,
+            "output_tokens": 100,
+        }
+        reply = event(f"a{n}", f"u{n}", "assistant", f"Step {n}")
+        reply["message"] |= {"model": "claude-sonnet-4-5", "usage": usage}
+        events += [
+            reply,
+            event(f"u{n + 1}", f"a{n}", "user", "word " * 1500, timestamp=f"2026-03-02T09:{n + 1:02}:00Z"),
+        ]
+    return write_lines("run.jsonl", events)
+
+
+def test_the_modelled_bill_matches_the_one_on_paper(sweep):
+    on_paper = (42_000 * 3.75 + sum(range(20_000, 42_000, 2000)) * 0.3 + 1200 * 15) / 1e6
+    found = prunebench.describe(billed_run(), conversations_per_month=100)
+    assert found["recorded_cost"] == pytest.approx(on_paper) and found["modelled_cost"] == pytest.approx(on_paper)
+    assert found["unlogged_tokens"] == pytest.approx(20_000, abs=20) and found["monthly_cost"] == pytest.approx(
+        100 * on_paper
+    )
+    assert sum(found["parts"].values()) == pytest.approx(on_paper) and found["lost_caches"]["count"] == 0
+    assert means(sweep(data="run.jsonl", strategy="full"), "full", "cost") == pytest.approx([on_paper])
+
+
+def test_lost_caches_are_in_the_headline(sweep):
+    lost = prunebench.describe(billed_run(lost_at=(4, 8)))["lost_caches"]
+    assert lost == {"count": 2, "after_a_pause": 0, "cost": pytest.approx((26_000 + 34_000) * 3.45 / 1e6)}
+    assert "lost 2 times" in sweep(data="run.jsonl", strategy="fifo").recommendation.sentence
+
+
+def test_a_run_is_repriced_with_no_model(sweep, command):
+    job = {"data": [agent_run(8)], "strategy": "mask_tool_results"}
+    run = sweep(**job)
+    for prices in ({"model": "gpt-4.1"}, {"input": 7}):
+        repriced = prunebench.report(run, prices=prices, out="repriced")
+        assert means("repriced", "mask_tool_results", "cost") == pytest.approx(
+            means(sweep(**job, prices=prices), "mask_tool_results", "cost")
+        )
+    assert "overridden" in repriced.recommendation.prices
+    assert "looks like dollars" in command("report", f"run={run.path}", "prices.cache_write=3.75").out
+    assert "is not known" in command("report", f"run={run.path}", "prices.model=no-such").err
+
+
+def test_a_long_prompt_costs_more_where_the_model_says_so():
+    usage = {"input_tokens": 300_000, "output_tokens": 1000}
+    call = {
+        "request": {"model": "claude-sonnet-4-5", "messages": [user("Hi")]},
+        "response": assistant("Hello", usage=usage),
+    }
+    found = prunebench.describe([call], prices={"caching": False})
+    assert [found["recorded_cost"], found["modelled_cost"]] == pytest.approx([(300_000 * 6 + 1000 * 22.5) / 1e6] * 2)
+
+
+def test_a_lost_quote_shows_and_is_paid_for_again(sweep):
+    def forgetful(messages):
+        return [m | {"content": "gone"} if m["role"] == "tool" else m for m in messages]
+
+    run = sweep(data=[agent_run(8)], strategies=[forgetful])
+    assert means(run, "full", "quotes_kept") == [1] and means(run, "forgetful", "quotes_kept", "n_cases") == [2]
+    assert means(run, "forgetful", "quotes_kept") == [0] and means(run, "full", "cost_with_rereads") == means(
+        run, "full", "cost"
+    )
+    assert means(run, "forgetful", "cost_with_rereads")[0] > 2 * means(run, "forgetful", "cost")[0]
+
+
+@pytest.mark.parametrize("name", ["order_number.csv", "past_midnight.csv", "zone_names.csv", "newest_first.jsonl"])
+def test_rows_come_in_their_order(name):
+    (found,) = load(LOGS / "tables" / name)
+    assert [m.text.partition(":")[0] for m in found.history.messages] == ["first", "second", "third", "fourth"]
+
+
+def test_a_guess_at_a_column_is_checked():
+    assert len(load(LOGS / "tables/ticket_id.csv")) == 2
+    assert prunebench.describe(LOGS / "tables/message_number.csv")["columns"]["content"] == "text"
+    with pytest.raises(InputError, match="line 4"):
+        load(LOGS / "tables/missing_id.jsonl")
+    Path("odd.csv").write_text(
+        (LOGS / "tables/ticket_id.csv").read_text().replace("ticket_id", "Ref").replace("content", "Said")
+    )
+    with pytest.raises(InputError, match=r"columns\.conversation"):
+        load("odd.csv", columns={"content": "Said"})
+    assert len(load("odd.csv", columns={"content": "Said", "conversation": "Ref"})) == 2
+
+
+def test_limits_hold_around_the_messages_and_inside_a_cell():
+    deep = json.loads("[" * 150 + "]" * 150)
+    for field, value in (("tools", deep), ("system", "x" * 33_000_000)):
+        with pytest.raises(InputError, match=f"'{field}' .*limit"):
+            load([{field: value, "messages": [user("Hi")]}])
+    with open("deep.csv", "w", newline="") as file:
+        csv.writer(file).writerows([["role", "content", "tool_calls"], ["assistant", "", "[" * 100_000]])
+    with pytest.raises(InputError, match=r"line 2.*limit"):
+        load("deep.csv")
+
+
+def test_a_large_array_streams(monkeypatch):
+    monkeypatch.setattr("golden_datasets.readers.records.STREAMED_BYTES", 10)
+    Path("many.json").write_text(
+        "\ufeff " + json.dumps([{"messages": [user("Hi"), assistant(str(n))]} for n in range(3)]), "utf-8"
+    )
+    assert [conversation.history.messages[1].text for conversation in load("many.json")] == ["0", "1", "2"]
