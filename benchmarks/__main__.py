@@ -11,7 +11,7 @@ benchmarks: dict[str, Callable[[], object]] = {
     "describe": lambda: logs.main(arguments.agent_runs),
     "long_loop": scaling.long_loop,
     "large_report": scaling.large_report,
-    "agent_search": lambda: arguments.agent_runs and searching.agents(arguments.agent_runs),
+    "agent_search": lambda: searching.agents(arguments.agent_runs),
     "chat_search": searching.chats,
     "scaling": scaling.main,
     "first_run": scaling.first_run,

@@ -26,7 +26,10 @@ def _search(data: str | Path, folder: str) -> float:
     return taken
 
 
-def agents(agent_runs: str) -> None:
+def agents(agent_runs: str | None) -> None:
+    if not agent_runs:
+        print("  skipped; give --agent-runs FOLDER")
+        return
     texts, tokenizer = _texts(agent_runs), Tokenizer()
     least = seconds(lambda: [tokenizer.count(text) for text in texts])
     with TemporaryDirectory() as folder:

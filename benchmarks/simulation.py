@@ -64,7 +64,9 @@ class SimulatedTrials:
         self.tried, self.answered = np.zeros((2, len(whole.cells), len(ids)), dtype=bool)
 
     def run(self, rows: Collection[int], conversations: Sequence[int], answers: bool) -> None:
-        (self.answered if answers else self.tried)[np.ix_([FULL, *rows], self._choosing[list(conversations)])] = True
+        (self.answered if answers else self.tried)[
+            np.ix_(np.array([FULL, *rows]), self._choosing[list(conversations)])
+        ] = True
 
     def add_neighbours(self, row: int) -> list[int]:
         return []
@@ -80,7 +82,7 @@ class SimulatedTrials:
         confirming = np.setdiff1d(np.arange(self.tried.shape[1]), self._choosing)
         chosen = search(self, GOAL, len(confirming), curves=range(1, len(self.cells), 3))
         for table in (self.tried, self.answered):
-            table[np.ix_([FULL, chosen or FULL], confirming)] = True
+            table[np.ix_(np.array([FULL, chosen or FULL]), confirming)] = True
         return recommend(self.scores(), GOAL)
 
 

@@ -93,14 +93,13 @@ class Advice:
             else "no context limit"
         )
         tolerances = {self._goal.allows(name) for name in self._scores.quality} or {self._goal.allows("default")}
-        found["Terms"] = (
-            f"a loss of at most {' or '.join(f'{t * 100:g}%' for t in sorted(tolerances))}, {limit}; brackets are 95% intervals"
-        )
+        allowed = " or ".join(f"{tolerance * 100:g}%" for tolerance in sorted(tolerances))
+        found["Terms"] = f"a loss of at most {allowed}, {limit}; brackets are 95% intervals"
         return found | ({"Bill": self.money.comparison} if self.money else {})
 
     @cached_property
     def runners_up(self) -> list[tuple[int, str]]:
-        """The cheaper cells that came closest, each other strategy's best, and the first that passes, with why each lost."""
+        """The closest cheaper cells, each other strategy's best, and the first that passes, with why each lost."""
         summary = self._summary
         others = [row for row, cell in enumerate(summary.cells) if not cell.control and row != self.row]
         by_price = sorted(others, key=lambda row: np.nan_to_num(self._price(row), nan=math.inf))
@@ -134,7 +133,8 @@ class Advice:
         if row == self.recommendation.tested:
             ids = [conversation["id"] for conversation in self._scores.conversations]
             held_out = against_full(self._scores, row, self._goal, part=~np.isin(ids, [*choice.choosing(ids)])).deciding
-            return f"{price}; it was chosen, but the confirming conversations leave {held_out.metric} open: {held_out.reason}"
+            why = f"the confirming conversations leave {held_out.metric} open: {held_out.reason}"
+            return f"{price}; it was chosen, but {why}"
         if finding.verdict is Verdict.PASS:
             return f"{price}; it passes, but the best of many can pass by luck, and it was not the one put to the test"
         worst = summary.worst(row)

@@ -61,7 +61,7 @@ class Changes:
     @property
     def sentence(self) -> str:
         if not self.paired:
-            return f"No pruner of {self.against} could be paired with one of this run. The report's Changes compares any two."
+            return f"No pruner of {self.against} could be paired with one of this run. Changes compares any two cells."
         failures = "".join(
             f"{cell} now fails on {count:,} cases: {why}. " for cell, (count, why) in self.failures.items()
         )
@@ -71,55 +71,28 @@ class Changes:
 def compare(folder: Path, against: Path, scores: Scores, include_text: bool) -> Changes:
     other = Scores.read(against)
     pairs, alone = _partners(scores.cells, other.cells)
-    now, before = made_from(scores.manifest, 1), made_from(other.manifest, 1)
-    differences = [
-        f"The {name} was {before[name]}, and is now {now[name]}." for name in now if now[name] != before[name]
-    ]
-    differences += [f"These cells have no partner: {'; '.join(alone)}."] * bool(alone)
     has_pruners = not all(cell.control for cell in scores.cells + other.cells)
     paired = not has_pruners or any(not cell.control and cell.label in pairs for cell in scores.cells)
-    changes = Changes(against.resolve().name, differences, paired)
-    earlier, keys_before = {}, []
-    for result in RunFolder(against).results():
-        keys = _keys(result)
-        keys_before += keys.values()
-        earlier |= {
-            (keys[c.probe], c.cell): Case("", "", "", c.scores, answer=c.answer, error=c.error, fault=c.fault)
-            for c in result.cases
-        }
-    columns, place_of, row_of = (
-        defaultdict(list),
-        dict[bytes, int](),
-        {cell.label: row for row, cell in enumerate(scores.cells)},
-    )
+    changes = Changes(against.resolve().name, _differences(scores, other, alone), paired)
+    earlier, keys_before = _earlier_cases(against)
+    row_of = {cell.label: row for row, cell in enumerate(scores.cells)}
+    place_of: dict[bytes, int] = {}
+    columns: dict[tuple[str, str], list[tuple[float, float, int]]] = defaultdict(list)
     for result in RunFolder(folder).results():
         keys, questions = _keys(result), {p["id"]: p["question"] for p in result.conversation["probes"]}
         place_of |= {key: place for place, key in enumerate(keys.values(), len(place_of))}
         for case in result.cases:
-            if old := earlier.get((keys[case.probe], pairs.get(case.cell, ""))):
-                cell, place = _title(case.cell, pairs), place_of[keys[case.probe]]
-                both = {
-                    m: (old.scores.get(m, np.nan), case.scores.get(m, np.nan))
-                    for m in (*scores.quality, "valid", "tokens")
-                    if m in old.scores and (m in case.scores or m in case.unscored)
-                }
-                for metric, pair in both.items():
-                    columns[cell, metric].append((*pair, scores.probes[place]["conversation"]))
-                text = (questions[case.probe], (old.answer, case.answer)) if include_text else (None, (None, None))
-                _note(
-                    changes,
-                    old,
-                    case,
-                    CaseChange(
-                        cell,
-                        f"{case.conversation}/{case.probe}",
-                        f"#case/{row_of[case.cell]}/{place}",
-                        *text,
-                        both,
-                        None,
-                    ),
-                    include_text,
-                )
+            if not (old := earlier.get((keys[case.probe], pairs.get(case.cell, "")))):
+                continue
+            cell, place = _title(case.cell, pairs), place_of[keys[case.probe]]
+            both = _before_and_now(old, case, (*scores.quality, "valid", "tokens"))
+            for metric, pair in both.items():
+                columns[cell, metric].append((*pair, scores.probes[place]["conversation"]))
+            name, link = f"{case.conversation}/{case.probe}", f"#case/{row_of[case.cell]}/{place}"
+            question, answers = (
+                (questions[case.probe], (old.answer, case.answer)) if include_text else (None, (None, None))
+            )
+            _note(changes, old, case, CaseChange(cell, name, link, question, answers, both, None), include_text)
     if not changes.compared:
         raise InputError(f"{folder} and {against} have no case in common; compare runs of the same data")
     changes.cases = heapq.nlargest(CASES_SHOWN, changes.cases, key=lambda case: case.size)
@@ -136,6 +109,29 @@ def compare(folder: Path, against: Path, scores: Scores, include_text: bool) -> 
         change for (cell, metric), rows in columns.items() if (change := _metric_change(cell, metric, rows))
     ]
     return changes
+
+
+def _differences(scores: Scores, other: Scores, alone: list[str]) -> list[str]:
+    now, before = made_from(scores.manifest, 1), made_from(other.manifest, 1)
+    found = [f"The {name} was {before[name]}, and is now {now[name]}." for name in now if now[name] != before[name]]
+    return found + [f"These cells have no partner: {'; '.join(alone)}."] * bool(alone)
+
+
+def _earlier_cases(folder: Path) -> tuple[dict[tuple[bytes, str], Case], list[bytes]]:
+    """Each case by its probe's key and its cell, with only what is compared; and the probes' keys in order."""
+    cases, in_order = dict[tuple[bytes, str], Case](), list[bytes]()
+    for result in RunFolder(folder).results():
+        keys = _keys(result)
+        in_order += keys.values()
+        for case in result.cases:
+            slim = Case("", "", "", case.scores, answer=case.answer, error=case.error, fault=case.fault)
+            cases[keys[case.probe], case.cell] = slim
+    return cases, in_order
+
+
+def _before_and_now(old: Case, case: Case, metrics: tuple[str, ...]) -> dict[str, tuple[float, float]]:
+    tried = [name for name in metrics if name in old.scores and (name in case.scores or name in case.unscored)]
+    return {name: (old.scores[name], case.scores.get(name, np.nan)) for name in tried}
 
 
 def _note(changes: Changes, old: Case, case: Case, change: CaseChange, include_text: bool) -> None:

@@ -59,7 +59,7 @@ class Summary:
     def read(
         cls, folder: Path, terms: Mapping[str, Any] | None = None, prices: Mapping[str, Any] | None = None
     ) -> "Summary":
-        """`terms` and `prices` replace the run's own. Prices that name no preset and no model change only what they name."""
+        """`terms` and `prices` replace the run's own. Prices with no preset or model change only what they name."""
         manifest = RunFolder(folder).manifest()
         config = manifest["config"]
         if prices and "prices" not in manifest:
@@ -211,7 +211,7 @@ class Summary:
             )
         if "answer_relevancy" in self.measured and manifest["models"]["judge"].startswith("local"):
             found.append(
-                "* The local judge's relevancy tells an answer from a non-answer. It does not rank answers as people do."
+                "* The local judge's relevancy tells an answer from a non-answer. It does not rank them as people do."
             )
         if data.get("synthetic"):
             found.append("The data is synthetic. Run it on your own logs before you act on it.")

@@ -49,7 +49,8 @@ class Viewer:
         shown = {scores.probes[probe]["stretch"] for _, probe in wanted} | (set(lengths) if everything else set())
         limit = _cut_at([lengths[id] for id in shown]) if include_text else None
         by_size = sorted(lengths, key=lambda id: lengths[id].sum())
-        pieces, stretches, first, typical = {}, [], 0, None
+        pieces: dict[str, Json] = {}
+        stretches, first, typical = [], 0, None
         for index, result in enumerate(store.results()):
             record, place = result.conversation, {p["id"]: n for n, p in enumerate(result.conversation["probes"])}
             series = [turns.turns(record, label, scores.prices) for label in labels]
@@ -88,7 +89,7 @@ class Viewer:
 
 
 def score_columns(scores: Scores, row: int, places: np.ndarray | None = None, size: int = 0) -> Json:
-    """A cell's scores on every probe: NaN is unscored, and infinity is not tried. `places` maps them to another run's."""
+    """A cell's scores on every probe: NaN is unscored, infinity is not tried. `places` maps them to another run's."""
     places, size = (np.arange(len(scores.probes)), len(scores.probes)) if places is None else (places, size)
     found: Json = {}
     for name in (name for name in (*scores.quality, "valid") if name in scores.metrics):

@@ -21,8 +21,7 @@ def main() -> None:
     elif command in ("-h", "--help"):
         print("prunebench COMMAND [setting=value ...]\n")
         print("\n".join(f"  {name:10} {_help(name).splitlines()[0]}" for name in COMMANDS))
-        print(
-            "\nStart with `prunebench describe data=LOGS`, then `prunebench sweep data=LOGS`.\n `prunebench COMMAND --help` gives examples."
-        )
+        print("\nStart with `prunebench describe data=LOGS`, then `prunebench sweep data=LOGS`.")
+        print("`prunebench COMMAND --help` gives examples.")
     else:
         sys.exit(f"error: {unknown('command', command, COMMANDS)}")

@@ -27,7 +27,7 @@ class Chain(Strategy):
             raise ValueError("oracle needs a probe's evidence, so it cannot be a step")
 
     @cached_property
-    def parts(self) -> list[Strategy]:  # type: ignore[override]
+    def parts(self) -> list[Strategy]:
         return [create(step["name"], **{k: v for k, v in step.items() if k != "name"}) for step in self.steps]
 
     def uses(self, models: Models) -> list[Model]:

@@ -18,7 +18,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 VERDICTS = {0: "PASS", 3: "FAIL", 4: "INCONCLUSIVE"}
 PRINTS = {
-    "sweep": r"(?s)(Use|cannot tell|Do not prune|controls|not finished|No setting|overflows).*\nReport: \S+html|needs about \d",
+    "sweep": r"(?s)(Use|cannot tell|Do not prune|controls|not finished|No setting|overflows).*\nReport: \S+html"
+    r"|needs about \d",
     "report": r"\nReport: \S+html",
     "gate": r"\n{verdict}: .* against |Wrote the baseline",
     "check": r"{verdict}(: .* on all| on \d+ of) \d+",

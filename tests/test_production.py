@@ -28,10 +28,13 @@ socket.getaddrinfo = lambda host, *rest, **more: refuse(host) or look_up(host, *
 import prunebench, reports.plots
 reports.plots.draw_all = lambda *arguments: []
 data, url = sys.argv[1:]
-job = dict(data=data, limit=1, probes=1, replay_requests=2, cache="calls", endpoint={"base_url": url, "model": "scripted"})
-prunebench.sweep(**job, strategies=["hybrid", {"name": "llm_prompt", "max_turns": 1, "shortlist": 1}], grid={"hybrid": {"max_tokens": 60}})
+endpoint = {"base_url": url, "model": "scripted"}
+job = dict(data=data, limit=1, probes=1, replay_requests=2, cache="calls", endpoint=endpoint)
+strategies = ["hybrid", {"name": "llm_prompt", "max_turns": 1, "shortlist": 1}]
+prunebench.sweep(**job, strategies=strategies, grid={"hybrid": {"max_tokens": 60}})
 for judge in ("deepeval", "ragas"):
-    print(judge, prunebench.sweep(**job, strategy="full", answerer="endpoint", judge=judge).cases.faithfulness.notna().all())
+    run = prunebench.sweep(**job, strategy="full", answerer="endpoint", judge=judge)
+    print(judge, run.cases.faithfulness.notna().all())
 """
 
 
@@ -74,7 +77,8 @@ def test_nothing_leaves_the_machine_and_no_id_is_stored(small, server, sweep, tm
 
 
 def test_the_light_install_imports_no_framework():
-    script = "import sys, prunebench, strategies.hooks; prunebench.prune([{'role': 'user', 'content': 'Hi'}], 'working_set'); print(*sys.modules)"
+    call = "prunebench.prune([{'role': 'user', 'content': 'Hi'}], 'working_set')"
+    script = f"import sys, prunebench, strategies.hooks; {call}; print(*sys.modules)"
     imported = set(
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     )

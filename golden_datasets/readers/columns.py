@@ -34,7 +34,8 @@ def is_header(names: Sequence[str], given: Mapping[str, Any]) -> bool:
 
 def choose(rows: Sequence[Row], given: Mapping[str, Any], where: str) -> Columns:
     """`given` is the user's `columns=`, in which null says that the table has no such column."""
-    names, found = dict.fromkeys(name for row in rows for name in row), {}
+    names = dict.fromkeys(name for row in rows for name in row)
+    found: dict[str, Any] = {}
     for field in given.keys() - NAMES.keys():
         raise unknown("field of columns", field, NAMES)
     for field, usual in NAMES.items():
@@ -69,6 +70,7 @@ def _grouping(rows: Sequence[Row], names: list[str], role: str | None, where: st
             partings.setdefault(tuple(place[str(row[name])] for row in rows), name)
     if len(partings) > 1:
         raise InputError(
-            f"{where}: the columns {' and '.join(partings.values())} could each be the conversation; choose with columns.conversation=NAME"
+            f"{where}: the columns {' and '.join(partings.values())} could each be the conversation; "
+            "choose with columns.conversation=NAME"
         )
     return list(partings.values())

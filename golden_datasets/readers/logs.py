@@ -85,7 +85,7 @@ def _transcripts(agent: Any, records: Iterator[Record], name: str, reading: Read
         for transcript in agent.read(events(), name, reading.replies_seen):
             stretches = list(transcript.stretches())
             reading.notes["a transcript with no reply of its own was left out"] += not stretches
-            yield from (lambda stretch=stretch: stretch for stretch in stretches)  # type: ignore[misc]
+            yield from (lambda stretch=stretch: stretch for stretch in stretches)
     except _MISSHAPEN as error:
         raise InputError(
             f"{where}: is not an event as {agent.__name__.rpartition('.')[2]} writes them ({error!r})"

@@ -164,7 +164,8 @@ def _require_one_conversation(rows: Rows, name: str, numbers: list[float]) -> No
         speaker = number, str(row.get(rows.columns.get("role", "")))
         if number != before and number in passed and speaker in speakers:
             raise InputError(
-                f"{record.where}: '{name}' is {number:g} again, so these rows hold several conversations; name their column with columns.conversation=NAME"
+                f"{record.where}: '{name}' is {number:g} again, so these rows hold several conversations; "
+                "name their column with columns.conversation=NAME"
             )
         passed.add(number)
         speakers.add(speaker)

@@ -23,7 +23,8 @@ def pace(given: float | None, conversations: int, times: Sequence[float]) -> Pac
     if not times or min(times) < 978_307_200:  # a time with no date falls in the year 2000
         return None
     days = max(1.0, (max(times) - min(times)) / DAY)
-    basis = f"at this log's pace of {conversations:,} conversation{'s' * (conversations != 1)} in {days:,.0f} day{'s' * (days >= 1.5)}"
+    counted = f"{conversations:,} conversation{'s' * (conversations != 1)}"
+    basis = f"at this log's pace of {counted} in {days:,.0f} day{'s' * (days >= 1.5)}"
     return Pace(conversations / days * DAYS_A_MONTH, basis)
 
 
@@ -78,8 +79,12 @@ class Money:
         audit = self.audit
         if not self.lost:
             return None
-        causes = f"{audit['lost_after_a_pause']:,.0f} after a pause, {audit['lost_to_a_change']:,.0f} with no pause, as when the prefix changes"
-        return f"The real cache was lost {self.lost:,} times in {audit['recorded_requests']:,.0f} requests ({causes}), which cost {dollars(audit['lost_dollars'])}."
+        return (
+            f"The real cache was lost {self.lost:,} times in {audit['recorded_requests']:,.0f} requests "
+            f"({audit['lost_after_a_pause']:,.0f} after a pause, "
+            f"{audit['lost_to_a_change']:,.0f} with no pause, as when the prefix changes), "
+            f"which cost {dollars(audit['lost_dollars'])}."
+        )
 
     @property
     def mismatch(self) -> str | None:
@@ -92,7 +97,8 @@ class Money:
         elif self.audit["lost_dollars"] > (paid - modelled) / 4 > 0:
             why = f"{self.lost_caches} The model assumes a cache that holds, so mend that first."
         elif self.audit["hour_writes"]:
-            why = "The log's cache entries last an hour, and cost more; set prices.cache_write=2 prices.cache_seconds=3600."
+            why = "The log's cache lasts an hour, which costs more; set prices.cache_write=2 prices.cache_seconds=3600."
         else:
             why = "The log's prices or its use of the cache differ from those assumed; compare them with prices."
-        return f"The recorded bill is {dollars(paid)}, but the modelled one is {dollars(modelled)} ({modelled / paid - 1:+.0%}). {why}"
+        ours = f"{dollars(modelled)} ({modelled / paid - 1:+.0%})"
+        return f"The recorded bill is {dollars(paid)}, but the modelled one is {ours}. {why}"

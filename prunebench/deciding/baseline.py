@@ -76,7 +76,7 @@ class Baseline(BaseModel):
 
     def paired_with(self, scores: Scores, row: int) -> dict[Metric, Paired]:
         """On the baseline's metrics. One that this run lacks has no cases, and so cannot pass."""
-        pairs = {}
+        pairs: dict[Metric, Paired] = {}
         for name, by_probe in self.scores.items():
             if name not in scores.metrics:
                 pairs[Described(name=name)] = Paired(np.zeros(0), np.zeros(0), np.zeros(0))

@@ -107,5 +107,6 @@ def _cost(drift: Estimate, ratio_before: float, goal: Goal, rule: Rule) -> Itera
     if rise.mean > allowed + ROUNDING:
         certain = rule == "point" or ratio_before != 1 or not rise.mean - rise.margin(0.95) <= allowed
         verdict = Verdict.FAIL if certain else Verdict.INCONCLUSIVE
-        reason = f"the bill {'rises' if certain else 'seems to rise'} from {ratio_before:.2f}× to {ratio:.2f}× that of no pruning"
+        rises = "rises" if certain else "seems to rise"
+        reason = f"the bill {rises} from {ratio_before:.2f}× to {ratio:.2f}× that of no pruning"
     yield Finding("cost", verdict, reason, ratio, ratio_before, rise)

@@ -84,7 +84,7 @@ def _lead(scores: Scores, row: int, outcome: Outcome, goal: Goal) -> tuple[str, 
     if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
         return f"This data cannot tell: {outcome.deciding.reason}. {lead}", False
     # Two thirds of the conversations confirm, so it takes half as many again as would settle the gate.
-    count, tried = len(scores.conversations), np.count_nonzero(scores.counts["cases"][row])
+    count, tried = len(scores.conversations), int(np.count_nonzero(scores.counts["cases"][row]))
     needed = max(tried + (outcome.more_conversations or 0), MIN_CONVERSATIONS) * 3 // 2
     more = max(needed - count, count // 2, 1)
     return f"This data cannot tell; about {more} more conversations would. {lead}", looks_safe

@@ -32,7 +32,7 @@ def _read(message: Message, part: Entry) -> str:
         output = part.get("output", part.get("result"))
         value = output["value"] if isinstance(output, dict) and {"type", "value"} <= output.keys() else output
         is_content = isinstance(output, dict) and output.get("type") == "content"
-        parts = [p if p.get("type") == "text" else {"type": "image"} for p in value] if is_content else None
+        parts = [p if p.get("type") == "text" else {"type": "image"} for p in value or []] if is_content else None
         message.results.append(
             ToolResult(as_text(part.get("toolCallId")), read_content(message, parts or as_text(value)))
         )

@@ -1,6 +1,7 @@
 """Anthropic's Messages API.
 
-The next message answers every `tool_use`, results first: platform.claude.com/docs/en/agents-and-tools/tool-use/handle-tool-calls
+The next message answers every `tool_use`, results first:
+platform.claude.com/docs/en/agents-and-tools/tool-use/handle-tool-calls
 A later system message follows a user's, and is last or precedes the assistant's:
 platform.claude.com/docs/en/build-with-claude/mid-conversation-system-messages
 """
@@ -62,7 +63,7 @@ class Anthropic(Format):
         blocks = [block for block in blocks_of(entry) if block.get("type") not in THINKING]
         return {**entry, "content": blocks} if blocks else None
 
-    with_breakpoint = OpenAIChat.with_breakpoint  # type: ignore[assignment]
+    with_breakpoint = OpenAIChat.with_breakpoint
 
     def with_system_breakpoint(self, request: Entry) -> Entry:
         """The caller's own markers go, since a request may have only four."""

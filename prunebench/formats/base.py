@@ -3,7 +3,7 @@
 import itertools
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -108,7 +108,11 @@ class Format(ABC):
         return self.edited(message, lambda entry: self.with_text(entry, text))
 
     def mask(self, message: Message, placeholder: str) -> Message:
-        return self.edited(message, lambda entry: self.with_results(entry, itertools.repeat(placeholder)))
+        return self.replace_results(message, itertools.repeat(placeholder))
+
+    def replace_results(self, message: Message, texts: Iterable[str | None]) -> Message:
+        """A text for each of its results, or None for one that stays."""
+        return self.edited(message, lambda entry: self.with_results(entry, iter(texts)))
 
     def edited(self, message: Message, edit: Callable[[Entry], Entry]) -> Message:
         """An edit is made once and sent many times, so it holds no cache marker of the request that it came from."""

@@ -62,7 +62,7 @@ def _faults(sent: History, source: History, sources: np.ndarray) -> Iterator[Fau
         yield Fault("no_messages")
         return
     first = int(sent.has("system").argmin())
-    broken = [(str(sent.messages[place].fault), place) for place in np.flatnonzero(sent.has("faulty"))]
+    broken = [(str(sent.messages[place].fault), place) for place in np.flatnonzero(sent.has("faulty")).tolist()]
     if source.format.starts_with_user and sent.has("assistant")[first]:
         broken.append(("first_not_user", first))
     broken += _order(sent, source)

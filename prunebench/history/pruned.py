@@ -109,7 +109,7 @@ class Pruned:
 
     @cached_property
     def prefix_hashes(self) -> np.ndarray:
-        """For each length from 0, the sum of the parts so far, each mixed with its place by SplitMix64's multipliers."""
+        """For each length from 0, the sum of the parts so far, each mixed with its place as in SplitMix64."""
         mixed = (self.parts.astype(np.uint64) << np.uint64(24)) + np.arange(1, len(self.order) + 1, dtype=np.uint64)
         for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
             mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(multiplier)

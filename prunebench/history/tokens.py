@@ -65,7 +65,7 @@ class Tokenizer:
         return history.column(("tokens", self.name), count_each)
 
     def of_envelope(self, history: History) -> int:
-        """The system prompt, the tool definitions and the reply's schema, which a request body holds outside its messages."""
+        """What a request body holds outside its messages: system prompt, tool definitions and the reply's schema."""
         envelope = history.envelope
 
         def count() -> int:

@@ -21,8 +21,9 @@ _NO_CREDIT = re.compile(
     re.I,
 )
 _TOO_LONG = re.compile(
-    r"context.(length|size|window|limit)|too long|maximum (context|prompt|model) |too many (input )?tokens|reduce the length"
-    r"|input token count.{0,40}exceeds|input tokens exceed|`inputs` (tokens|must have less)|max_model_len|exceeds? model token limit",
+    r"context.(length|size|window|limit)|too long|maximum (context|prompt|model) |too many (input )?tokens"
+    r"|reduce the length|input token count.{0,40}exceeds|input tokens exceed|`inputs` (tokens|must have less)"
+    r"|max_model_len|exceeds? model token limit",
     re.I,
 )
 _NO_TOOLS = re.compile(
@@ -32,7 +33,8 @@ _NO_TOOLS = re.compile(
 _OPENAI_REASONS, _CLAUDE_REASONS = re.compile(r"(^|/)(gpt-[5-9]|o\d)"), re.compile(r"claude-[a-z]+-([5-9]|4[-.][7-9])")
 _SECRET = re.compile(r"(?=[^/]*\d)(?=[^/]*[A-Za-z])[\w.~:=+-]{20,}")
 _BAD_SETTING = re.compile(
-    r"max_tokens|max_completion_tokens|temperature|response_format|logprobs|reasoning.effort|unknown parameter|unrecognized request|api.key|pinned to"
+    r"max_tokens|max_completion_tokens|temperature|response_format|logprobs|reasoning.effort"
+    r"|unknown parameter|unrecognized request|api.key|pinned to"
     r"|model\b.{0,80}(not found|not exist|not supported)|(invalid|unknown) model",
     re.I,
 )

@@ -144,8 +144,12 @@ class Endpoint:
         sample: int = 0,
     ) -> T:
         settings = self.settings
-        optional = {"temperature": settings.temperature, settings.max_tokens_field: settings.max_tokens}
-        optional |= {"reasoning_effort": settings.reasoning_effort, "extra_body": settings.extra_body or None}
+        optional = {
+            "temperature": settings.temperature,
+            settings.max_tokens_field: settings.max_tokens,
+            "reasoning_effort": settings.reasoning_effort,
+            "extra_body": settings.extra_body or None,
+        }
         request = {"model": self.name, **request, **{k: v for k, v in optional.items() if v is not None}}
         key = key_of(settings.base_url, request, sample, *filter(None, [self._served()]))
         with self._in_flight_lock:
@@ -189,11 +193,12 @@ class Endpoint:
         usage = (spend.prompt_tokens, spend.completion_tokens)
         record(Usage(key, seconds, *usage))
         try:
-            reply = read_response(response, self.connection.role) | {"usage": usage}
+            reply: Reply = read_response(response, self.connection.role) | {"usage": usage}
         except CutOff as reason:
             self._cut_off[key] = str(reason)
             raise
-        reply["text"], self._answered_by = self.connection.hide_key(reply["text"]), self._answered_by or reply["model"]
+        reply["text"] = self.connection.hide_key(reply["text"])
+        self._answered_by = self._answered_by or reply["model"]
         value = read(reply)
         self.cache.put({key: Stored(json.dumps(reply).encode(), seconds)})
         return value

@@ -30,7 +30,7 @@ class StandIn(Endpoint):
             self._booked.add(key)
             self.ledger.book(self.connection.role, self.settings.spend(prompt_tokens, completion_tokens))
 
-    def structured(self, prompt: str, schema: type[S], *ignored: Any, sample: int = 0, **checks: Any) -> S:  # type: ignore[override]
+    def structured(self, prompt: str, schema: type[S], *ignored: Any, sample: int = 0, **checks: Any) -> S:
         token = _schema.set(schema.model_json_schema())
         try:
             return super().structured(prompt, schema, sample=sample)

@@ -59,7 +59,7 @@ class LocalAnswerer(Answerer):
     deterministic = True
 
     def __init__(self, reranker: CrossEncoder, reader: Seq2Seq, shortlist: int | None = None) -> None:
-        """With a `shortlist`, the reranker sees only that many passages, those that share most rare words with the question."""
+        """The reranker sees only the `shortlist` passages that share most rare words with the question, or all."""
         self._reranker, self._reader = self.models = reranker, reader
         self._shortlist, first = shortlist, f"{shortlist} passages by their words, " * bool(shortlist)
         self.identity = f"local: {first}{reranker.identity}, then {reader.identity}"
@@ -145,14 +145,12 @@ class EndpointAnswerer(Answerer):
         lanes: dict[Hashable, list[int]] = {}
         for number, request in enumerate(requests):
             lanes.setdefault(number if request.lane is None else request.lane, []).append(number)
-        done = attempt_each(
-            lambda lane: attempt_each(ask, [requests[n] for n in lane]), [*lanes.values()], self._endpoint.threads
-        )
-        answer_to = {
-            n: answer
-            for lane, answers in zip(lanes.values(), done, strict=True)
-            for n, answer in zip(lane, answers, strict=True)
-        }  # type: ignore[arg-type]
+        answer_to: dict[int, str | Unscored] = {}
+
+        def ask_in_order(lane: list[int]) -> None:
+            answer_to.update(zip(lane, attempt_each(ask, [requests[number] for number in lane]), strict=True))
+
+        attempt_each(ask_in_order, [*lanes.values()], self._endpoint.threads)
         return [answer_to[number] for number in range(len(requests))]
 
 

@@ -103,9 +103,8 @@ def _figures(bill: Money, survey: Survey, prompts: list[float]) -> dict[str, Any
 
 def _lines(name: str, found: dict[str, Any], bill: Money, pace: money.Pace | None) -> list[str]:
     stretches = f" in {found['stretches']:,} stretches" * (found["stretches"] > found["conversations"])
-    lines = [
-        f"{name}: {found['conversations']:,} conversations{stretches}, {found['requests']:,} requests ({', '.join(found['kinds'])})"
-    ]
+    counts = f"{found['conversations']:,} conversations{stretches}, {found['requests']:,} requests"
+    lines = [f"{name}: {counts} ({', '.join(found['kinds'])})"]
     if found["columns"]:
         lines.append("Columns: " + ", ".join(f"{field} from '{column}'" for field, column in found["columns"].items()))
     lines += [f"  Note: {note}" for note in found["notes"]]
@@ -134,5 +133,6 @@ def _lines(name: str, found: dict[str, Any], bill: Money, pace: money.Pace | Non
     lines += [
         f"  {amount / found['modelled_cost']:4.0%}  {dollars(amount):>9}  {part}" for part, amount in bill.parts.items()
     ]
-    most = f"No pruning can save more than {bill.ceiling:.0%} ({dollars(bill.ceiling * found['modelled_cost'])}), which is with no history at all."
+    ceiling = f"{bill.ceiling:.0%} ({dollars(bill.ceiling * found['modelled_cost'])})"
+    most = f"No pruning can save more than {ceiling}, which is with no history at all."
     return [*lines, "", most, f"Next: prunebench sweep {shlex.quote(f'data={name}')} answerer=none"]

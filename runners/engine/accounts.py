@@ -21,7 +21,7 @@ REQUESTS_WITH_A_MODEL = 6  # a pruner that asks a model on every request is bill
 def sample(conversation: Conversation, size: int) -> dict[int, float]:
     """The steps to bill, each with the number that it stands for.
 
-    One is drawn at random from each of `size` runs of steps. Evenly spaced ones could fall in step with a pruner's cuts.
+    One is drawn from each of `size` runs of steps. Evenly spaced ones could fall in step with a pruner's cuts.
     """
     billed = [number for number, step in enumerate(conversation.steps) if step.billed]
     if len(billed) <= 2 * size:

@@ -195,7 +195,7 @@ class Bench:
 
 
 def _endpoint_settings(given: Group, role: str) -> EndpointSettings:
-    """A provider's preset has `priced_as`. Its models then cost what the bill's price list says, or else what that one does."""
+    """A provider's models cost what the bill's price list says, or else what its preset's `priced_as` does."""
     settings = dict(given)
     if stand_in := settings.pop("priced_as", None):
         price = listed(str(settings.get("model"))) or listed(stand_in) or {"input": 0, "output": 0}

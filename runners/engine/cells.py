@@ -130,7 +130,7 @@ def neighbours(best: Entrant, grid: Sequence[Entrant]) -> list[Entrant]:
     """On each numeric axis, the settings halfway to the next one on either side."""
     name, params, found = best.cell.strategy, best.cell.params, []
     for key, value in params.items():
-        line = [
+        line: list[Any] = [
             e.cell.params.get(key) for e in grid if e.cell.strategy == name and e.cell.params | {key: value} == params
         ]
         numbers = sorted(other for other in line if type(other) in (int, float)) if type(value) in (int, float) else []

@@ -46,7 +46,8 @@ def fingerprint(entrants: Sequence[Entrant], bench: Bench, manifest: Json) -> st
 
 def _source(function: Any) -> str:
     """Its whole module where it has one. Code that cannot be read matches no other."""
-    for thing in (inspect.getmodule(getattr(function, "func", function)), function):
+    module: Any = inspect.getmodule(getattr(function, "func", function))
+    for thing in (module, function):
         with suppress(OSError, TypeError):
             return inspect.getsource(thing) + repr(getattr(function, "keywords", ""))
     return repr(function)
@@ -64,7 +65,8 @@ def unfinished(out: str | None, mark: str) -> Path | None:
     if _resumes(path, mark):
         return path
     raise ConfigError(
-        f"{path} is in use, finished, or from other settings or code, and an earlier run is never overwritten; choose another out=DIR"
+        f"{path} is in use, finished, or from other settings or code, and an earlier run is never overwritten; "
+        "choose another out=DIR"
     )
 
 

@@ -39,7 +39,8 @@ class Profile:
     def _add(self, conversation: Conversation, tokenizer: Tokenizer) -> int:
         history = conversation.history
         sizes, envelope = tokenizer.of_messages(history), tokenizer.of_envelope(history)
-        last = np.array([each.position - 1 for each in (*conversation.steps, *conversation.probes)], dtype=np.int64)
+        positions = [step.position for step in conversation.steps] + [probe.position for probe in conversation.probes]
+        last = np.array(positions, dtype=np.int64) - 1
         self.prompts += (envelope + np.cumsum(sizes))[last].tolist()
         running = np.add.reduceat(sizes, history.unit_starts)[history.unit_of] * history.has("tool")
         query = sizes[history.turn_starts][history.turn_of]
@@ -65,7 +66,7 @@ def grid_for(options: RunOptions, tokenizer: Tokenizer) -> tuple[Grid, list[str]
         return given, []
     profile = Profile.of(options.conversations(), tokenizer)
     if options.names_cells:
-        grid, notes = _usual(profile, options.context_limit), []
+        grid, notes = _usual(profile, options.context_limit), list[str]()
     else:
         grid, notes = _fitted(profile, options)
     return grid | {name: {**(grid.get(name) or {}), **(axes or {})} for name, axes in given.items()}, notes

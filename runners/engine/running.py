@@ -34,7 +34,7 @@ def carry_out(options: RunOptions, baseline: Baseline | None = None) -> Path | N
     survey = _survey(options)
     grid, notes = grids.grid_for(options, bench.tokenizer)
     entrants = cells.expand(options, grid)
-    manifest = manifest_of(options, entrants, bench, survey) | {"left_out": notes}
+    manifest: Json = manifest_of(options, entrants, bench, survey) | {"left_out": notes}
     for line in (*notes, *(f"warning: {warning}" for warning in bench.prices.warnings)):
         progress.say(line)
     spending.require_prices(bench)

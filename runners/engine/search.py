@@ -18,9 +18,11 @@ FINALISTS = 3
 class Trials(Protocol):
     """The choosing conversations, numbered from 0, and what has been scored on them so far."""
 
-    cells: list[Cell]
     count: int
     can_answer: bool
+
+    @property
+    def cells(self) -> list[Cell]: ...
 
     def run(self, rows: Collection[int], conversations: Sequence[int], answers: bool) -> None: ...
 
@@ -82,5 +84,7 @@ def _has_lost(scores: Scores, row: int, goal: Goal) -> bool:
     fails = any(finding.verdict is Verdict.FAIL and finding.metric != "cost" for finding in outcome.findings)
     price, worst = choice.price(scores, row, goal), outcome.worst
     is_dear = price > CLEARLY_DEARER and choice.full_fits(scores, goal)
-    both_worse = price > 1 and worst is not None and worst.loss > goal.allows(worst.metric) and choice.full_fits(scores, goal)
+    both_worse = (
+        price > 1 and worst is not None and worst.loss > goal.allows(worst.metric) and choice.full_fits(scores, goal)
+    )
     return clearly_worse or fails or is_dear or both_worse or not scores.sound[row]

@@ -39,14 +39,13 @@ class Replays:
         entrants = [self.entrants[row] for row in sorted({FULL, *rows})]
         job, units = Job(entrants, None if answers else (), billed=not answers), list(self._units.values())
         stretches = [stretch for number in conversations for stretch in units[number]]
-        with progress.bar(
-            f"{'Answering' if answers else 'Trying'} {len(rows)} of the cells", len(conversations)
-        ) as advance:
+        title, share = (
+            f"{'Answering' if answers else 'Trying'} {len(rows)} of the cells",
+            len(conversations) / len(stretches),
+        )
+        with progress.bar(title, len(conversations)) as advance:
             for stretch in stretches:
-                share = len(conversations) / len(stretches)
-                self._merge(
-                    replay(stretch, job, self._options, self._bench, lambda done, share=share: advance(done * share))
-                )  # type: ignore[misc]
+                self._merge(replay(stretch, job, self._options, self._bench, lambda done: advance(done * share)))
 
     def add_neighbours(self, row: int) -> list[int]:
         new = cells.neighbours(self.entrants[row], self.entrants)

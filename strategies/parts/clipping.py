@@ -32,13 +32,7 @@ def clip_running_step(request: Request, overflow: BudgetError) -> Pruned:
     characters = room * 4
     while True:
         clipped = [
-            history.format.edited(
-                m,
-                lambda entry, m=m, size=characters: history.format.with_results(
-                    entry, (head_and_tail(r.text, size) for r in m.results)
-                ),
-            )  # type: ignore[misc]
-            for m in messages
+            history.format.replace_results(m, [head_and_tail(r.text, characters) for r in m.results]) for m in messages
         ]
         if sum(map(tokenizer.of_message, clipped)) <= room // 2 or characters == SHORTEST:
             return whole(history).replacing(running, clipped, Reason.EDITED)

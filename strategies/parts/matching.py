@@ -24,7 +24,8 @@ def match_output(history: History, output: list[Any], hints: list[int | None]) -
     same = [None if h is None or originals[h] != e else h for e, h in zip(output, hints, strict=True)]
     if None in same:
         _match_copies(originals, output, same)
-    reasons, order, added, origins = np.zeros(len(history), dtype=np.uint8), list[int](), [], []
+    reasons = np.zeros(len(history), dtype=np.uint8)
+    order, added, origins = list[int](), list[Message](), list[Any]()
     for entry in same:
         if entry is not None:
             reasons[bounds[entry] : bounds[entry + 1]] = Reason.CHOSEN

@@ -41,7 +41,7 @@ def recall(entries: list[Any], envelope: Envelope, format: str | None) -> Histor
         with _lock:
             key = _known_by.get(signs[-1])
             # A start that many conversations share, such as the system prompt, does not make this one of them.
-            if key in _seen and 2 * length >= len(_seen[key].entries):
+            if key is not None and key in _seen and 2 * length >= len(_seen[key].entries):
                 seen = _seen.pop(key)
                 break
     now = seen and _continued(seen, entries, envelope, format)

@@ -40,9 +40,8 @@ def lines(round: Sequence[Message], noted: set[str], most: int) -> list[str]:
         noted.update(short)
         long = "\n".join(value for value in given if len(value) > SHORT)
         arguments = ", ".join(dict.fromkeys(short or [_start(long, SHORT)]))
-        found.append(
-            f"{call.name}({arguments}) → {_start(result, SHORT // 2)} {_values(long, noted, most)} {_values(result, noted, most)}"
-        )
+        values = f"{_values(long, noted, most)} {_values(result, noted, most)}"
+        found.append(f"{call.name}({arguments}) → {_start(result, SHORT // 2)} {values}")
     return [" ".join(line.split(" ")).strip() for line in found]
 
 
@@ -52,7 +51,7 @@ def carrying(round: Sequence[Message], format: Format, note: str) -> list[Messag
 
     def edited(message: Message) -> Message:
         if message.results:
-            return format.edited(message, lambda entry: format.with_results(entry, texts))
+            return format.replace_results(message, texts)
         arguments = [_shortened_arguments(call) for call in message.calls]
         return (
             format.edited(message, lambda entry: format.with_arguments(entry, iter(arguments)))
@@ -87,7 +86,9 @@ def _values(text: str, noted: set[str], most: int) -> str:
     text = _LINE_NUMBER.sub("", text[:200_000])
     found = dict.fromkeys([*sorted(identifiers(text), key=lambda value: "/" not in value), *_JSON_TEXT.findall(text)])
     new = [value for value in found if value not in noted][:most]
-    room = max(2 * SHORT, NOTED_SHARE * len(text))  # a listing is nearly all ids, and noting them all would save nothing
+    room = max(
+        2 * SHORT, NOTED_SHARE * len(text)
+    )  # a listing is nearly all ids, and noting them all would save nothing
     new = [value for value, used in zip(new, accumulate(map(len, new)), strict=True) if used <= room]
     noted.update(new)
     return " ".join(new)

@@ -32,8 +32,6 @@ def with_results(history: History, texts: Mapping[tuple[int, int], str], reason:
         message = history.messages[index]
         new = [texts.get((index, place)) for place in range(len(message.results))]
         if (key := (message, *new)) not in known:
-            known[key] = history.format.edited(
-                message, lambda entry, new=new: history.format.with_results(entry, iter(new))
-            )  # type: ignore[misc]
+            known[key] = history.format.replace_results(message, new)
         forms.append(known[key])
     return whole(history).replacing(np.array(indices, dtype=np.int64), forms, reason)

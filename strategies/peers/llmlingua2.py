@@ -57,7 +57,7 @@ class LlmLingua2(Peer):
                 stored.value.decode() or "…" for stored in through_cache(request.models.cache, key, texts, compress)
             ]
             if message.results:
-                return history.format.edited(message, lambda entry: history.format.with_results(entry, iter(short)))
+                return history.format.replace_results(message, short)
             return history.format.rewrite(message, short[0])
 
         forms = history.column(

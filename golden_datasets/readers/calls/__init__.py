@@ -1,4 +1,4 @@
-"""Logs with a record for each call. Each file has `matches(record)` and `calls(record)`, and one stitcher joins them."""
+"""Logs with a record a call. Each file has `matches(record)` and `calls(record)`, and the stitcher joins them."""
 
 from golden_datasets.readers.calls import gateway, langfuse, spans
 

@@ -13,7 +13,7 @@ _WHOLE = "An answer that gives only a part of the reference is wrong. One that g
 RUBRICS = {
     **dict.fromkeys(("single-session-user", "single-session-assistant", "multi-session"), _WHOLE),
     "temporal-reasoning": f"{_WHOLE} A count of days, weeks or months that is off by one is right.",
-    "knowledge-update": "An answer may give an earlier value too, so long as it gives the reference as the current one.",
+    "knowledge-update": "An answer may give an earlier value too, if it gives the reference as the current one.",
     "single-session-preference": (
         "The reference is a rubric, not an answer. An answer is right if it recalls and uses what the user said of "
         "themselves, even if it does not meet every point."

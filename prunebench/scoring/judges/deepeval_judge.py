@@ -45,7 +45,7 @@ class DeepEvalJudge(LibraryJudge):
         return Score(metric.score, _objections(metric.statements, metric.verdicts))
 
     def _measure(self, kind: Any, answered: Answered, **options: Any) -> Any:
-        """A metric object keeps its last result, so each case gets its own. Any other `eval_mode` calls another server."""
+        """A metric keeps its last result, so each case gets its own. Any other `eval_mode` calls another server."""
         metric = kind(model=self._model(), include_reason=False, async_mode=False, eval_mode="llm", **options)
         case = self._test_case(
             input=_as_text(answered.exam.question),

@@ -11,6 +11,7 @@ from prunebench.parallel import attempt_each
 from prunebench.scoring.judges import Judge, Score
 from prunebench.scoring.trial import Posed, Trial
 
+Needs = Literal["history", "answer", "endpoint", "bill"]
 Mark = Score | float | Unscored | None  # None where it does not apply
 
 
@@ -18,7 +19,7 @@ class Metric:
     name: str
     label: str
     meaning: str = ""
-    needs: Literal["history", "answer", "endpoint", "bill"] = "history"  # a bill's figure is one for each conversation
+    needs: Needs = "history"  # a bill's figure is one for each conversation
     higher_is_better = True
     gates = False  # whether the gate and the recommendation hold it to the tolerance
     must_pass = True  # if False, it has too few cases to prove anything safe, and counts only where it fails

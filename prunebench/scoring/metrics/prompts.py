@@ -1,7 +1,7 @@
 """Whether a provider would take the pruned history, and what it takes in tokens, dollars and time."""
 
 from prunebench.errors import Unscored
-from prunebench.scoring.metrics import Metric
+from prunebench.scoring.metrics import Metric, Needs
 from prunebench.scoring.trial import Trial
 
 
@@ -17,7 +17,8 @@ class Valid(Metric):
 
 
 class Expense(Metric):
-    higher_is_better, share, needs = False, False, "bill"
+    higher_is_better, share = False, False
+    needs: Needs = "bill"
 
 
 class Tokens(Expense):
