@@ -42,11 +42,11 @@ class Summarize(Strategy):
                 lines = [history.messages[i].line for i in range(start, cut) if not protected[i]]
                 try:
                     summary, start = summary_of(request, "\n".join([summary, *lines]).strip(), self.summary_tokens), cut
-                except NoShorter:
-                    continue  # a later fold has more to condense
+                    failure = None
                 except NoSummary as reason:
                     failure = f"the turns since the last summary stay whole: {reason}"
-                    break
+                    if not isinstance(reason, NoShorter):  # in which case a later fold has more to condense
+                        break
         pruned = select(history, Ranking(np.arange(start, len(history))), tokenizer)
         pruned.fallback, dropped = failure, np.flatnonzero(~pruned.kept)
         if not len(dropped):

@@ -1,27 +1,31 @@
 """A pruner for the prompt cache. Between its edits it only appends, and it edits when that pays."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
 from prunebench.history import History
+from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
 from prunebench.models.toolkit import Model, Models
 from strategies.chain import compose
 from strategies.hybrid import Hybrid
 from strategies.parts import constraints
 from strategies.parts.base import Request, Strategy
-from strategies.parts.clearing import Terms, clear
+from strategies.parts.clearing import CACHE_SECONDS, Terms, clear
 from strategies.parts.selection import Ranking, best_first, recent_turns, select
 from strategies.parts.thinning import thinned
 from strategies.stepped_fifo import last_cut
 
 DIAL = (0, 0.5, 1)  # and each setting at these:
-STEPS, STEPS_IF_REVISITED, STEPS_IF_WRITTEN = (8, 2, 1), (40, 18, 4), (120, 40, 12)
+STEPS, STEPS_IF_REVISITED, STEPS_IF_WRITTEN = (20, 8, 1), (40, 10, 3), (400, 150, 12)
 VALUES_NOTED = (200, 120, 60)
 CHAT_KEPT_SHARE = (0.6, 0.45, 0.1)
 LONG_CHAT_TOKENS = 30_000
+# A chat that goes on over days pays for its whole history after each pause, so thinning it pays sooner.
+LAPSES, LONG_WITH_LAPSES = 3, 12_000
 RETRIEVED_SHARE, LEAST_RETRIEVED = 0.04, 500  # of what has left the prefix, and in tokens
 CUT_TO = 0.7  # of max_tokens, where clearing is not enough
 
@@ -97,4 +101,10 @@ def _plain(history: History) -> np.ndarray:
 def _is_long_chat(request: Request) -> bool:
     history, plain = request.history, _plain(request.history)
     finished = request.models.tokenizer.of_messages(history) * ~recent_turns(history, 0) * ~history.has("protected")
-    return bool(finished @ plain > max(LONG_CHAT_TOKENS, finished @ ~plain))
+    lapses = np.count_nonzero(np.diff(history.column("times", _times)) > CACHE_SECONDS)
+    long = LONG_WITH_LAPSES if lapses >= LAPSES else LONG_CHAT_TOKENS
+    return bool(finished @ plain > max(long, finished @ ~plain))
+
+
+def _times(messages: Sequence[Message]) -> np.ndarray:
+    return np.array([message.time for message in messages], dtype=float)

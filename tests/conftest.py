@@ -31,10 +31,11 @@ def small(tmp_path_factory):
     return small_set(tmp_path_factory.mktemp("data") / "small.jsonl")
 
 
-@pytest.fixture
-def no_plots(monkeypatch):
-    """Drawing takes longer than a small run does."""
-    monkeypatch.setattr("reports.plots.draw_all", lambda *arguments: [])
+@pytest.fixture(autouse=True)
+def plots_only_where_marked(request, monkeypatch):
+    """Drawing takes longer than a small run does. The released surface is tested as it was, with its plots."""
+    if not request.node.get_closest_marker("plots") and request.path.stem != "test_released_surface":
+        monkeypatch.setattr("reports.plots.draw_all", lambda *arguments: [])
 
 
 @pytest.fixture

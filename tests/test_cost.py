@@ -2,8 +2,6 @@ import pytest
 
 from tests.helpers import assistant, means, user, write_lines
 
-pytestmark = pytest.mark.usefixtures("no_plots")
-
 
 def words(count):
     """A text that takes `count` tokens as a message."""

@@ -53,7 +53,7 @@ def on_small_data(name, arguments, url):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, command, server, cache, monkeypatch, tmp_path, capsys, no_plots):
+def test_page(page, command, server, cache, monkeypatch, tmp_path, capsys):
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
     small_set("small.jsonl", 2)
     monkeypatch.syspath_prepend(tmp_path)

@@ -17,8 +17,6 @@ from golden_datasets import load
 from prunebench.scoring.judges.libraries import import_library
 from tests.helpers import CASES, assistant, exchanges, means, read_lines, summary, user, write_lines
 
-pytestmark = pytest.mark.usefixtures("no_plots")
-
 KEY = "sk-test-4f9a8b7c6d5e4f3a2b1c"
 JUDGED = ("faithfulness", "answer_relevancy", "correctness")
 
@@ -114,7 +112,7 @@ def test_a_passing_fault_is_retried(command, job, server):
 
     def script(request):
         attempts[json.dumps(request)] += 1
-        return {1: failure(429), 2: completion("{", "length")}.get(attempts[json.dumps(request)])
+        return {1: failure(429), 2: completion("")}.get(attempts[json.dumps(request)])
 
     server.script = script
     command("sweep", *job, "judge=deepeval", "limit=1", "out=run")

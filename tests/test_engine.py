@@ -31,7 +31,7 @@ from tests.helpers import (
     write_lines,
 )
 
-pytestmark = pytest.mark.usefixtures("no_plots", "command")
+pytestmark = pytest.mark.usefixtures("command")
 
 
 def own(function):

@@ -7,8 +7,6 @@ import pytest
 from runners.gate import assert_gate
 from tests.helpers import assistant, small_set, tool_round, user, write_lines
 
-pytestmark = pytest.mark.usefixtures("no_plots")
-
 
 @pytest.fixture
 def job(small):

@@ -12,7 +12,7 @@ from golden_datasets import load
 from prunebench.errors import InputError
 from tests.helpers import ROOT, agent_run, assistant, means, tool_round, user, write_lines
 
-pytestmark = pytest.mark.usefixtures("no_plots", "command")
+pytestmark = pytest.mark.usefixtures("command")
 LOGS = ROOT / "tests/logs"
 CALL = {"id": "a", "type": "function", "function": {"name": "read", "arguments": '{"path": "a.py"}'}}
 STEPS = [

@@ -17,7 +17,6 @@ from runners.shell import compose
 from strategies import Endpoint, EndpointEmbedder
 from tests.helpers import assistant, means, tool_round, user
 
-pytestmark = pytest.mark.usefixtures("no_plots")
 TOKEN = "a1B2c3D4e5F6g7H8i9J0k1L2"
 
 

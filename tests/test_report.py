@@ -44,7 +44,7 @@ def visit(browser):
     assert not troubles
 
 
-def test_three_clicks_lead_to_the_dropped_evidence(command, small, visit, no_plots):
+def test_three_clicks_lead_to_the_dropped_evidence(command, small, visit):
     command(
         "sweep",
         f"data={small}",
@@ -68,6 +68,7 @@ def test_three_clicks_lead_to_the_dropped_evidence(command, small, visit, no_plo
     expect(evidence).to_be_focused()
 
 
+@pytest.mark.plots
 def test_every_view_works_by_keyboard_on_a_narrow_screen_and_in_print(command, small, visit):
     command("sweep", f"data={small}", *GRID, "out=run")
     page = visit("run")
@@ -84,7 +85,7 @@ def test_every_view_works_by_keyboard_on_a_narrow_screen_and_in_print(command, s
     expect(page.get_by_alt_text("top_k: threshold × top_k")).to_be_visible()
 
 
-def test_the_viewer_shows_each_messages_score(command, small, visit, models, no_plots):
+def test_the_viewer_shows_each_messages_score(command, small, visit, models):
     command(
         "sweep",
         f"data={small}",
@@ -101,6 +102,7 @@ def test_the_viewer_shows_each_messages_score(command, small, visit, models, no_
     )
 
 
+@pytest.mark.plots
 def test_users_text_stays_text(command, visit):
     messages = exchanges([(HOSTILE, "Noted."), *CHAT])
     probe = {"probe": HOSTILE, "kind": HOSTILE, "question": HOSTILE, "evidence": [0]}
@@ -139,7 +141,7 @@ def test_users_text_stays_text(command, visit):
     assert "=1+1" not in Path("run/summary.csv").read_text("utf-8")
 
 
-def test_text_is_stored_once_or_left_out(command, small, visit, no_plots):
+def test_text_is_stored_once_or_left_out(command, small, visit):
     command(
         "sweep",
         f"data={small}",
@@ -160,7 +162,7 @@ def test_text_is_stored_once_or_left_out(command, small, visit, no_plots):
     expect(visit("shared", "#cases/1/0").locator(".message.evidence")).to_contain_text("dropped")
 
 
-def test_two_runs_are_compared_case_by_case(command, small, visit, no_plots):
+def test_two_runs_are_compared_case_by_case(command, small, visit):
     for out, turns in (("before", 9), ("now", 6)):
         command(
             "sweep",
@@ -176,7 +178,7 @@ def test_two_runs_are_compared_case_by_case(command, small, visit, no_plots):
     expect(first).to_contain_text("Evidence recall 1.00 → 0.00")
 
 
-def test_thin_runs_give_true_reports(command, small, visit, no_plots):
+def test_thin_runs_give_true_reports(command, small, visit):
     command("sweep", f"data={small}", "answerer=none", "strategy=full", "out=one")
     expect(visit("one").locator("h1:visible")).to_contain_text("only controls")
     command(
@@ -205,7 +207,7 @@ def own(function):
     return ["answerer=none", "strategy=custom", f"strategy.function=tests.own_functions.{function}"]
 
 
-def test_changes_pairs_different_cells_or_says_that_it_cannot(command, small, visit, no_plots):
+def test_changes_pairs_different_cells_or_says_that_it_cannot(command, small, visit):
     window(command, small, "before", 8, 9)
     window(command, small, "now", 5, 6)
     command("report", "run=now", "against=before")
@@ -221,7 +223,7 @@ def test_changes_pairs_different_cells_or_says_that_it_cannot(command, small, vi
     expect(page.locator("[data-drawn] a.card:visible").first).to_contain_text("Evidence recall 0.00 → 1.00")
 
 
-def test_a_pruner_that_now_raises_comes_first(command, small, visit, no_plots):
+def test_a_pruner_that_now_raises_comes_first(command, small, visit):
     for out, function in (("before", "unchanged"), ("now", "raises")):
         command("sweep", f"data={small}", *own(function), f"out={out}")
     command("report", "run=now", "against=before")
@@ -230,7 +232,7 @@ def test_a_pruner_that_now_raises_comes_first(command, small, visit, no_plots):
     expect(page.locator("article").first).to_contain_text("raised KeyError")
 
 
-def test_cells_are_filtered_sorted_and_ruled_out_with_a_reason(command, small, visit, no_plots):
+def test_cells_are_filtered_sorted_and_ruled_out_with_a_reason(command, small, visit):
     lines = [[user("word " * size), assistant("Yes."), user("More."), assistant("Yes.")] for size in (1, 1, 300)]
     write_lines("logs.jsonl", lines)
     command(
@@ -261,7 +263,7 @@ def test_cells_are_filtered_sorted_and_ruled_out_with_a_reason(command, small, v
     assert "1 of 18 cases" in page.locator("dl").text_content()
 
 
-def test_two_figures_for_tokens_have_two_names(command, small, visit, no_plots):
+def test_two_figures_for_tokens_have_two_names(command, small, visit):
     window(
         command,
         small,
@@ -274,7 +276,7 @@ def test_two_figures_for_tokens_have_two_names(command, small, visit, no_plots):
     assert "Tokens kept (mean share)" in page.locator("#view-cells thead").text_content()
 
 
-def test_a_copy_keeps_its_text_out_and_holds_no_path(command, small, visit, tmp_path, no_plots):
+def test_a_copy_keeps_its_text_out_and_holds_no_path(command, small, visit, tmp_path):
     window(command, small, tmp_path / "run", 2, more=["include_text=false"])
     command("report", f"run={tmp_path / 'run'}", f"against={tmp_path / 'run'}", "out=copy")
     page = Path("copy/report.html").read_text("utf-8")
@@ -283,7 +285,7 @@ def test_a_copy_keeps_its_text_out_and_holds_no_path(command, small, visit, tmp_
         expect(visit("copy", view).locator("h1:visible").last).to_have_text("This report has no such cell")
 
 
-def test_rir_shows_the_cosine_that_its_threshold_applied_to(command, small, visit, models, no_plots):
+def test_rir_shows_the_cosine_that_its_threshold_applied_to(command, small, visit, models):
     command(
         "sweep",
         f"data={small}",
@@ -302,7 +304,7 @@ def test_rir_shows_the_cosine_that_its_threshold_applied_to(command, small, visi
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_an_agents_step_leads_to_its_cause_on_a_phone(scheme, sweep, visit, no_plots):
+def test_an_agents_step_leads_to_its_cause_on_a_phone(scheme, sweep, visit):
     log = agent_run(12)
     log[-1:] = [
         *tool_round("z", {"path": "src/part_0.py", "old": log[3]["content"][:85] + "\n"}, HOSTILE),

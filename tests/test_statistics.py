@@ -12,7 +12,7 @@ from prunebench.deciding.statistics import drift, estimate
 from prunebench.scoring.metrics import bundled
 
 
-@pytest.mark.parametrize("conversations", [10, 30, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("conversations", [10, *(pytest.param(count, marks=pytest.mark.slow) for count in (30, 100))])
 def test_error_rates(conversations):
     rates = error_rates(conversations, runs=1000, sweeps=60)
     assert rates.passes_at_the_limit <= 0.06

@@ -40,7 +40,7 @@ def test_a_baseline(command):
         ("default", "answerer=none strategy=hybrid strategy.max_tokens=2000"),
     ],
 )
-def test_baselines_on_images_with_the_local_judge_and_on_the_default_data(name, job, command, no_plots):
+def test_baselines_on_images_with_the_local_judge_and_on_the_default_data(name, job, command):
     ran = command("gate", *job.split(), f"baseline={name}-baseline.json")
     assert ran.code == 0, ran.out + ran.err
 

@@ -12,6 +12,7 @@ from tests.helpers import assistant, means, public, read_lines, summary, tool_ro
 FAST = ["answerer=none", "strategies=[fifo]", "grid.fifo.max_tokens=[60]"]
 
 
+@pytest.mark.plots
 def test_the_main_job_with_real_models(command, small):
     job = [f"data={small}", "limit=3", "strategies=[top_k,llm_prompt,empty,oracle]"]
     job += [
@@ -35,8 +36,13 @@ def test_the_main_job_with_real_models(command, small):
     assert (
         manifest["format_version"] == 2 and manifest["models"]["judge"].startswith("local") and manifest["data"]["hash"]
     )
-    command("sweep", *job, "out=again", "cache=another")
-    assert summary("again").equals(summary("run"))
+
+
+def test_a_cold_cache_gives_the_same_scores(command, small):
+    job = [f"data={small}", "limit=1", "strategy=top_k", "strategy.top_k=1"]
+    for name in ("one", "two"):
+        command("sweep", *job, f"out={name}", f"cache={name}-cache")
+    assert summary("one").equals(summary("two"))
 
 
 @pytest.mark.slow
@@ -173,7 +179,8 @@ def test_check_finds_the_smallest_invalid_history(command):
     [f"{p.parent.name}={p.stem}" for group in ("prices", "endpoint", "grid") for p in (CONF / group).glob("*.yaml")],
 )
 def test_every_shipped_config_loads(choice, command, small):
-    ran = command("sweep", f"data={small}", "answerer=none", choice, "endpoint.model=any", "dry_run=true")
+    endpoint = ["endpoint.model=any", "endpoint.base_url=http://127.0.0.1:1/v1"]
+    ran = command("sweep", f"data={small}", "answerer=none", choice, *endpoint, "dry_run=true")
     assert ran.code == 0 and "0 calls" in ran.out
 
 

@@ -12,7 +12,6 @@ from prunebench.formats.validity import blame
 from strategies import explain, prune
 from tests.helpers import CHAT, agent_run, assistant, exchanges, means, tool_round, user
 
-pytestmark = pytest.mark.usefixtures("no_plots")
 RUN = agent_run(40)[:-1]
 
 

@@ -17,10 +17,10 @@ from strategies.parts.rounds import Rounds
 
 READ, REWRITE = 0.1, 1.15  # a cached token's price, and what writing it again costs beyond that
 CACHE_SECONDS = 300
-NOTE_TOKENS = 40
+NOTE_TOKENS = 20
 HORIZON = 30  # the requests over which an edit must repay itself
 LEAST_CLEARED, SHORT_HISTORY = 6000, 20_000  # tokens
-USUAL_TOKENS, SIZE_EXPONENT = 2000, 0.4  # a round larger than this stays a little less long
+USUAL_TOKENS, LEAST_STEPS = 3500, 2  # a result twice as large stays half as long, but a file for at least these steps
 
 
 @dataclass(frozen=True)
@@ -99,11 +99,10 @@ def _decide(walk: Walk, request: Request, rounds: Rounds, terms: Terms) -> Walk:
 
 def _in_use(rounds: Rounds, terms: Terms, tight: bool) -> np.ndarray:
     """The running round, and those that have not been idle for long and are not stale."""
-    kinds = [rounds.has_subject & rounds.writes, rounds.revisited]
-    steps = np.select(kinds, [terms.steps_if_written, terms.steps_if_revisited], terms.steps)
-    steps = steps * np.minimum(1, USUAL_TOKENS / rounds.sizes) ** SIZE_EXPONENT
-    steps = np.maximum(steps, rounds.has_subject * terms.steps) * (0.1 if tight else 1)
-    in_use = (rounds.idle <= steps) & ~rounds.is_stale
+    usual = np.where(rounds.revisited, terms.steps_if_revisited, terms.steps)
+    for_its_size = np.maximum(usual * np.minimum(1, USUAL_TOKENS / rounds.sizes), rounds.has_subject * LEAST_STEPS)
+    steps = np.where(rounds.has_subject & rounds.writes, terms.steps_if_written, for_its_size)
+    in_use = (rounds.idle <= steps * (0.1 if tight else 1)) & ~rounds.is_stale
     in_use[-1] = True
     return np.asarray(in_use)
 

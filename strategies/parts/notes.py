@@ -12,7 +12,8 @@ from prunebench.history.text import identifiers
 
 HEADING = "[Cleared to save room. Call a tool again for anything that you need from it.]"
 SHORT = 80  # characters; a value up to this long is noted whole
-NOTED_SHARE = 0.12
+BRIEF = 2 * SHORT  # and so is a result up to this long, once
+NOTED_SHARE = 0.09
 _PATH = re.compile(r"[\w@~.:-]*(?:[/\\][\w@. -]+)+|[\w-]+\.[A-Za-z]\w{0,4}")
 _JSON_TEXT = re.compile(r':\s*"([^"\\]{3,40})"')
 _LINE_NUMBER = re.compile(r"^ *\d+[→\t:|]", re.M)
@@ -27,7 +28,7 @@ def subjects(message: Message) -> list[str]:
 def lines(round: Sequence[Message], noted: set[str], most: int) -> list[str]:
     """`noted` holds the values that earlier notes keep, and gains up to `most` more from each text."""
     found = [
-        f"said: {_start(m.text, 2 * SHORT)} {_values(m.text[2 * SHORT - 40 :], noted, most)}"
+        f"said: {_start(m.text, SHORT)} {_values(m.text[SHORT // 2 :], noted, most)}"
         for m in round
         if m.text and m.role == "assistant"
     ]
@@ -40,8 +41,11 @@ def lines(round: Sequence[Message], noted: set[str], most: int) -> list[str]:
         noted.update(short)
         long = "\n".join(value for value in given if len(value) > SHORT)
         arguments = ", ".join(dict.fromkeys(short or [_start(long, SHORT)]))
+        is_brief = len(result) <= BRIEF and result not in noted
+        opening = _start(result, BRIEF if is_brief else SHORT // 2)
+        noted.update([result, *identifiers(result)] if is_brief else [])
         values = f"{_values(long, noted, most)} {_values(result, noted, most)}"
-        found.append(f"{call.name}({arguments}) → {_start(result, SHORT // 2)} {values}")
+        found.append(f"{call.name}({arguments}) → {opening} {values}")
     return [" ".join(line.split(" ")).strip() for line in found]
 
 

@@ -31,7 +31,7 @@ def summary_of(request: Request, text: str, max_tokens: int) -> str:
     if not summary or _REFUSAL.match(summary.replace("’", "'")):
         raise NoSummary("the summariser refused, or wrote nothing")
     if len(SUMMARY_LABEL + summary) >= len(text):
-        raise NoShorter
+        raise NoShorter("the summary was no shorter")
     return summary
 
 
