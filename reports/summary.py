@@ -211,7 +211,7 @@ class Summary:
             )
         if "answer_relevancy" in self.measured and manifest["models"]["judge"].startswith("local"):
             found.append(
-                "* The local judge's relevancy tells an answer from a non-answer. It does not rank them as people do."
+                "* On short answers, the local judge's relevancy is not shown to agree with people. It only spots a non-answer."
             )
         if data.get("synthetic"):
             found.append("The data is synthetic. Run it on your own logs before you act on it.")

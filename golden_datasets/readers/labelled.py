@@ -1,4 +1,4 @@
-"""Answers that people have labelled, for measuring a judge: BEGIN, MTRAG, NQ301 or a user's own CSV."""
+"""Answers that people have labelled, for measuring a judge: BEGIN, MTRAG, NQ301, FeedbackQA or a user's own CSV."""
 
 import csv
 import json
@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
 from golden_datasets.readers import tables
@@ -15,6 +15,7 @@ from prunebench.scoring.judges import Answered, Exam
 from prunebench.scoring.metrics.answers import JUDGED
 
 EXPECTED = f"question, answer and at least one of {', '.join(JUDGED)}"
+_GRADES = ("Bad", "Could be Improved", "Acceptable", "Excellent")  # FeedbackQA's
 _YES_NO = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 
 
@@ -41,7 +42,8 @@ def read_labelled(path: Path) -> tuple[list[Labelled], bool]:
             header = file.readline()
             file.seek(0)
             if path.suffix.lower() == ".json":
-                return list(_mtrag(json.load(file))), True
+                data = json.load(file)
+                return (list(map(_feedback_qa, data)), False) if isinstance(data, list) else (list(_mtrag(data)), True)
             if "begin_label" in header:
                 return list(map(_begin, csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))), True
             if "Acceptable?" in header:
@@ -54,7 +56,7 @@ def read_labelled(path: Path) -> tuple[list[Labelled], bool]:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(
-            f"{path} is not BEGIN, MTRAG or NQ301 as published ({error!r}); give a CSV of your own"
+            f"{path} is not BEGIN, MTRAG, NQ301 or FeedbackQA as published ({error!r}); give a CSV of your own"
         ) from None
 
 
@@ -78,6 +80,11 @@ def _mtrag(data: dict[str, Any]) -> Iterator[Labelled]:
         ):
             if ratings := [float(note["value"]) for note in notes.get(name, {}).values()]:
                 yield Labelled(metric, answered, median(ratings), rated["task_id"].partition("<::>")[0], published)
+
+
+def _feedback_qa(item: dict[str, Any]) -> Labelled:
+    answered = Answered(Exam(item["question"], []), item["passage"]["reference"]["section_content"])
+    return Labelled("answer_relevancy", answered, mean(_GRADES.index(g) for g in item["rating"]), item["question"])
 
 
 def _nq301(rows: Any, path: Path) -> Iterator[Labelled]:

@@ -64,7 +64,9 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
         )
         sentence = f"Use {cell.label}: it takes {_share(scores, tested, goal)}, within the tolerance ({proof})."
         return Recommendation("use", sentence, cell, tested, rules)
-    leader = choice.choose(scores, goal, open_rows, scores.everything, 2 * len(ids))
+    # A search leaves most cells unanswered, and what was never scored cannot lead.
+    scored = [row for row in open_rows if all(len(scores.paired(name, row)[0]) for name in scores.quality)]
+    leader = choice.choose(scores, goal, scored or open_rows, scores.everything, 2 * len(ids))
     assert leader is not None
     sentence, looks_safe = _lead(scores, leader, overall[leader], goal)
     return Recommendation("cannot tell", sentence, scores.cells[leader] if looks_safe else None, tested, rules)

@@ -8,6 +8,7 @@ from pathlib import Path
 from golden_datasets.source import Survey
 from prunebench.deciding import choice
 from prunebench.deciding.baseline import Baseline
+from prunebench.deciding.scores import FULL
 from prunebench.errors import ConfigError, InputError
 from prunebench.models.ledger import Spend
 from prunebench.store import Json, Result, RunFolder
@@ -115,10 +116,11 @@ class Work:
         trials = Replays(stretches, self.entrants, self.options, bench, self.manifest)
         chosen = search(trials, self.options, len(self.survey.ids) - len(ids), grids.curve_rows(trials.cells))
         self.manifest["cells"], self.cells_changed = [asdict(cell) for cell in trials.cells], True
-        confirmed = [
-            e for row, e in enumerate(trials.entrants) if row == chosen or e.cell.strategy in ("full", "oracle")
-        ]
-        return Job(confirmed), trials.results
+        compared = [trials.entrants[row] for row in sorted({FULL, chosen or FULL})]
+        oracles = [entrant for entrant in trials.entrants if entrant.cell.strategy == "oracle"]
+        repeats = [entrant for entrant in trials.entrants[1:] if entrant.cell.strategy == "full"]
+        answered = [entrant.cell.label for entrant in compared + repeats]
+        return Job(compared + repeats + oracles, answered), trials.results
 
     def _results(
         self, job: Job, bench: Bench, cluster: Cluster, skipped: Collection[str], advance: Callable[[float], object]

@@ -10,7 +10,7 @@ from prunebench.deciding.scores import Scores
 from prunebench.store import Cell
 
 ROUNDS = (3, 6, 12, 30)  # conversations, after each of which the cells that have clearly lost stop
-CLEAR_LOSS, ENOUGH_CASES = 0.15, 15  # beyond the tolerance; with too few conversations for an interval, this also does
+CLEAR_LOSS, ENOUGH_CASES = 0.15, 12  # beyond the tolerance; with too few conversations for an interval, this also does
 CLEARLY_DEARER = 2.0
 FINALISTS = 3
 
