@@ -79,14 +79,18 @@ class Advice:
                 found["Saves"] = (
                     f"{dollars(saving.dollars)} {saving.period}{spread}, or {share:.0%} of the bill; {saving.basis}"
                 )
-            if not math.isnan(rereads := summary.mean("cost_ratio_with_rereads", row)):
-                found["With re-reads"] = (
-                    f"it saves {1 - rereads:.0%}, if each step that lost something asks for it again"
-                )
+            rereads = summary.mean("cost_ratio_with_rereads", row)
+            if rereads >= summary.mean("cost_ratio", row) + 0.005:
+                effect = f"saves {1 - rereads:.0%}" if rereads <= 1 else f"costs {rereads - 1:.0%} more"
+                found["With re-reads"] = f"it {effect}, if each step that lost something asks for it again"
             losses = sorted(
                 (f for f in summary.outcomes[row].findings if not math.isnan(f.loss)), key=lambda f: -f.loss
             )
-            found["Changes"] = "; ".join(f"{summary.labels[f.metric].lower()} {wording.drift(f.drift)}" for f in losses)
+            moved = [f for f in losses if f.drift.mean or f.drift.error]
+            changes = [f"{summary.labels[f.metric].lower()} {wording.drift(f.drift)}" for f in moved]
+            if same := [summary.labels[f.metric].lower() for f in losses if f not in moved]:
+                changes.append(f"no change seen in {', '.join(same)}")
+            found["Quality"] = "; ".join(changes)
         limit = (
             f"prompts of at most {self._goal.context_limit:,} tokens"
             if self._goal.context_limit
@@ -133,14 +137,13 @@ class Advice:
         if row == self.recommendation.tested:
             ids = [conversation["id"] for conversation in self._scores.conversations]
             held_out = against_full(self._scores, row, self._goal, part=~np.isin(ids, [*choice.choosing(ids)])).deciding
-            why = f"the confirming conversations leave {held_out.metric} open: {held_out.reason}"
-            return f"{price}; it was chosen, but {why}"
+            return f"{price}; it was chosen, but not confirmed on {held_out.metric}: {held_out.reason}"
         if finding.verdict is Verdict.PASS:
             return f"{price}; it passes, but the best of many can pass by luck, and it was not the one put to the test"
-        worst = summary.worst(row)
-        return f"{price}, but not shown to be safe" + (
-            f": {summary.labels[worst.metric].lower()} {wording.drift(worst.drift)}" if worst else ""
-        )
+        if (worst := summary.worst(row)) and worst.loss > 0:
+            loss = f"{summary.labels[worst.metric].lower()} {wording.drift(worst.drift)}"
+            return f"{price}, but not shown to be safe: {loss}"
+        return f"{price}, but not shown to be safe: {finding.reason}"
 
     def _price(self, row: int) -> float:
         return choice.price(self._scores, row, self._goal)

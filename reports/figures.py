@@ -82,7 +82,12 @@ def add_reference(panel: Any, full: float, tolerance: float | None) -> None:
 def save(figure: Figure, folder: Path, name: str) -> bytes:
     if any(panel.get_title().startswith("Answer relevancy*") for panel in figure.axes):
         figure.text(
-            0.995, 0.005, "* a local score, not shown to agree with people on short answers", ha="right", va="bottom", size=7
+            0.995,
+            0.005,
+            "* a local score, not shown to agree with people on short answers",
+            ha="right",
+            va="bottom",
+            size=7,
         )
     stem = folder / re.sub(r"[^\w-]", "_", name)
     with warnings.catch_warnings():

@@ -48,13 +48,13 @@ class Viewer:
         wanted = {(labels[row], ranked.probe) for row, found in enumerate(worst) for ranked in found}
         shown = {scores.probes[probe]["stretch"] for _, probe in wanted} | (set(lengths) if everything else set())
         limit = _cut_at([lengths[id] for id in shown]) if include_text else None
-        by_size = sorted(lengths, key=lambda id: lengths[id].sum())
+        middle = _holding_the_middle({id: int(sizes.sum()) for id, sizes in lengths.items()})
         pieces: dict[str, Json] = {}
         stretches, first, typical = [], 0, None
         for index, result in enumerate(store.results()):
             record, place = result.conversation, {p["id"]: n for n, p in enumerate(result.conversation["probes"])}
             series = [turns.turns(record, label, scores.prices) for label in labels]
-            typical = Typical(record["id"], series) if record["id"] == by_size[len(by_size) // 2] else typical
+            typical = Typical(record["id"], series) if record["id"] == middle else typical
             pieces[f"turns-{index}"] = {
                 "cells": [found and turns.packed(found, len(labels) * len(lengths)) for found in series]
             }
@@ -86,6 +86,13 @@ class Viewer:
         for cell in data["cells"] if not include_text else []:  # type: ignore[attr-defined]
             cell["why"] = wording.without_text(cell["why"])
         return cls(data, pieces, typical)
+
+
+def _holding_the_middle(sizes: dict[str, int]) -> str | None:
+    """Half of all text is in conversations no longer than this one. Most are shorter, but they cost little."""
+    ids = sorted(sizes, key=sizes.__getitem__)
+    totals = np.cumsum([sizes[id] for id in ids])
+    return ids[totals.searchsorted(totals[-1] / 2)] if ids else None
 
 
 def score_columns(scores: Scores, row: int, places: np.ndarray | None = None, size: int = 0) -> Json:

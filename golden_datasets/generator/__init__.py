@@ -19,7 +19,7 @@ DEFAULT_KINDS = (
 )
 DEFAULT_PROBES = 5
 STARTER_DOMAINS = ("coding", "assistant", "support", "travel")
-STARTER_CONVERSATIONS, STARTER_QUESTIONS, STARTER_STEPS = 32, 5, 12
+STARTER_CONVERSATIONS, STARTER_STEPS = 32, 12
 LONGEST_CHAT = 3.5  # past the end of the domain's range: about 34,000 tokens
 
 
@@ -46,8 +46,6 @@ def _starter(number: int, seed: int) -> Conversation:
     length = number / (STARTER_CONVERSATIONS - 1) * (LONGEST_CHAT if domain == "assistant" else 1)
     conversation = compose(domain, f"starter-{number + 1:02}-{domain}", seed, length, kinds)
     steps = [step for step in recorded_steps(conversation) if step.kind == "tool_step" and step.state]
-    draw = random.Random(f"{seed} {number}")
-    drawn = draw.sample(steps, min(len(steps), STARTER_STEPS))
-    conversation.probes = draw.sample(conversation.probes, STARTER_QUESTIONS)
+    drawn = random.Random(f"{seed} {number}").sample(steps, min(len(steps), STARTER_STEPS))
     conversation.probes += [replace(step, references=(), labelled_by="generator") for step in drawn]
     return conversation

@@ -50,11 +50,14 @@ class Finding:
     loss: float = math.nan  # of a quality metric, as a share of the reference; below 0 is a gain
     slack: Estimate = statistics.NOTHING  # see `_slack`
     room: Estimate = statistics.NOTHING  # see `_room`
+    must_pass: bool = True
 
     def chance(self, conversations: int) -> float:
         """That it passes on this many new conversations, where the slack's own error and theirs both count."""
         if not self.room.conversations:
-            return float(self.verdict is Verdict.PASS) * (0.5 if self.leans_to_fail else 1)
+            return float(self.verdict is Verdict.PASS)
+        if not self.must_pass:  # it would seldom fail, so this is the chance that it is truly within the tolerance
+            return float(ndtr(self.room.mean / (np.nan_to_num(self.room.error) + ROUNDING)))
         shrink = math.sqrt(self.room.conversations / conversations)
         spread, error = np.nan_to_num([self.slack.error, self.room.error])
         needed = Estimate(0, error * shrink, max(2, conversations)).margin(0.95)
@@ -116,7 +119,7 @@ def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: 
 
     def finding(verdict: Verdict, reason: str, more: int | None = None) -> Finding:
         found = Finding(metric.name, verdict, reason, mean, reference, drift, more, room.mean < 0, -sign * drift.mean)
-        return replace(found, slack=_slack(worst, tolerance), room=room) if metric.must_pass else found
+        return replace(found, slack=_slack(worst, tolerance), room=room, must_pass=metric.must_pass)
 
     if _fails(best, tolerance, rule, metrics):
         return finding(Verdict.FAIL, f"the loss is over {limit}")
