@@ -211,7 +211,8 @@ class Summary:
             )
         if "answer_relevancy" in self.measured and manifest["models"]["judge"].startswith("local"):
             found.append(
-                "* On short answers, the local judge's relevancy is not shown to agree with people. It only spots a non-answer."
+                "* On short answers, the local judge's relevancy is not shown to agree with people. "
+                "It only spots a non-answer."
             )
         if data.get("synthetic"):
             found.append("The data is synthetic. Run it on your own logs before you act on it.")

@@ -1,5 +1,7 @@
 """The local judge, and the scores of an answer that need no judge."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -105,3 +107,15 @@ def test_calibrate_on_a_users_table(command):
     assert "accuracy 0.750" in command("calibrate", "data=labels.csv").out
     Path("labels.csv").write_text("\n".join([*rows, "Why?;So;So;perhaps"]))
     assert "line 6: field 'correctness'" in command("calibrate", "data=labels.csv").err
+
+
+def test_calibrate_on_feedback_qa(command):
+    texts = {"Bad": "Our office is shut on Sundays.", "Excellent": "Wash your hands with soap for twenty seconds."}
+    rated = [
+        {"question": question, "passage": {"reference": {"section_content": text}}, "rating": [grade, grade]}
+        for question in ("How long should I wash my hands?", "What do I wash my hands with?")
+        for grade, text in texts.items()
+    ]
+    Path("rated.json").write_text(json.dumps(rated))
+    printed = command("calibrate", "data=rated.json").out
+    assert "4 answers scored" in printed and float(re.search(r"Spearman (\S+)", printed)[1]) > 0.8

@@ -12,7 +12,8 @@ from prunebench.formats.validity import blame
 from strategies import explain, prune
 from tests.helpers import CHAT, agent_run, assistant, exchanges, means, tool_round, user
 
-RUN = agent_run(40)[:-1]
+STEPS = 70
+RUN = agent_run(STEPS)[:-1]
 
 
 def test_it_appends_between_edits_and_notes_what_it_clears():
@@ -20,7 +21,7 @@ def test_it_appends_between_edits_and_notes_what_it_clears():
     edits = sum(now[: len(before)] != before for before, now in pairwise(sent))
     assert 2 <= edits <= 10 and len(json.dumps(sent[-1])) < len(json.dumps(RUN)) / 2
     assert sent[-1][:2] == RUN[:2] and sent[-1][-4:] == RUN[-4:]
-    assert all(f"src/part_{step}.py" in str(sent[-1]) for step in range(40))
+    assert all(f"src/part_{step}.py" in str(sent[-1]) for step in range(STEPS))
 
 
 def test_a_new_process_gives_the_same_output():
@@ -72,6 +73,14 @@ def test_a_long_chat_keeps_its_prefix_and_retrieves_after_it(models):
         for asked in ("Which name did you suggest for my boat?", "What of topic 40?")
     )
     assert first[:-3] == second[:-3] and len(str(first)) < len(str(filler)) / 2 and "Seabiscuit" in str(first[-3:])
+
+
+def test_a_chat_whose_cache_keeps_lapsing_is_thinned_sooner(models):
+    filler = [(f"What of topic {n}?", f"Topic {n} is a long story. " + "It goes on and on. " * 110) for n in range(24)]
+    log = [*exchanges(filler), user("And?")]
+    daily = [message | {"timestamp": f"2026-01-{1 + n // 2:02}T09:00:00"} for n, message in enumerate(log)]
+    assert prune(log, "working_set", models=models) == log
+    assert len(prune(daily, "working_set", models=models)) < len(daily)
 
 
 def test_masking_in_batches_keeps_the_cache(sweep):

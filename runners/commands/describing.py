@@ -103,8 +103,8 @@ def _figures(bill: Money, survey: Survey, prompts: list[float]) -> dict[str, Any
 
 def _lines(name: str, found: dict[str, Any], bill: Money, pace: money.Pace | None) -> list[str]:
     stretches = f" in {found['stretches']:,} stretches" * (found["stretches"] > found["conversations"])
-    counts = f"{found['conversations']:,} conversation{'s' * (found['conversations'] != 1)}{stretches}, {found['requests']:,} requests"
-    lines = [f"{name}: {counts} ({', '.join(found['kinds'])})"]
+    conversations = f"{found['conversations']:,} conversation{'s' * (found['conversations'] != 1)}"
+    lines = [f"{name}: {conversations}{stretches}, {found['requests']:,} requests ({', '.join(found['kinds'])})"]
     if found["columns"]:
         lines.append("Columns: " + ", ".join(f"{field} from '{column}'" for field, column in found["columns"].items()))
     lines += [f"  Note: {note}" for note in found["notes"]]
