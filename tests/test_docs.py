@@ -39,12 +39,10 @@ def assert_printed(lines, printed):
 def on_small_data(name, arguments, url):
     """Bundled and public sets give way to a stand-in, and endpoints to the scripted server."""
     settings = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
-    if (
-        name in ("report", "describe")
-        or "run" in settings
-        or settings.get("data", "").startswith("docs/examples/agent")
-    ):
+    if name in ("report", "describe") or "run" in settings:
         return arguments
+    if settings.get("data", "").startswith("docs/examples/agent"):
+        return [*arguments, f"endpoint.base_url={url}"]
     if name != "check" and not Path(settings.get("data", "none")).is_file():
         arguments = [a for a in arguments if not a.startswith("data=")]
         arguments.append("data=docs/examples/labels.csv" if name == "calibrate" else "data=small.jsonl")

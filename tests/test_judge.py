@@ -110,7 +110,11 @@ def test_calibrate_on_a_users_table(command):
 
 
 def test_calibrate_on_feedback_qa(command):
-    texts = {"Bad": "Our office is shut on Sundays.", "Excellent": "Wash your hands with soap for twenty seconds."}
+    texts = {
+        "Bad": "Our office is shut on Sundays, and on all public holidays.",
+        "Could be Improved": "Clean hands matter a great deal, and so do clean kitchens.",
+        "Excellent": "Wash your hands with soap and water for twenty seconds.",
+    }
     rated = [
         {"question": question, "passage": {"reference": {"section_content": text}}, "rating": [grade, grade]}
         for question in ("How long should I wash my hands?", "What do I wash my hands with?")
@@ -118,4 +122,4 @@ def test_calibrate_on_feedback_qa(command):
     ]
     Path("rated.json").write_text(json.dumps(rated))
     printed = command("calibrate", "data=rated.json").out
-    assert "4 answers scored" in printed and float(re.search(r"Spearman (\S+)", printed)[1]) > 0.8
+    assert "6 answers scored" in printed and float(re.search(r"Spearman (\S+)", printed)[1]) > 0.8
