@@ -77,6 +77,7 @@ def test_every_view_works_by_keyboard_on_a_narrow_screen_and_in_print(command, s
         page.get_by_role("link", name=view, exact=True).press("Enter")
         expect(page.locator("nav [aria-current]")).to_have_text(view)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    expect(page.locator("#view-cells thead").get_by_text("Verdict")).to_be_in_viewport()
     for first in ("full", "sliding_window turns=2"):
         page.get_by_role("button", name="Evidence recall").press("Enter")
         expect(page.locator("#view-cells tbody th").first).to_have_text(first)

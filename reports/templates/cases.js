@@ -24,7 +24,7 @@ function losses(item) {
 
 function caseList(row) {
   const cell = data.cells[row];
-  const lost = cell.losing ? `${cell.losing} of its cases score below no pruning. The worst come first.` : "None of its scored cases is below no pruning.";
+  const lost = cell.losing ? `Cases that score below no pruning: ${cell.losing}. The worst come first.` : "None of its scored cases is below no pruning.";
   return [
     heading(`Worst cases of ${cell.label}`),
     make("p", { class: "controls" }, chooser("cell", "Cell", cellLabels, row, value => `cases/${value}`), lost),
