@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from prunebench.deciding.scores import Scores
+from prunebench.deciding.scores import FULL, Scores
 
 PLACES = ["first third", "middle third", "last third"]
 KINDS_SHOWN = 16
@@ -16,6 +16,7 @@ class Breakdown(NamedTuple):
     groups: list[str]
     sizes: list[int]  # probes in each group
     means: np.ndarray  # cells by groups
+    full_means: np.ndarray  # over the probes that each cell has, since a search runs most cells on a part
 
 
 def breakdowns(scores: Scores) -> dict[str, list[Breakdown]]:
@@ -41,5 +42,6 @@ def breakdowns(scores: Scores) -> dict[str, list[Breakdown]]:
 
 def _split(scores: Scores, metric: str, groups: pd.Categorical) -> Breakdown:
     values, columns, *_ = scores.metrics[metric]
-    grouped = pd.DataFrame(values.T).groupby(groups[columns], observed=True)
-    return Breakdown(metric, list(grouped.size().index), grouped.size().tolist(), grouped.mean().to_numpy().T)
+    full_values = np.where(np.isnan(values), np.nan, values[FULL])
+    own, full = (pd.DataFrame(table.T).groupby(groups[columns], observed=True) for table in (values, full_values))
+    return Breakdown(metric, list(own.size().index), own.size().tolist(), own.mean().values.T, full.mean().values.T)

@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from prunebench.deciding.scores import Scores
+from reports.breakdowns import breakdowns
 from tests.helpers import CHAT, agent_run, assistant, exchanges, summary, tool_round, user, write_lines
 
 HOSTILE = '</script><img onerror="alert(1)" src=x> {{ 7*7 }} $x^$ `@all` =1+1 \x07'
@@ -327,3 +329,11 @@ def test_an_agents_step_leads_to_its_cause_on_a_phone(scheme, sweep, visit):
     expect(page.locator("#view-turns .card").last).to_contain_text(", 8 cache breaks")
     paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (paper == "rgb(255, 255, 255)") == (scheme == "light") and page.locator("img[onerror]").count() == 0
+
+
+def test_a_breakdown_holds_a_cell_against_full_on_its_own_probes(sweep, small):
+    scores = Scores.read(sweep(data=small, strategy="sliding_window").path)
+    recall = scores.metrics["evidence_recall"].values
+    recall[:, :2], recall[1, 2:] = 0.5, float("nan")  # a search ran the cell on two probes, which are hard for both
+    (split,) = breakdowns(scores)["probe kind"]
+    assert split.means.ravel().tolist() == [pytest.approx(11 / 12), 0.5] and split.full_means[1] == [0.5]
