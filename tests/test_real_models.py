@@ -66,6 +66,12 @@ def test_a_noisy_model_does_not_fail_a_harmless_pruner(acting, server):
     assert prunebench.gate(run=run).verdict.name != "FAIL"
 
 
+def test_a_model_that_calls_no_tool_passes_no_pruner(acting, server):
+    server.script = lambda request: completion("I cannot look that up.")
+    run = acting(data=runs(1), strategy={"name": "mask_tool_results", "keep_last": 2})
+    assert means(run, "mask_tool_results", "same_action", "n_unscored") == [3]
+
+
 def endpoint(server, **settings):
     return Endpoint(base_url=server.url, **{"model": "scripted", **settings})
 

@@ -44,6 +44,8 @@ class SameAction(OfAction):
             first, second = on_full[trial.posed]
             if failure := next((each for each in (action, first, second) if isinstance(each, Unscored)), None):
                 marks[trial] = failure
+            elif trial.posed.answerer and not trial.posed.answerer.has_acted:  # all would agree, whatever was pruned
+                marks[trial] = Unscored("the model has called no tool; check that its server offers it the log's tools")
             else:
                 value = 1 + ((action == first) + (action == second)) / 2 - (first == second)
                 marks[trial] = Score(value, "" if value >= 1 else f"{_words(action)}, in place of {_words(first)}")
