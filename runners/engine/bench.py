@@ -63,12 +63,12 @@ class Bench:
     endpoint_kind: type[Endpoint] = Endpoint
     embedder_kind: type[EndpointEmbedder] = EndpointEmbedder
 
-    def __init__(self, options: ModelOptions, run_id: str = "") -> None:
+    def __init__(self, options: ModelOptions, run_id: str = "", tokenizer: Tokenizer | None = None) -> None:
         _endpoint_settings(options.endpoint, "endpoint")
         self.options, self.run_id = options, run_id
         self.ledger = Ledger(options.max_spend)
         self.cache = DiskCache(Path(options.cache).expanduser())
-        self.tokenizer = Tokenizer(options.tokenizer)
+        self.tokenizer = tokenizer or Tokenizer(options.tokenizer)
         self.endpoints: dict[str, Endpoint] = {}
         self._loaded: dict[tuple[object, ...], Any] = {}
         name, settings = self._role("embedder", "local", "endpoint")

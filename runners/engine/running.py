@@ -53,7 +53,7 @@ def carry_out(options: RunOptions, baseline: Baseline | None = None) -> Path | N
         print(spending.plan_text(planned), flush=True)
     if options.dry_run:
         return None
-    bench = Bench(options, manifest["id"])
+    bench = Bench(options, manifest["id"], bench.tokenizer)  # which has counted the texts for the grid
     if not cluster.address:
         bench.prepare(entrant.strategy for entrant in entrants)
     with folders.claimed(resumed or (Path(options.out).expanduser() if options.out else None)) as store:
