@@ -110,8 +110,10 @@ def _overrides(arguments: Sequence[str]) -> list[str]:
     """Any setting may be given without Hydra's `+`, since our own validation names the valid choices."""
     sweeping = bool({"-m", "--multirun"} & set(arguments))
     rewritten = []
-    for argument in arguments:
-        key, _, value = argument.partition("=")
+    for before, argument in itertools.pairwise(["", *arguments]):
+        key, equals, value = argument.partition("=")
+        if not equals and not argument.startswith(("-", "~")) and not before.startswith("-"):
+            raise ConfigError(f"{argument} is no setting; give each as NAME=VALUE, such as data=logs/")
         if key == "strategy":
             argument = _strategy(value, sweeping, "--config-dir" in " ".join(arguments) or "-cd" in arguments)
         elif re.fullmatch(r"[\w.]+=.*", argument, re.S) and not (CONF / key).is_dir() and not key.startswith("hydra"):

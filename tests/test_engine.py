@@ -267,6 +267,11 @@ def test_a_list_of_strategies_names_the_two_ways_to_give_one(command):
         prunebench.sweep(strategy=["fifo", "rir"])
 
 
+def test_a_bare_path_is_told_how_to_be_a_setting(command):
+    ran = command("describe", "/var/logs")
+    assert ran.code == 1 and "/var/logs is no setting" in ran.err and "data=" in ran.err
+
+
 def test_a_folder_with_the_name_of_a_bundled_set(command):
     Path("support").mkdir()
     small_set("support/mine.jsonl", 2)

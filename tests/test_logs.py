@@ -164,6 +164,14 @@ def event(id, parent, role, words, **fields):
     }
 
 
+@pytest.mark.parametrize("missing", [float("nan"), float("inf"), -1])
+def test_usage_that_is_no_amount_counts_as_missing(missing, tmp_path):
+    reply = event("2", "1", "assistant", "A")
+    reply["message"]["usage"] = {"input_tokens": 900, "output_tokens": missing, "cost": missing}
+    (run,) = load(write_lines(tmp_path / "run.jsonl", [event("1", None, "user", "Go"), reply]))
+    assert (run.steps[0].usage.prompt, run.steps[0].usage.output, run.steps[0].usage.dollars) == (900, 0, None)
+
+
 def test_branches_side_chains_and_compactions_are_one_conversation(sweep):
     main = [
         event("1", None, "user", "Go"),

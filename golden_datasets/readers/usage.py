@@ -1,5 +1,6 @@
 """Recorded usage, in the spellings of the providers, the agents and the tracing conventions."""
 
+import math
 from typing import Any
 
 from prunebench.history.conversations import Recorded
@@ -63,12 +64,17 @@ def recorded(usage: Any, dollars: Any = None) -> Recorded | None:
     output = _count(flat, _OUTPUT) + _count(flat, ("thoughtsTokenCount", "thoughts_token_count", "output_reasoning"))
     dollars = dollars or flat.get("cost.total") or flat.get("cost_usd") or flat.get("cost")
     hour = min(written, _count(flat, ("cache_creation.ephemeral_1h_input_tokens",)))
-    found = Recorded(plain, read, written, output, hour, float(dollars) if isinstance(dollars, int | float) else None)
+    found = Recorded(plain, read, written, output, hour, float(dollars) if _is_amount(dollars) else None)
     return found if found.prompt else None
 
 
 def _count(flat: dict[str, Any], names: tuple[str, ...]) -> int:
     for name in names:
         if value := flat.get(name):
-            return int(value) if isinstance(value, int | float) or str(value).isdecimal() else 0
+            return int(value) if _is_amount(value) or str(value).isdecimal() else 0
     return 0
+
+
+def _is_amount(value: Any) -> bool:
+    """A DataFrame writes NaN for a number that is missing."""
+    return isinstance(value, int | float) and 0 <= value < math.inf
