@@ -87,4 +87,6 @@ def agent() -> None:
     }
     for kind in list(kinds)[1:]:
         print(f"  fifo, {kind}: {times[kind] / times['added']:.2f} times a plain new step")
-    print(f"  hybrid, a first call: {seconds(partial(prune, generated.tool_loop(steps, 1), 'hybrid')):.1f} s")
+    for seed, (results, lines) in enumerate([(20, 345), (steps, 30)], 1):
+        taken = seconds(partial(prune, generated.tool_loop(results, seed, lines), "hybrid", max_tokens=16_000))
+        print(f"  hybrid, a first call on {results} results: {taken:.1f} s")
