@@ -29,7 +29,7 @@ def main() -> None:
             time.sleep(LATENCY)
 
     with TemporaryDirectory() as folder, ScriptedServer() as server:
-        in_this_process(f"out={folder}/answers")  # so that neither side waits for the local models
+        in_this_process("grid=default", f"out={folder}/answers")  # so that neither side waits for the local models
         by_cell = _test_cases(Path(folder, "answers"))
         server.script = wait
         endpoint = [
@@ -37,7 +37,8 @@ def main() -> None:
             f"endpoint.model={Path(folder).name}",
             f"endpoint.concurrency={CONCURRENCY}",
         ]
-        ours, our_calls = in_this_process("judge=deepeval", *endpoint, f"out={folder}/judged"), len(server.requests)
+        ours = in_this_process("grid=default", "judge=deepeval", *endpoint, f"out={folder}/judged")
+        our_calls = len(server.requests)
         server.requests.clear()
         configs, began = import_library("deepeval.evaluate.configs"), time.perf_counter()
         for cases in tqdm(by_cell.values(), "DeepEval", unit=" cells", leave=False):
