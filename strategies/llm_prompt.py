@@ -21,7 +21,7 @@ from strategies.parts import plan
 from strategies.parts.base import Request, Strategy
 from strategies.parts.critical_fields import FieldValue, carriers
 from strategies.parts.selection import Ranking, best_first, newest_first, recent_turns, select
-from strategies.parts.turns import droppable_turns, turn_cosines, turn_text
+from strategies.parts.turns import droppable_turns, prefetch_turns, turn_cosines, turn_text
 
 TURN_QUESTION = "Context: {turn}\n\nQuestion: {goal}\n\nDoes the context answer the question? yes or no"
 TURN_CHARACTERS, GOAL_CHARACTERS = 1000, 400  # so that the question fits a small model's window
@@ -68,8 +68,9 @@ class LlmPrompt(Strategy):
     def prefetch(self, requests: Sequence[Request]) -> None:
         if self.style != "per_turn" or not requests:
             return
-        prompts: list[str] = []
-        for request in filter(self._activates, requests):
+        active, prompts = list(filter(self._activates, requests)), list[str]()
+        prefetch_turns(active)
+        for request in active:
             with suppress(BudgetError):
                 self._require_room(request)
                 prompts += self._questions(request).values()

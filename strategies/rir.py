@@ -12,7 +12,7 @@ from prunebench.history.pruned import Pruned, Reason
 from prunebench.history.text import identifiers
 from prunebench.models.toolkit import Model, Models
 from strategies.parts import constraints
-from strategies.parts.base import Request, Strategy
+from strategies.parts.base import Request, Strategy, prefetch_queries
 from strategies.parts.selection import Ranking, best_first, last, select
 from strategies.parts.summaries import SUMMARY_LABEL, summarise
 
@@ -45,6 +45,9 @@ class Rir(Strategy):
 
     def uses(self, models: Models) -> list[Model]:
         return [models.embedder, models.summariser] if self.summarize_band else [models.embedder]
+
+    def prefetch(self, requests: Sequence[Request]) -> None:
+        prefetch_queries(requests)
 
     def rank(self, request: Request) -> Ranking:
         return self._rank(request, request.cosines())

@@ -1,14 +1,15 @@
 """The most recent turns, and the K earlier turns or messages closest to the query."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from prunebench.models.toolkit import Model, Models
-from strategies.parts.base import Request, Strategy
+from strategies.parts.base import Request, Strategy, prefetch_queries
 from strategies.parts.selection import Ranking, best_first, recent_turns
-from strategies.parts.turns import droppable_turns, turn_cosines
+from strategies.parts.turns import droppable_turns, prefetch_turns, turn_cosines
 
 
 class TopK(Strategy):
@@ -22,6 +23,12 @@ class TopK(Strategy):
 
     def uses(self, models: Models) -> list[Model]:
         return [models.embedder]
+
+    def prefetch(self, requests: Sequence[Request]) -> None:
+        if self.granularity == "turn":
+            prefetch_turns(requests)
+        else:
+            prefetch_queries(requests)
 
     def rank(self, request: Request) -> Ranking:
         history = request.history

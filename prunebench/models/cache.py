@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from prunebench.errors import PrunebenchError
 from prunebench.models.usage import waiting_for
+from prunebench.turns import aside
 
 FORMAT_VERSION = 1
 T = TypeVar("T", str, tuple[str, str])
@@ -103,7 +104,7 @@ def through_cache(
     missing = sorted((item for item, key in keys.items() if key not in found), key=_length)
     for start in range(0, len(missing), batch):
         items = missing[start : start + batch]
-        with waiting_for("model") as timer:
+        with waiting_for("model") as timer, aside():
             began = time.perf_counter()
             values = compute(items)
             seconds = time.perf_counter() - began - timer.nested

@@ -1,30 +1,57 @@
 """Convert a model for a faster runtime. This is a process of its own, so that a run does not keep PyTorch's memory."""
 
+import shutil
 import sys
 import warnings
 from pathlib import Path
 
 from prunebench import downloads
 from prunebench.errors import PrunebenchError, require
-from prunebench.models.onnx import export_classifier
+from prunebench.models import hub
+
+TRACEABLE = {"attn_implementation": "eager"}  # the form that traces to plain operators
 
 
-def convert(name: str, runtime: str, folder: Path) -> None:
-    require("transformers", "local").logging.disable_progress_bar()
-    if runtime == "onnx":
-        options = {"attn_implementation": "eager"}  # the form that traces to plain operators
-        loaded = require("sentence_transformers", "local").CrossEncoder(
-            name, device="cpu", model_kwargs=options, **downloads.pinned(name)
-        )
-        export_classifier(loaded.model, loaded.tokenizer, folder)
-    else:
-        converter = require("ctranslate2", "local").converters.TransformersConverter(name, **downloads.pinned(name))
-        converter.convert(str(folder), force=True)
+def _classifier(name: str, folder: Path) -> None:
+    library = require("sentence_transformers", "local")
+    from prunebench.models.exports import export_classifier
+
+    loaded = library.CrossEncoder(name, device="cpu", model_kwargs=TRACEABLE, **downloads.pinned(name))
+    export_classifier(loaded.model, loaded.tokenizer, folder)
+
+
+def _int8_classifier(name: str, folder: Path) -> None:
+    source = hub.converted(name, "onnx")
+    require("onnxruntime.quantization", "local").quantize_dynamic(
+        source / "model.onnx",
+        folder / "model.onnx",
+        op_types_to_quantize=["MatMul"],
+        per_channel=True,
+        reduce_range=True,  # else sums overflow on processors without VNNI
+    )
+    shutil.copy(source / "tokenizer.json", folder)
+
+
+def _yes_or_no(name: str, folder: Path) -> None:
+    library, pinned = require("transformers", "local"), downloads.pinned(name)
+    require("torch", "local")
+    from prunebench.models.exports import export_yes_or_no
+
+    model = library.AutoModelForSeq2SeqLM.from_pretrained(name, **TRACEABLE, **pinned)
+    export_yes_or_no(model, library.AutoTokenizer.from_pretrained(name, **pinned), folder)
+
+
+def _translator(name: str, folder: Path) -> None:
+    converter = require("ctranslate2", "local").converters.TransformersConverter(name, **downloads.pinned(name))
+    converter.convert(str(folder), force=True)
+
+
+CONVERTERS = {"onnx": _classifier, "onnx-int8": _int8_classifier, "onnx-yes-no": _yes_or_no, "ctranslate2": _translator}
 
 
 if __name__ == "__main__":
     try:
         with downloads.loading(sys.argv[1]), warnings.catch_warnings(action="ignore"):
-            convert(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+            CONVERTERS[sys.argv[2]](sys.argv[1], Path(sys.argv[3]))
     except PrunebenchError as error:
         sys.exit(str(error))

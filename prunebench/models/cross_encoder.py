@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,15 +23,18 @@ Pair = tuple[str, str]
 class CrossEncoder:
     remote = False
 
-    def __init__(self, cache: Cache, name: str = DEFAULT_RERANKER, device: str = "cpu") -> None:
+    def __init__(
+        self, cache: Cache, name: str = DEFAULT_RERANKER, device: str = "cpu", precision: str = "float32"
+    ) -> None:
         self.name = name
         self._cache = cache
         self._device = hub.resolve_device(device)
+        self._precision = precision if self._device == "cpu" else "float32"
         self._predict = hub.Lazy(self._load)
 
     @property
     def identity(self) -> str:
-        return f"{self.name}@{downloads.revision(self.name)}"
+        return hub.identity(self.name, self._precision)
 
     def scores(self, pairs: Sequence[Pair]) -> np.ndarray:
         return self._logits(pairs)[:, 0] if pairs else np.zeros(0)
@@ -55,7 +59,10 @@ class CrossEncoder:
 
     def prepare(self) -> None:
         if self._device == "cpu":
-            hub.converted(self.name, "onnx")
+            self._converted()
+
+    def _converted(self) -> Path:
+        return hub.converted(self.name, "onnx-int8" if self._precision == "int8" else "onnx")
 
     def _load(self) -> Callable[[list[Pair]], Any]:
         if self._device != "cpu":
@@ -63,6 +70,6 @@ class CrossEncoder:
             with downloads.loading(self.name):
                 model = library.CrossEncoder(self.name, device=self._device, **downloads.pinned(self.name))
             return lambda pairs: model.predict(pairs, activation_fn=unchanged, show_progress_bar=False)
-        folder = hub.converted(self.name, "onnx")
+        folder = self._converted()
         encoder, tokenizer = OnnxEncoder(folder / "model.onnx"), downloads.tokenizer(folder / "tokenizer.json", WINDOW)
         return lambda pairs: encoder.run_all([tokenizer.encode(*pair) for pair in pairs])

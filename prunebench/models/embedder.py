@@ -14,11 +14,12 @@ from prunebench.history.messages import Message
 from prunebench.models import hub
 from prunebench.models.cache import Cache, Stored, key_of, through_cache
 from prunebench.models.onnx import OnnxEncoder
-from prunebench.models.usage import Usage, record
+from prunebench.models.usage import Usage, is_metered, record
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 # The default has a published export, so production needs no PyTorch: its repository, and its window.
 PUBLISHED_ONNX = {DEFAULT_EMBEDDER: ("Xenova/all-MiniLM-L6-v2", 256)}
+BATCH_TOKENS = 400
 
 # The start of a tool's output says what it is. Embedding all of it would take minutes on an agent's history.
 EMBEDDED_TOOL_CHARACTERS, EMBEDDED_CHARACTERS = 1000, 20_000
@@ -42,9 +43,11 @@ class Embedder(ABC):
     def windows(self, texts: Sequence[str]) -> list[np.ndarray]:
         return [unpack(stored.value) for stored in self._stored(texts)]
 
-    def seconds(self, messages: Sequence[Message]) -> list[float]:
-        """How long each message took to embed, whenever that was."""
-        return [stored.seconds for stored in self._stored([embedded_text(message) for message in messages])]
+    def charge(self, texts: Sequence[str]) -> None:
+        """A replay embeds texts long before they are due. This counts their time where production would spend it."""
+        if is_metered() and not self.remote:
+            for text, stored in zip(texts, self._stored(texts), strict=True):
+                record(Usage(key_of(self.name, text), stored.seconds))
 
     def vector(self, text: str) -> np.ndarray:
         stored = self._stored([text])[0]
@@ -53,19 +56,27 @@ class Embedder(ABC):
 
     def of_messages(self, history: History) -> Ragged:
         def embed(messages: Sequence[Message]) -> Ragged:
-            saved = [m.embedding[1] if m.embedding and self._made(m.embedding[0]) else None for m in messages]
+            saved = [self._saved(message) for message in messages]
             fresh = iter(self.windows([embedded_text(m) for m, v in zip(messages, saved, strict=True) if not v]))
             return Ragged.of([normalised(np.array([v], dtype=np.float32)) if v else next(fresh) for v in saved])
 
         return history.column(("vectors", self.name), embed)
 
-    def _made(self, name: str) -> bool:
-        return name in (self.name, self.name.removeprefix("sentence-transformers/"))
+    def charge_for_newest(self, history: History) -> None:
+        """The last reply and all that follows it are new since the request before."""
+        replies = np.flatnonzero(history.has("assistant")[1:] & ~history.has("assistant")[:-1]) + 1
+        newest = history.messages[replies[-1] if len(replies) else 0 :]
+        self.charge([embedded_text(message) for message in newest if not self._saved(message)])
+
+    def _saved(self, message: Message) -> Sequence[float] | None:
+        """The vector that came with the message, if this embedder made it."""
+        names = (self.name, self.name.removeprefix("sentence-transformers/"))
+        return message.embedding[1] if message.embedding and message.embedding[0] in names else None
 
     def cosines(self, vectors: Ragged, query: str) -> np.ndarray:
         """Each text scores as its closest window."""
-        # einsum, unlike BLAS, starts no threads to compete with the model's.
-        return np.maximum.reduceat(np.einsum("ij,j->i", vectors.rows, self.vector(query)), vectors.bounds[:-1])
+        # vecdot, unlike matmul, starts no threads to compete with the model's.
+        return np.maximum.reduceat(np.vecdot(vectors.rows, self.vector(query)), vectors.bounds[:-1])
 
 
 class LocalEmbedder(Embedder):
@@ -100,7 +111,7 @@ class LocalEmbedder(Embedder):
 
     def _load_onnx(self, threads: int) -> OnnxEncoder:
         assert self._onnx
-        return OnnxEncoder(downloads.file(self._onnx[0], "onnx/model.onnx"), threads)
+        return OnnxEncoder(downloads.file(self._onnx[0], "onnx/model.onnx"), threads, BATCH_TOKENS)
 
     def _load_torch(self) -> Any:
         library = require("sentence_transformers", "local")

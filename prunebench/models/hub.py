@@ -34,6 +34,10 @@ class Lazy(Generic[T]):
         return self._loaded[0]
 
 
+def identity(name: str, precision: str) -> str:
+    return f"{name}@{revision(name)}" + ("" if precision == "float32" else f" in {precision}")
+
+
 def converted(name: str, runtime: str) -> Path:
     root = Path(os.environ.get("PRUNEBENCH_HOME") or Path.home() / ".cache" / "prunebench") / "models"
     folder = root / f"{Path(name).name}-{revision(name)[:12]}-{runtime}"

@@ -11,9 +11,13 @@ from prunebench.models import hub
 
 
 class OnnxEncoder:
-    """Runs one input on each core. On a CPU that beats padded batches, and a result depends on its input alone."""
+    """Runs one batch on each core, which on a CPU beats one large batch on all.
 
-    def __init__(self, path: Path, threads: int = 1) -> None:
+    A batch holds up to `batch_tokens`, or one input. Unless it `pads`, its inputs are equally long, so that a result
+    depends on its input alone.
+    """
+
+    def __init__(self, path: Path, threads: int = 1, batch_tokens: int = 0, pads: bool = False) -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
@@ -23,41 +27,37 @@ class OnnxEncoder:
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would hold a core
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
+        self._batch_tokens, self._pads = batch_tokens, pads
 
     def run(self, encoding: Any) -> np.ndarray:
-        values = {
-            "input_ids": encoding.ids,
-            "token_type_ids": encoding.type_ids,
-            "attention_mask": encoding.attention_mask,
-        }
-        feed = {name: np.array([values[name]], dtype=np.int64) for name in self._inputs}
-        return np.asarray(self._session.run(None, feed)[0][0])
+        return np.asarray(self._run_batch([encoding])[0])
 
     def run_all(self, encodings: Sequence[Any]) -> list[np.ndarray]:
+        batches = self._batches([len(encoding) for encoding in encodings])
         with ThreadPoolExecutor(hub.cores()) as pool:
-            return list(pool.map(self.run, encodings))
+            outputs = pool.map(lambda batch: self._run_batch([encodings[index] for index in batch]), batches)
+            found = {
+                i: row for batch, rows in zip(batches, outputs, strict=True) for i, row in zip(batch, rows, strict=True)
+            }
+        return [found[index] for index in range(len(encodings))]
 
+    def _batches(self, lengths: list[int]) -> list[list[int]]:
+        """The longest go first, so that the cores finish together."""
+        most_tokens = min(self._batch_tokens, sum(lengths) / hub.cores())
+        batches: list[list[int]] = []
+        for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+            last = batches[-1] if batches else []
+            width = lengths[last[0]] if last else 0
+            if last and (self._pads or width == lengths[index]) and width * (len(last) + 1) <= most_tokens:
+                last.append(index)
+            else:
+                batches.append([index])
+        return batches
 
-def export_classifier(model: Any, tokenizer: Any, folder: Path) -> None:
-    import torch
-
-    class Logits(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.model = model
-
-        def forward(self, input_ids: Any, token_type_ids: Any) -> Any:
-            return self.model(input_ids=input_ids, token_type_ids=token_type_ids).logits
-
-    names = ["input_ids", "token_type_ids"]
-    sample = tokenizer(["a question"], ["a passage to trace with"], return_tensors="pt", return_token_type_ids=True)
-    torch.onnx.export(
-        Logits().eval(),
-        tuple(sample[name] for name in names),
-        str(folder / "model.onnx"),
-        input_names=names,
-        dynamic_axes={name: {1: "length"} for name in names},
-        opset_version=17,
-        dynamo=False,
-    )
-    tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    def _run_batch(self, batch: Sequence[Any]) -> np.ndarray:
+        fields = {"input_ids": "ids", "token_type_ids": "type_ids", "attention_mask": "attention_mask"}
+        feed = {name: np.zeros((len(batch), max(map(len, batch))), dtype=np.int64) for name in self._inputs}
+        for name, values in feed.items():
+            for row, encoding in zip(values, batch, strict=True):
+                row[: len(encoding)] = getattr(encoding, fields[name])
+        return np.asarray(self._session.run(None, feed)[0])

@@ -1,8 +1,9 @@
-"""A local instruction model of the T5 family, on CTranslate2."""
+"""A local instruction model of the T5 family."""
 
 import json
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,19 @@ from prunebench.errors import require
 from prunebench.history.text import passages
 from prunebench.models import hub
 from prunebench.models.cache import Cache, key_of, through_cache
+from prunebench.models.onnx import OnnxEncoder
 from prunebench.models.usage import Usage, record
 
 DEFAULT_READER = "google/flan-t5-base"
 DEFAULT_PRUNER = "google/flan-t5-small"
 WINDOW = 512
-CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1536, 16_384
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 700, 16_384
 SUMMARY_PIECE_CHARACTERS = 1500
 
 
 class Seq2Seq:
+    """Runs on CTranslate2."""
+
     remote = False
 
     def __init__(
@@ -35,12 +39,10 @@ class Seq2Seq:
 
     @property
     def identity(self) -> str:
-        return f"{self.name}@{downloads.revision(self.name)}" + f" in {self._precision}" * (
-            self._precision != "float32"
-        )
+        return hub.identity(self.name, self._precision)
 
     def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]:
-        def generate(sources: list[list[str]]) -> list[tuple[Any, int]]:
+        def generate(sources: list[Any]) -> list[tuple[Any, int]]:
             tokenizer = self._tokenizer()
             results = self._run(sources, max_decoding_length=max_tokens)
             replies = [[tokenizer.token_to_id(token) for token in result.hypotheses[0]] for result in results]
@@ -49,13 +51,15 @@ class Seq2Seq:
         return self._call(f"complete {max_tokens}", prompts, generate)
 
     def yes_probabilities(self, prompts: Sequence[str]) -> list[float]:
-        def weigh(sources: list[list[str]]) -> list[tuple[Any, int]]:
-            yes, no = (self._tokenizer().encode(word).ids[0] for word in ("yes", "no"))
-            results = self._run(sources, max_decoding_length=1, min_decoding_length=0, return_logits_vocab=True)
-            logits = [np.array(result.logits[0][0].to_device(self._cpu)).ravel() for result in results]
-            return [(round(1 / (1 + math.exp(row[no] - row[yes])), 5), 1) for row in logits]
+        def weigh(sources: list[Any]) -> list[tuple[Any, int]]:
+            return [(round(1 / (1 + math.exp(no - yes)), 5), 1) for yes, no in self._yes_and_no_logits(sources)]
 
         return self._call("yes", prompts, weigh)
+
+    def _yes_and_no_logits(self, sources: list[Any]) -> list[np.ndarray]:
+        words = [self._tokenizer().encode(word).ids[0] for word in ("yes", "no")]
+        results = self._run(sources, max_decoding_length=1, min_decoding_length=0, return_logits_vocab=True)
+        return [np.array(result.logits[0][0].to_device(self._cpu)).ravel()[words] for result in results]
 
     def summarise(self, text: str, max_tokens: int) -> str:
         """The model reads 512 tokens, so a long text is summarised piece by piece, each with its share of the room."""
@@ -65,11 +69,9 @@ class Seq2Seq:
         overflows = share * len(pieces) > max_tokens and len(pieces) > 1 and len(summary) < len(text) / 2
         return self.summarise(summary, max_tokens) if overflows else summary
 
-    def _call(
-        self, task: str, prompts: Sequence[str], run: Callable[[list[list[str]]], list[tuple[Any, int]]]
-    ) -> list[Any]:
+    def _call(self, task: str, prompts: Sequence[str], run: Callable[[list[Any]], list[tuple[Any, int]]]) -> list[Any]:
         def compute(missing: list[str]) -> list[bytes]:
-            sources = [self._tokenizer().encode(prompt).tokens for prompt in missing]
+            sources = [self._tokenizer().encode(prompt) for prompt in missing]
             results = zip(sources, run(sources), strict=True)
             return [json.dumps([value, len(source), written]).encode() for source, (value, written) in results]
 
@@ -81,12 +83,11 @@ class Seq2Seq:
             values.append(value)
         return values
 
-    def _run(self, sources: list[list[str]], **options: Any) -> list[Any]:
-        # Two batches or more for each core, so that none idles while another has the long prompts.
-        share = math.ceil(sum(map(len, sources)) / (2 * hub.cores()))
-        tokens = min(share, CPU_BATCH_TOKENS) if self._device == "cpu" else GPU_BATCH_TOKENS
-        translate = self._translator().translate_batch
-        return list(translate(sources, beam_size=1, max_batch_size=tokens, batch_type="tokens", **options))
+    def _run(self, sources: list[Any], **options: Any) -> list[Any]:
+        share = math.ceil(sum(map(len, sources)) / hub.cores())
+        size = min(share, CPU_BATCH_TOKENS) if self._device == "cpu" else GPU_BATCH_TOKENS
+        tokens, translate = [source.tokens for source in sources], self._translator().translate_batch
+        return list(translate(tokens, beam_size=1, max_batch_size=size, batch_type="tokens", **options))
 
     def prepare(self) -> None:
         hub.converted(self.name, "ctranslate2")
@@ -99,3 +100,23 @@ class Seq2Seq:
         return library.Translator(
             str(folder), self._device, compute_type=self._precision, inter_threads=workers, intra_threads=1
         )
+
+
+class YesOrNo(Seq2Seq):
+    """For a model that is only asked for a yes or a no. On a CPU, a graph for that alone is a quarter faster."""
+
+    def __init__(self, cache: Cache, name: str = DEFAULT_PRUNER, device: str = "cpu") -> None:
+        super().__init__(cache, name, device)
+        self._graph = hub.Lazy(lambda: OnnxEncoder(self._exported(), batch_tokens=CPU_BATCH_TOKENS, pads=True))
+
+    def _yes_and_no_logits(self, sources: list[Any]) -> list[np.ndarray]:
+        return self._graph().run_all(sources) if self._device == "cpu" else super()._yes_and_no_logits(sources)
+
+    def prepare(self) -> None:
+        if self._device == "cpu":
+            self._exported()
+        else:
+            super().prepare()
+
+    def _exported(self) -> Path:
+        return hub.converted(self.name, "onnx-yes-no") / "model.onnx"

@@ -7,7 +7,7 @@ from prunebench.history.tokens import Tokenizer
 from prunebench.models.cache import Cache, MemoryCache
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import Embedder, LocalEmbedder
-from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq
+from prunebench.models.seq2seq import Seq2Seq, YesOrNo
 
 
 class Model(Protocol):
@@ -44,5 +44,5 @@ class Models:
         self.tokenizer = tokenizer or Tokenizer()
         self.embedder = embedder or LocalEmbedder(cache)
         self.reranker = reranker or CrossEncoder(cache)
-        self.pruner = pruner or Seq2Seq(cache, DEFAULT_PRUNER)
+        self.pruner = pruner or YesOrNo(cache)
         self.summariser = summariser or Seq2Seq(cache)

@@ -76,14 +76,15 @@ class LocalAnswerer(Answerer):
         offered = [_readable(request.pruned, split) for request in requests]
         if self._shortlist:
             offered = [_shortlisted(q, found, self._shortlist) for q, found in zip(questions, offered, strict=True)]
-        pairs = list(
-            {(q, passage.ranked): None for q, found in zip(questions, offered, strict=True) for passage in found}
-        )
+        crowded = [(q, found) for q, found in zip(questions, offered, strict=True) if len(found) > PASSAGES_READ]
+        pairs = list({(question, passage.ranked): None for question, found in crowded for passage in found})
         score = dict(zip(pairs, self._reranker.scores(pairs).tolist(), strict=True))
 
         def prompt(question: str, found: list[Passage]) -> str:
-            best = np.argsort([score[question, passage.ranked] for passage in found], kind="stable")[-PASSAGES_READ:]
-            text = "\n".join(found[index].read for index in sorted(best))
+            if len(found) > PASSAGES_READ:
+                order = np.argsort([score[question, passage.ranked] for passage in found], kind="stable")
+                found = [found[index] for index in sorted(order[-PASSAGES_READ:])]
+            text = "\n".join(passage.read for passage in found)
             return READER_PROMPT.format(text=text, question=question) if text else ""
 
         prompts = list(map(prompt, questions, offered))

@@ -58,7 +58,7 @@ class Account:
             self.faults += map(str, output.faults[0][:1])
             self.unprotected += protected_kept(output.pruned) < 1
 
-    def send(self, number: int, output: Output | Exception, reread: float | None, embedding_seconds: float) -> None:
+    def send(self, number: int, output: Output | Exception, reread: float | None) -> None:
         """`reread` is the size of what the step lost, if it is a probe."""
         if isinstance(output, Exception):
             self.complete = False
@@ -77,7 +77,7 @@ class Account:
             reply = audit.reply_tokens(step, self.sizes)
             self.rows.append((number, self.weights[number], reply, read, written, reread or 0, *reuse))
             self.probed += reread is not None
-            self.seconds.append(output.seconds + sum(call.seconds for call in calls) + embedding_seconds)
+            self.seconds.append(output.seconds + sum(call.seconds for call in calls))
 
     def _new(self, calls: list[Usage]) -> list[Usage]:
         """Production would make equal calls once."""

@@ -19,7 +19,7 @@ from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.ledger import Ledger
-from prunebench.models.seq2seq import Seq2Seq
+from prunebench.models.seq2seq import Seq2Seq, YesOrNo
 from prunebench.models.toolkit import LanguageModel, Model, Models
 from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer, LocalAnswerer
 from prunebench.scoring.judges import Judge
@@ -79,8 +79,8 @@ class Bench:
             if name == "endpoint"
             else self._local(LocalEmbedder, OneModel.of(settings, "embedder").model),
             reranker=self._local(CrossEncoder, Models().reranker.name),
-            pruner=self._language_model("pruner"),
-            summariser=self._language_model("summariser"),
+            pruner=self._language_model("pruner", YesOrNo),
+            summariser=self._language_model("summariser", Seq2Seq),
         )
 
     @cached_property
@@ -89,7 +89,7 @@ class Bench:
         if name == "local":
             local = LocalAnswererSettings.of(settings, "answerer")
             return LocalAnswerer(
-                self._local(CrossEncoder, local.reranker),
+                self._local(CrossEncoder, local.reranker, local.precision),
                 self._local(Seq2Seq, local.reader, local.precision),
                 local.shortlist,
             )
@@ -167,23 +167,32 @@ class Bench:
     def runs_locally(self, strategy: Strategy) -> bool:
         return not any(model.remote for model in strategy.uses(self.models))
 
+    def runs_only_our_own(self, strategies: Iterable[Strategy]) -> bool:
+        """No endpoint, whose spending must go in order, and no one else's code, which may mind threads."""
+        answers_locally = self.answerer is None or (
+            isinstance(self.answerer, LocalAnswerer) and isinstance(self.judge, LocalJudge)
+        )
+        parts = [part for strategy in strategies for part in strategy.parts]
+        return answers_locally and not (self.endpoints or self.options.metrics) and all(part.is_ours for part in parts)
+
     def _role(self, role: str, *choices: str) -> tuple[str, Group]:
         settings = dict(getattr(self.options, role))
         if (name := settings.pop("name", None)) not in choices:
             raise unknown(role, name, choices)
         return name, settings
 
-    def _language_model(self, role: str) -> LanguageModel:
+    def _language_model(self, role: str, local: type[Seq2Seq]) -> LanguageModel:
         name, settings = self._role(role, "local", "endpoint")
         return (
             self._endpoint(role, settings)
             if name == "endpoint"
-            else self._local(Seq2Seq, OneModel.of(settings, role).model)
+            else self._local(local, OneModel.of(settings, role).model)
         )
 
-    def _local(self, kind: type, name: str, *settings: str) -> Any:
-        if (key := (kind, name, *settings)) not in self._loaded:
-            self._loaded[key] = kind(self.cache, name, self.options.device, *settings)
+    def _local(self, kind: type, name: str, precision: str = "float32") -> Any:
+        if (key := (kind, name, precision)) not in self._loaded:
+            settings = {} if precision == "float32" else {"precision": precision}
+            self._loaded[key] = kind(self.cache, name, self.options.device, **settings)
         return self._loaded[key]
 
     def _endpoint(self, role: str, overrides: Group) -> Endpoint:

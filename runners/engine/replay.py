@@ -1,11 +1,7 @@
 """The one replay loop. It walks a conversation's requests in order and prunes each once under each cell."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-
-import numpy as np
 
 from prunebench.billing.audit import audit
 from prunebench.billing.sizes import Sizes
@@ -17,6 +13,7 @@ from prunebench.parallel import attempt_each
 from prunebench.scoring.answerers import INFERRED_TOOLS
 from prunebench.scoring.trial import Posed, Trial
 from prunebench.store import Json, Result
+from prunebench.turns import in_turns, pass_turn
 from runners.engine import accounts
 from runners.engine.accounts import Account
 from runners.engine.bench import Bench
@@ -26,7 +23,9 @@ from runners.engine.options import RunOptions
 from runners.engine.outputs import Output, output_of
 from strategies import Request
 
-STOPS_AT_ONCE = 12  # their model calls are batched across all cells
+# Model calls are batched across all cells: the pruners' for this many stops, and the answers for this many probes.
+STOPS_AT_ONCE, PROBES_AT_ONCE = 12, 24
+CONVERSATIONS_AT_ONCE = 3
 Progress = Callable[[float], object]
 
 
@@ -54,6 +53,13 @@ def replay(
     return Walk(conversation, job, options, bench).run(progress)
 
 
+def replay_each(
+    conversations: Iterable[Conversation], job: Job, options: RunOptions, bench: Bench, progress: Progress
+) -> Iterator[Result]:
+    at_once = CONVERSATIONS_AT_ONCE if bench.runs_only_our_own(strategy for _, strategy in job.entrants) else 1
+    return in_turns(lambda each: replay(each, job, options, bench, progress), conversations, at_once)
+
+
 class Walk:
     def __init__(self, conversation: Conversation, job: Job, options: RunOptions, bench: Bench) -> None:
         self._conversation, self._job, self._options, self._bench = conversation, job, options, bench
@@ -67,14 +73,18 @@ class Walk:
         self._marker = Marker(conversation.id, job.entrants, job.answered, bench)
 
     def run(self, progress: Progress) -> Result:
+        unmarked: list[Posed] = []
         for start in range(0, len(self._stops), STOPS_AT_ONCE):
             stops = self._stops[start : start + STOPS_AT_ONCE]
             for stop, row, output in self._prune(stops):
                 self._take(stop, row, output)
-            self._marker.mark()
-            for posed in (posed for stop in stops for posed in stop.probes):
-                posed.release()
+            unmarked += [posed for stop in stops for posed in stop.probes]
+            if len(unmarked) >= PROBES_AT_ONCE or stops[-1] is self._stops[-1]:
+                self._marker.mark()
+                while unmarked:
+                    unmarked.pop().release()
             progress(len(stops) / len(self._stops))
+            pass_turn()
         return Result(
             self._record(), self._marker.cases([posed.probe.id for posed in self._posed]), self._marker.audits
         )
@@ -135,9 +145,7 @@ class Walk:
         if not stop.probes and stop.step is not None and self._conversation.steps[stop.step].billed:
             account.check(output)
         if stop.step is not None and account.wants(stop.step):
-            account.send(
-                stop.step, output, reread if stop.probes else None, self._embedding_time(stop.step, row, output)
-            )
+            account.send(stop.step, output, reread if stop.probes else None)
 
     def _full_tokens(self, posed: Posed) -> int:
         def count() -> int:
@@ -146,21 +154,6 @@ class Walk:
             return round(self._sizes.envelope + logged + question)
 
         return posed.history.memo("full tokens", count)
-
-    def _embedding_time(self, step: int, row: int, output: Output | Unscored) -> float:
-        """A replay embeds all messages at once, where production would embed the new ones before each request."""
-        models, steps = self._bench.models, self._conversation.steps
-        if isinstance(output, Unscored) or not output.calls or models.embedder.remote:
-            return 0.0
-        if models.embedder not in self._job.entrants[row].strategy.uses(models):
-            return 0.0
-        return float(self._embedding_seconds[steps[step - 1].position if step else 0 : steps[step].position].sum())
-
-    @cached_property
-    def _embedding_seconds(self) -> np.ndarray:
-        with suppress(Unscored):
-            return np.array(self._bench.models.embedder.seconds(self._history.messages))
-        return np.zeros(len(self._history))
 
     def _record(self) -> Json:
         conversation, history, bench = self._conversation, self._history, self._bench

@@ -18,7 +18,7 @@ from runners.engine.cells import Entrant
 from runners.engine.cluster import Cluster
 from runners.engine.manifest import manifest_of
 from runners.engine.options import RunOptions
-from runners.engine.replay import Job, replay
+from runners.engine.replay import Job, replay_each
 from runners.engine.search import search
 from runners.engine.trials import Replays
 
@@ -127,7 +127,7 @@ class Work:
     ) -> Iterator[Result]:
         waiting = self.options.conversations(without=skipped)
         if not cluster.used:
-            yield from (replay(conversation, job, self.options, bench, advance) for conversation in waiting)
+            yield from replay_each(waiting, job, self.options, bench, advance)
             return
         for result in cluster.replay(self.options, job, bench.run_id, waiting):
             advance(1)

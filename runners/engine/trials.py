@@ -9,7 +9,7 @@ from runners.engine import cells, progress
 from runners.engine.bench import Bench
 from runners.engine.cells import Entrant
 from runners.engine.options import RunOptions
-from runners.engine.replay import Job, replay
+from runners.engine.replay import Job, replay_each
 
 
 class Replays:
@@ -44,8 +44,8 @@ class Replays:
             len(conversations) / len(stretches),
         )
         with progress.bar(title, len(conversations)) as advance:
-            for stretch in stretches:
-                self._merge(replay(stretch, job, self._options, self._bench, lambda done: advance(done * share)))
+            for result in replay_each(stretches, job, self._options, self._bench, lambda done: advance(done * share)):
+                self._merge(result)
 
     def add_neighbours(self, row: int) -> list[int]:
         new = cells.neighbours(self.entrants[row], self.entrants)

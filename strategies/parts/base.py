@@ -47,7 +47,18 @@ class Request:
     def cosines(self) -> np.ndarray:
         """Each message's cosine to the query."""
         embedder = self.models.embedder
-        return self.once("cosines", lambda: embedder.cosines(embedder.of_messages(self.history), self.query))
+
+        def compare() -> np.ndarray:
+            vectors = embedder.of_messages(self.history)
+            embedder.charge_for_newest(self.history)
+            return embedder.cosines(vectors, self.query)
+
+        return self.once("cosines", compare)
+
+
+def prefetch_queries(requests: Sequence[Request]) -> None:
+    if requests:
+        requests[0].models.embedder.windows([request.query for request in requests])
 
 
 class Strategy(Settings):
@@ -69,6 +80,10 @@ class Strategy(Settings):
         return [self]
 
     @property
+    def is_ours(self) -> bool:
+        return not self.foreign and type(self).__module__ in _import_bundled()
+
+    @property
     def edits_rarely(self) -> bool:
         """Whether it mostly appends to its last output, so that thinking made since an edit is worth keeping."""
         return False
@@ -88,11 +103,12 @@ class Strategy(Settings):
 
 
 @cache
-def _import_bundled() -> None:
+def _import_bundled() -> set[str]:
+    """Returns the modules' names."""
     folder = Path(__file__).parent.parent
-    for path, package in ((folder, "strategies."), (folder / "peers", "strategies.peers.")):
-        for module in pkgutil.iter_modules([str(path)], package):
-            importlib.import_module(module.name)
+    places = ((folder, "strategies."), (folder / "peers", "strategies.peers."))
+    modules = (module for path, package in places for module in pkgutil.iter_modules([str(path)], package))
+    return {importlib.import_module(module.name).__name__ for module in modules}
 
 
 def names() -> list[str]:

@@ -1,12 +1,15 @@
 """Turns as texts, for the strategies that choose whole turns."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 
 from prunebench.history import History
 from prunebench.history.columns import Ragged
 from prunebench.history.messages import Message
 from prunebench.models.embedder import embedded_text
-from strategies.parts.base import Request
+from strategies.parts.base import Request, prefetch_queries
 
 
 def turn_messages(history: History, turn: int) -> list[Message]:
@@ -32,15 +35,32 @@ def turn_cosines(request: Request) -> np.ndarray:
     finished = len(history.turn_starts) - 1
     if not finished:
         return np.array([np.nan])
+
+    def compare() -> np.ndarray:
+        vectors = Ragged.of(_turn_vectors(request))
+        embedder.charge([_embedded(history, finished - 1)])
+        return np.append(embedder.cosines(vectors, request.query), np.nan)
+
+    return request.once("turn cosines", compare)
+
+
+def prefetch_turns(requests: Sequence[Request]) -> None:
+    """The last request holds the turns of the others."""
+    if asking := [request for request in requests if len(request.history.turn_starts) > 1]:
+        asking[-1].history.memo("turns prefetched", lambda: _turn_vectors(asking[-1]))
+        prefetch_queries(asking)
+
+
+def _turn_vectors(request: Request) -> list[np.ndarray]:
+    history, embedder = request.history, request.models.embedder
     # A finished turn never changes, so its vectors are shared by every history of the conversation.
     known: dict[tuple[object, ...], np.ndarray] = history.shared.setdefault("turn vectors", {})
-
-    def embed() -> Ragged:
-        starts, messages = history.turn_starts.tolist(), history.messages
-        keys = [(embedder.name, *messages[starts[t] : starts[t + 1]]) for t in range(finished)]
-        missing = [turn for turn, key in enumerate(keys) if key not in known]
-        vectors = embedder.windows(["\n".join(map(embedded_text, turn_messages(history, turn))) for turn in missing])
+    keys = [(embedder.name, *history.messages[start:end]) for start, end in pairwise(history.turn_starts.tolist())]
+    if missing := [turn for turn, key in enumerate(keys) if key not in known]:
+        vectors = embedder.windows([_embedded(history, turn) for turn in missing])
         known.update({keys[turn]: rows for turn, rows in zip(missing, vectors, strict=True)})
-        return Ragged.of([known[key] for key in keys])
+    return [known[key] for key in keys]
 
-    return request.once("turn cosines", lambda: np.append(embedder.cosines(embed(), request.query), np.nan))
+
+def _embedded(history: History, turn: int) -> str:
+    return "\n".join(map(embedded_text, turn_messages(history, turn)))

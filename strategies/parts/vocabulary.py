@@ -48,5 +48,5 @@ def word_likeness(history: History, query: Sequence[str], embedder: Embedder) ->
 
     said, asked = history.column(("words", embedder.name), look_up), vocabulary.rows([query[-WORDS_A_QUERY:]])[0]
     vectors = vocabulary.vectors
-    cosines = np.einsum("ij,kj->ik", vectors, vectors[asked])
+    cosines = np.vecdot(vectors[:, None], vectors[asked])
     return np.maximum.reduceat(cosines[said.rows], said.bounds[:-1])
