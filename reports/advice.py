@@ -112,7 +112,7 @@ class Advice:
         overflowing = [row for row in by_price if 0 < self._failed_share(row) <= 0.02][:1]
         best_of_each = [row for row in by_price if row in summary.featured]
         return [
-            (row, self.why_not(row))
+            (row, self.why_not(row) + self._tried_on(row))
             for row in list(dict.fromkeys(tested + passing + overflowing + best_of_each))[:RUNNERS_UP]
         ]
 
@@ -144,6 +144,14 @@ class Advice:
             loss = f"{summary.labels[worst.metric].lower()} {wording.drift(worst.drift)}"
             return f"{price}, but not shown to be safe: {loss}"
         return f"{price}, but not shown to be safe: {finding.reason}"
+
+    def _tried_on(self, row: int) -> str:
+        """A search gives up on a cell early, and its figures are then of those few conversations."""
+        tried, total = (
+            np.count_nonzero(self._scores.counts["cases"][row]),
+            np.count_nonzero(self._scores.counts["cases"][FULL]),
+        )
+        return f" (tried on {tried} of {total} conversations)" if tried < total else ""
 
     def _price(self, row: int) -> float:
         return choice.price(self._scores, row, self._goal)

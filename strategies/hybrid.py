@@ -97,8 +97,9 @@ class Hybrid(Strategy):
 def _corrections_of(request: Request, index: int) -> np.ndarray:
     """The last two later messages that speak of the same thing and say that it changed."""
     later = np.flatnonzero((signals.cue(request.history, "corrects") > 0) & ~request.history.current)
-    later, vectors = later[later > index], signals.message_vectors(request)
-    closeness = np.einsum("ij,j->i", vectors[later], vectors[index])
+    later, vectors = later[later > index], request.models.embedder.of_messages(request.history)
+    first_windows = vectors.rows[vectors.bounds[np.append(later, index)]]
+    closeness = np.vecdot(first_windows[:-1], first_windows[-1])
     return later[best_first(closeness, closeness >= SAME_FACT_COSINE)[:2]]
 
 

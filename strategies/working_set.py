@@ -49,20 +49,21 @@ class WorkingSet(Strategy):
             self._dialled, (STEPS, STEPS_IF_REVISITED, STEPS_IF_WRITTEN, VALUES_NOTED)
         )
         cleared = clear(request, Terms(steps, if_revisited, if_written, round(values), self.max_tokens))
-        if not _is_long_chat(request) and (not self.max_tokens or cleared.tokens(tokenizer) <= self.max_tokens):
+        is_long_chat = request.once("is a long chat", lambda: _is_long_chat(request))
+        if not is_long_chat and (not self.max_tokens or cleared.tokens(tokenizer) <= self.max_tokens):
             return cleared
-        return compose(cleared, select(cleared.output, self._rank(request, cleared), tokenizer))
+        return compose(cleared, select(cleared.output, self._rank(request, cleared, is_long_chat), tokenizer))
 
     def _dialled(self, settings: tuple[float, ...]) -> float:
         return float(np.interp(self.aggressiveness, DIAL, settings))
 
-    def _rank(self, request: Request, cleared: Pruned) -> Ranking:
+    def _rank(self, request: Request, cleared: Pruned, is_long_chat: bool) -> Ranking:
         """Over the cleared history: the stable prefix, then what is retrieved for this query, then the current turn."""
         history, tokenizer, sources = request.history, request.models.tokenizer, cleared.sources
         sizes = np.zeros(len(history), dtype=np.int64)
         sizes[sources] = tokenizer.of_messages(cleared.output)
         standing, task = constraints.detected(history), np.arange(len(history)) == history.has("user").argmax()
-        pinned, chat = standing | task | history.has("protected"), _plain(history) & _is_long_chat(request)
+        pinned, chat = standing | task | history.has("protected"), _plain(history) & is_long_chat
         gone = thinned(request, chat, self._dialled(CHAT_KEPT_SHARE)) & ~pinned if chat.any() else chat.copy()
         room = max(LEAST_RETRIEVED, RETRIEVED_SHARE * (sizes @ gone)) * gone.any()
         if self.max_tokens:
@@ -87,7 +88,8 @@ class WorkingSet(Strategy):
             if asked == len(history)
             else replace(request, history=history.memo("turn start", lambda: history.at(asked)))
         )
-        order = best_first(Hybrid().scores(at_start), among[:asked] & ~recent_turns(history, 0)[:asked])
+        scores = at_start.once("hybrid's scores", lambda: Hybrid().scores(at_start))
+        order = best_first(scores, among[:asked] & ~recent_turns(history, 0)[:asked])
         sizes = request.models.tokenizer.of_messages(history)
         order = order[sizes[order] <= room]
         return np.asarray(order[np.cumsum(sizes[order]) <= room])

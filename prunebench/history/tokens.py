@@ -39,7 +39,7 @@ class Tokenizer:
         if len(text) > EXACT_CHARACTERS:
             starts = range(0, len(text) - PIECE, (len(text) - PIECE) // (SAMPLES - 1) or 1)
             return round(len(text) * sum(self.count(text[at : at + PIECE]) for at in starts) / (len(starts) * PIECE))
-        if len(text) < 200:
+        if len(text) < 30:
             return self._encoded_length(text)
         key = len(text), hash(text)
         if (known := self._counts.get(key)) is None:

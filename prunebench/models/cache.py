@@ -4,7 +4,6 @@ import hashlib
 import json
 import sqlite3
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,6 @@ from filelock import FileLock
 
 from prunebench.errors import PrunebenchError
 from prunebench.models.usage import waiting_for
-from prunebench.turns import aside
 
 FORMAT_VERSION = 1
 T = TypeVar("T", str, tuple[str, str])
@@ -104,11 +102,9 @@ def through_cache(
     missing = sorted((item for item, key in keys.items() if key not in found), key=_length)
     for start in range(0, len(missing), batch):
         items = missing[start : start + batch]
-        with waiting_for("model") as timer, aside():
-            began = time.perf_counter()
+        with waiting_for("model") as timer:
             values = compute(items)
-            seconds = time.perf_counter() - began - timer.nested
-        share = seconds / sum(map(_length, items))
+        share = timer.seconds / sum(map(_length, items))
         results = {keys[item]: Stored(value, share * _length(item)) for item, value in zip(items, values, strict=True)}
         cache.put(results)
         found.update(results)

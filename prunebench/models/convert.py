@@ -1,13 +1,16 @@
-"""Convert a model for a faster runtime. This is a process of its own, so that a run does not keep PyTorch's memory."""
+"""Convert models for a faster runtime. This is a process of its own, so that a run does not keep PyTorch's memory."""
 
+import json
 import shutil
 import sys
 import warnings
 from pathlib import Path
 
+from filelock import FileLock
+
 from prunebench import downloads
 from prunebench.errors import PrunebenchError, require
-from prunebench.models import hub
+from prunebench.models.hub import Conversion
 
 TRACEABLE = {"attn_implementation": "eager"}  # the form that traces to plain operators
 
@@ -21,7 +24,7 @@ def _classifier(name: str, folder: Path) -> None:
 
 
 def _int8_classifier(name: str, folder: Path) -> None:
-    source = hub.converted(name, "onnx")
+    source = convert(Conversion(name, "onnx"))
     require("onnxruntime.quantization", "local").quantize_dynamic(
         source / "model.onnx",
         folder / "model.onnx",
@@ -49,9 +52,23 @@ def _translator(name: str, folder: Path) -> None:
 CONVERTERS = {"onnx": _classifier, "onnx-int8": _int8_classifier, "onnx-yes-no": _yes_or_no, "ctranslate2": _translator}
 
 
+def convert(conversion: Conversion) -> Path:
+    """A folder appears whole or not at all. Whoever asks for one that is being made waits for it."""
+    folder, partial = conversion.folder, Path(f"{conversion.folder}.partial")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            with downloads.loading(conversion.name), warnings.catch_warnings(action="ignore"):
+                CONVERTERS[conversion.runtime](conversion.name, partial)
+            partial.rename(folder)
+    return folder
+
+
 if __name__ == "__main__":
     try:
-        with downloads.loading(sys.argv[1]), warnings.catch_warnings(action="ignore"):
-            CONVERTERS[sys.argv[2]](sys.argv[1], Path(sys.argv[3]))
+        for name, runtime in json.loads(sys.argv[1]):
+            convert(Conversion(name, runtime))
     except PrunebenchError as error:
         sys.exit(str(error))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,19 +56,17 @@ class CrossEncoder:
         record(Usage(key_of(self.name, pairs[0], len(pairs)), sum(stored.seconds for stored in results)))
         return np.frombuffer(b"".join(stored.value for stored in results), dtype="<f4").reshape(len(pairs), -1)
 
-    def prepare(self) -> None:
-        if self._device == "cpu":
-            self._converted()
-
-    def _converted(self) -> Path:
-        return hub.converted(self.name, "onnx-int8" if self._precision == "int8" else "onnx")
+    @property
+    def conversion(self) -> hub.Conversion | None:
+        runtime = "onnx-int8" if self._precision == "int8" else "onnx"
+        return hub.Conversion(self.name, runtime) if self._device == "cpu" else None
 
     def _load(self) -> Callable[[list[Pair]], Any]:
-        if self._device != "cpu":
+        if not self.conversion:
             library, unchanged = require("sentence_transformers", "local"), require("torch", "local").nn.Identity()
             with downloads.loading(self.name):
                 model = library.CrossEncoder(self.name, device=self._device, **downloads.pinned(self.name))
             return lambda pairs: model.predict(pairs, activation_fn=unchanged, show_progress_bar=False)
-        folder = self._converted()
+        folder = hub.converted(*self.conversion)
         encoder, tokenizer = OnnxEncoder(folder / "model.onnx"), downloads.tokenizer(folder / "tokenizer.json", WINDOW)
         return lambda pairs: encoder.run_all([tokenizer.encode(*pair) for pair in pairs])

@@ -1,22 +1,22 @@
 """Local models: loaded at first use, converted once for a faster runtime, and run on the right device."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Generic, TypeVar
-
-from filelock import FileLock
+from typing import Generic, NamedTuple, TypeVar
 
 from prunebench.downloads import revision
 from prunebench.errors import ConfigError, PrunebenchError, require
 from prunebench.models.usage import waiting_for
 
 T = TypeVar("T")
+_announced: set[str] = set()
 
 
 class Lazy(Generic[T]):
@@ -38,23 +38,33 @@ def identity(name: str, precision: str) -> str:
     return f"{name}@{revision(name)}" + ("" if precision == "float32" else f" in {precision}")
 
 
+class Conversion(NamedTuple):
+    name: str
+    runtime: str
+
+    @property
+    def folder(self) -> Path:
+        root = Path(os.environ.get("PRUNEBENCH_HOME") or Path.home() / ".cache" / "prunebench") / "models"
+        return root / f"{Path(self.name).name}-{revision(self.name)[:12]}-{self.runtime}"
+
+
 def converted(name: str, runtime: str) -> Path:
-    root = Path(os.environ.get("PRUNEBENCH_HOME") or Path.home() / ".cache" / "prunebench") / "models"
-    folder = root / f"{Path(name).name}-{revision(name)[:12]}-{runtime}"
-    if not folder.exists():
-        root.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():
-                print(f"Preparing {name} (once on this machine)", file=sys.stderr)
-                partial = Path(f"{folder}.partial")
-                shutil.rmtree(partial, ignore_errors=True)
-                partial.mkdir()
-                command = [sys.executable, "-m", "prunebench.models.convert", name, runtime, str(partial)]
-                if (ran := subprocess.run(command, stderr=subprocess.PIPE, text=True)).returncode:
-                    cause = ran.stderr.strip().rpartition("\n")[2]
-                    raise PrunebenchError(cause or f"preparing {name} was stopped; free some memory and try again")
-                partial.rename(folder)
-    return folder
+    convert([Conversion(name, runtime)])
+    return Conversion(name, runtime).folder
+
+
+def convert(wanted: Iterable[Conversion]) -> None:
+    """All in one process, since importing PyTorch takes as long as a conversion."""
+    missing = [conversion for conversion in dict.fromkeys(wanted) if not conversion.folder.exists()]
+    if not missing:
+        return
+    if unannounced := [name for name in dict.fromkeys(name for name, _ in missing) if name not in _announced]:
+        _announced.update(unannounced)
+        print(f"Preparing {', '.join(unannounced)} (once on this machine)", file=sys.stderr)
+    command = [sys.executable, "-m", "prunebench.models.convert", json.dumps(missing)]
+    if (ran := subprocess.run(command, stderr=subprocess.PIPE, text=True)).returncode:
+        cause = ran.stderr.strip().rpartition("\n")[2]
+        raise PrunebenchError(cause or f"preparing {missing[0].name} was stopped; free some memory and try again")
 
 
 def cores() -> int:

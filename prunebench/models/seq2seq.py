@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -89,8 +88,9 @@ class Seq2Seq:
         tokens, translate = [source.tokens for source in sources], self._translator().translate_batch
         return list(translate(tokens, beam_size=1, max_batch_size=size, batch_type="tokens", **options))
 
-    def prepare(self) -> None:
-        hub.converted(self.name, "ctranslate2")
+    @property
+    def conversion(self) -> hub.Conversion:
+        return hub.Conversion(self.name, "ctranslate2")
 
     def _load(self) -> Any:
         folder = hub.converted(self.name, "ctranslate2")
@@ -107,16 +107,14 @@ class YesOrNo(Seq2Seq):
 
     def __init__(self, cache: Cache, name: str = DEFAULT_PRUNER, device: str = "cpu") -> None:
         super().__init__(cache, name, device)
-        self._graph = hub.Lazy(lambda: OnnxEncoder(self._exported(), batch_tokens=CPU_BATCH_TOKENS, pads=True))
+        self._graph = hub.Lazy(self._load_graph)
 
     def _yes_and_no_logits(self, sources: list[Any]) -> list[np.ndarray]:
         return self._graph().run_all(sources) if self._device == "cpu" else super()._yes_and_no_logits(sources)
 
-    def prepare(self) -> None:
-        if self._device == "cpu":
-            self._exported()
-        else:
-            super().prepare()
+    @property
+    def conversion(self) -> hub.Conversion:
+        return hub.Conversion(self.name, "onnx-yes-no") if self._device == "cpu" else super().conversion
 
-    def _exported(self) -> Path:
-        return hub.converted(self.name, "onnx-yes-no") / "model.onnx"
+    def _load_graph(self) -> OnnxEncoder:
+        return OnnxEncoder(hub.converted(*self.conversion) / "model.onnx", batch_tokens=CPU_BATCH_TOKENS, pads=True)

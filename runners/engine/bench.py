@@ -13,6 +13,7 @@ from prunebench.billing.price_list import PriceList, listed
 from prunebench.errors import ConfigError, PrunebenchError, unknown
 from prunebench.history.tokens import Tokenizer
 from prunebench.imports import import_function, name_of
+from prunebench.models import hub
 from prunebench.models.cache import DiskCache
 from prunebench.models.connection import EndpointSettings
 from prunebench.models.cross_encoder import CrossEncoder
@@ -150,8 +151,8 @@ class Bench:
 
         def prepare_each() -> None:
             with suppress(PrunebenchError):  # it comes again at the model's first use, and stops the run there
-                for model in (model for model in used if isinstance(model, CrossEncoder | Seq2Seq)):
-                    model.prepare()
+                local = (model for model in used if isinstance(model, CrossEncoder | Seq2Seq))
+                hub.convert(model.conversion for model in local if model.conversion)
 
         threading.Thread(target=prepare_each, daemon=True).start()
 
@@ -172,8 +173,7 @@ class Bench:
         answers_locally = self.answerer is None or (
             isinstance(self.answerer, LocalAnswerer) and isinstance(self.judge, LocalJudge)
         )
-        parts = [part for strategy in strategies for part in strategy.parts]
-        return answers_locally and not (self.endpoints or self.options.metrics) and all(part.is_ours for part in parts)
+        return answers_locally and not (self.endpoints or self.options.metrics) and all(s.is_ours for s in strategies)
 
     def _role(self, role: str, *choices: str) -> tuple[str, Group]:
         settings = dict(getattr(self.options, role))

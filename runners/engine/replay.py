@@ -19,6 +19,7 @@ from runners.engine.accounts import Account
 from runners.engine.bench import Bench
 from runners.engine.cases import Marker
 from runners.engine.cells import Entrant
+from runners.engine.known_bills import KnownBills
 from runners.engine.options import RunOptions
 from runners.engine.outputs import Output, output_of
 from strategies import Request
@@ -64,12 +65,19 @@ class Walk:
     def __init__(self, conversation: Conversation, job: Job, options: RunOptions, bench: Bench) -> None:
         self._conversation, self._job, self._options, self._bench = conversation, job, options, bench
         self._history = history = conversation.history.memo("as sent", conversation.history.as_sent)
-        self._sizes = Sizes(conversation, bench.tokenizer.of_messages(history), bench.tokenizer.of_envelope(history))
+        counts = bench.tokenizer.of_messages(history)
+        self._sizes = Sizes(conversation, counts, bench.tokenizer.of_envelope(history))
         self._posed = [Posed(probe, history, bench.answerer) for probe in conversation.probes]
         if bench.answerer and not history.envelope.tools:
             history.share(INFERRED_TOOLS, lambda: inferred_tools(history.messages))
         self._stops = self._lay_out()
-        self._accounts = [Account(conversation, self._sizes, self._weights(entrant)) for entrant in job.entrants]
+        self._billed = job.billed and any(step.billed for step in conversation.steps)
+        self._bills = KnownBills(conversation, counts, options, bench)
+        self._known = [self._bills.get(strategy) if self._billed else None for _, strategy in job.entrants]
+        self._accounts = [
+            Account(conversation, self._sizes, {} if known else self._weights(entrant))
+            for entrant, known in zip(job.entrants, self._known, strict=True)
+        ]
         self._marker = Marker(conversation.id, job.entrants, job.answered, bench)
 
     def run(self, progress: Progress) -> Result:
@@ -155,10 +163,15 @@ class Walk:
 
         return posed.history.memo("full tokens", count)
 
+    def _settled_accounts(self) -> Iterator[tuple[str, Json]]:
+        for (cell, strategy), account, known in zip(self._job.entrants, self._accounts, self._known, strict=True):
+            record = known or account.record()
+            if not known:
+                self._bills.put(strategy, record)
+            yield cell.label, record
+
     def _record(self) -> Json:
         conversation, history, bench = self._conversation, self._history, self._bench
-        billed = self._job.billed and any(step.billed for step in conversation.steps)
-        labels = [entrant.cell.label for entrant in self._job.entrants]
         times = [step.time for step in conversation.steps if step.time is not None]
         return {
             "id": conversation.id,
@@ -170,9 +183,7 @@ class Walk:
             "models": [step.model for step in conversation.steps],
             "span": [min(times), max(times)] if times else None,
             "audit": audit(conversation, self._sizes, bench.prices, bench.list_prices),
-            "replay": {
-                label: account.record() for label, account in zip(labels, self._accounts, strict=True) if billed
-            },
+            "replay": dict(self._settled_accounts()) if self._billed else {},
             "partial": bench.ledger.cap_reached,
         }
 

@@ -1,18 +1,23 @@
 """Search a grid in stages on the choosing conversations, and pick the one cell that the others will confirm."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import Protocol
+
+import numpy as np
 
 from prunebench.deciding import choice
 from prunebench.deciding.comparison import Goal, against_full
 from prunebench.deciding.rule import Verdict
-from prunebench.deciding.scores import Scores
+from prunebench.deciding.scores import FULL, Scores
 from prunebench.store import Cell
 
 ROUNDS = (3, 6, 12, 30)  # conversations, after each of which the cells that have clearly lost stop
 CLEAR_LOSS, ENOUGH_CASES = 0.15, 12  # beyond the tolerance; with too few conversations for an interval, this also does
 CLEARLY_DEARER = 2.0
 FINALISTS = 3
+ANCHORS = ("full", "oracle")
 
 
 class Trials(Protocol):
@@ -32,23 +37,46 @@ class Trials(Protocol):
     def scores(self) -> Scores: ...
 
 
+class Race:
+    """Cells run round by round, with no answers."""
+
+    def __init__(self, trials: Trials, goal: Goal) -> None:
+        self._trials, self._goal = trials, goal
+        self._done: Counter[int] = Counter()  # conversations, for each cell
+        self.set_aside: list[int] = []
+
+    def run(self, rows: Iterable[int], is_dear: Callable[[Scores, int], bool]) -> list[int]:
+        """Returns those that finish. Each goes on from where it stopped, until it has lost or is set aside as dear."""
+        trials, alive, self.set_aside = self._trials, list(rows), []
+        ends = sorted({min(size, trials.count) for size in (*ROUNDS, trials.count)})
+        for start, end in pairwise([0, *ends]):
+            due = [row for row in alive if self._done[row] == start]
+            if start and due:
+                scores = trials.scores()
+                pruners = [row for row in due if scores.cells[row].strategy not in ANCHORS]
+                lost = [row for row in pruners if _has_lost(scores, row, self._goal)]
+                self.set_aside += [row for row in pruners if row not in lost and is_dear(scores, row)]
+                alive = [row for row in alive if row not in lost + self.set_aside]
+                due = [row for row in due if row in alive]
+            trials.run(due, range(start, end), answers=False)
+            self._done.update(dict.fromkeys(due, end - start))
+        return alive
+
+
 def search(trials: Trials, goal: Goal, confirming: int, curves: Collection[int] = ()) -> int | None:
     """The chosen row. `curves` are the cells whose answers the plots need, whether or not they can win."""
-    everyone = range(trials.count)
-    alive = list(range(len(trials.cells)))
+    everyone, race = range(trials.count), Race(trials, goal)
 
     def leader(rows: Collection[int]) -> int | None:
         scores = trials.scores()
         among = [row for row in choice.contenders(scores, goal) if row in rows]
         return choice.choose(scores, goal, among, scores.everything, confirming)
 
-    done = 0
-    for end in sorted({min(size, trials.count) for size in (*ROUNDS, trials.count)}):
-        if done:
-            scores = trials.scores()
-            alive = [row for row in alive if not _has_lost(scores, row, goal)]
-        trials.run(alive, everyone[done:end], answers=False)
-        done = end
+    alive = race.run(range(len(trials.cells)), lambda scores, row: _seems_dear(scores, row, goal))
+    # What was dear on the first conversations may yet pay on longer ones.
+    to_beat = 1.0 if (best := leader(alive)) is None else choice.price(trials.scores(), best, goal)
+    hopeful = [row for row in race.set_aside if not trials.cells[row].control]
+    alive += race.run(hopeful, lambda scores, row: _least_price(scores, row) >= to_beat)
     if (best := leader(alive)) is not None and (neighbours := trials.add_neighbours(best)):
         trials.run(neighbours, everyone, answers=False)
         alive += neighbours
@@ -56,7 +84,7 @@ def search(trials: Trials, goal: Goal, confirming: int, curves: Collection[int] 
         return leader(alive)
 
     # A cell with no answers is given the benefit of the doubt, so the leader is answered until it stays in the lead.
-    anchors = [row for row, cell in enumerate(trials.cells) if cell.strategy in ("full", "oracle")]
+    anchors = [row for row, cell in enumerate(trials.cells) if cell.strategy in ANCHORS]
     trials.run(anchors, everyone, answers=True)
     finalists: list[int] = []
     while (best := leader(alive)) is not None and best not in finalists and len(finalists) < FINALISTS:
@@ -72,19 +100,26 @@ def search(trials: Trials, goal: Goal, confirming: int, curves: Collection[int] 
 
 
 def _has_lost(scores: Scores, row: int, goal: Goal) -> bool:
-    if scores.cells[row].strategy in ("full", "oracle"):
-        return False
     outcome = against_full(scores, row, goal)
     clearly_worse = any(
         finding.loss > goal.allows(finding.metric) + CLEAR_LOSS
         and len(scores.paired(finding.metric, row)[0]) >= ENOUGH_CASES
         for finding in outcome.findings
     )
-    # Pruning may cost more on short conversations and still pay on long ones, so a little more does not stop a cell.
     fails = any(finding.verdict is Verdict.FAIL and finding.metric != "cost" for finding in outcome.findings)
-    price, worst = choice.price(scores, row, goal), outcome.worst
-    is_dear = price > CLEARLY_DEARER and choice.full_fits(scores, goal)
-    both_worse = (
-        price > 1 and worst is not None and worst.loss > goal.allows(worst.metric) and choice.full_fits(scores, goal)
-    )
-    return clearly_worse or fails or is_dear or both_worse or not scores.sound[row]
+    return clearly_worse or fails or not scores.sound[row]
+
+
+def _seems_dear(scores: Scores, row: int, goal: Goal) -> bool:
+    """Far dearer than no pruning, or dearer and worse."""
+    if choice.measure(scores, goal) != "cost" or not choice.full_fits(scores, goal):
+        return False
+    worst = against_full(scores, row, goal).worst
+    is_worse = worst is not None and worst.loss > goal.allows(worst.metric)
+    return choice.price(scores, row, goal) > (1 if is_worse else CLEARLY_DEARER)
+
+
+def _least_price(scores: Scores, row: int) -> float:
+    """Over all the conversations, if the cell's requests cost no more in longer ones. `full` has run on them all."""
+    requests, costs = scores.counts["requests"].sum(axis=1), scores.metrics["cost"].values
+    return float(np.nansum(costs[row]) / requests[row] * requests[FULL] / np.nansum(costs[FULL]))

@@ -81,7 +81,7 @@ class Strategy(Settings):
 
     @property
     def is_ours(self) -> bool:
-        return not self.foreign and type(self).__module__ in _import_bundled()
+        return all(not part.foreign and type(part).__module__ in _import_bundled() for part in self.parts)
 
     @property
     def edits_rarely(self) -> bool:

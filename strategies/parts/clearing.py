@@ -51,7 +51,8 @@ def clear(request: Request, terms: Terms) -> Pruned:
     history = request.history
     if not history.has("calls").any():
         return whole(history)
-    rounds, walks = Rounds.of(request), history.share(("walk", terms, request.models.tokenizer.name), list[Walk])
+    rounds = request.once("rounds", lambda: Rounds.of(request))
+    walks = history.share(("walk", terms, request.models.tokenizer.name), list[Walk])
     replies = (np.flatnonzero(history.has("assistant")[1:] & ~history.has("assistant")[:-1]) + 1).tolist()
     requests = [*replies, len(history)]
     walk = next(

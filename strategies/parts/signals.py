@@ -98,11 +98,6 @@ def _word_signals(likeness: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray
     return _standard(unusual.sum(axis=1), earlier), _standard(covered, earlier)
 
 
-def message_vectors(request: Request) -> np.ndarray:
-    vectors = request.models.embedder.of_messages(request.history)
-    return vectors.rows[vectors.bounds[:-1]]
-
-
 def bags(history: History, key: Hashable, split: Callable[[Message], Iterable[str]]) -> Ragged:
     return history.column(("bag", key), lambda messages: Ragged.of([_hashed(split(m)) for m in messages]))
 

@@ -12,6 +12,11 @@ USER_BONUS = 1.0  # in log-odds, since a chat's facts come from its user
 
 def thinned(request: Request, plain: np.ndarray, kept_share: float) -> np.ndarray:
     """A mask of some of the `plain` messages. A block is thinned once, whole, so the prefix changes only then."""
+    return np.asarray(request.once("room needed", lambda: _room_needed(request, plain)) > kept_share * BLOCK_TOKENS)
+
+
+def _room_needed(request: Request, plain: np.ndarray) -> np.ndarray:
+    """For each old message, its tokens and those of the worthier ones in its block. For the rest, 0."""
     history, sizes = request.history, request.models.tokenizer.of_messages(request.history) * plain
     before = np.cumsum(sizes) - sizes
     block = before // BLOCK_TOKENS
@@ -20,7 +25,6 @@ def thinned(request: Request, plain: np.ndarray, kept_share: float) -> np.ndarra
     worth = odds + USER_BONUS * signals.said_by_a_user(history) - 0.5 * np.log(np.maximum(sizes, 1))
     order = np.lexsort((-worth, block))
     filled = np.cumsum(sizes[order])
-    within_block = filled - np.append(0, filled)[np.searchsorted(block[order], block[order])]
-    dropped = np.zeros(len(history), dtype=bool)
-    dropped[order] = within_block > kept_share * BLOCK_TOKENS
-    return np.asarray(dropped & is_old & plain)
+    needed = np.zeros(len(history), dtype=np.int64)
+    needed[order] = filled - np.append(0, filled)[np.searchsorted(block[order], block[order])]
+    return np.asarray(needed * (is_old & plain))
