@@ -15,7 +15,6 @@ from prunebench.store import Cell
 
 ROUNDS = (3, 6, 12, 30)  # conversations, after each of which the cells that have clearly lost stop
 CLEAR_LOSS, ENOUGH_CASES = 0.15, 12  # beyond the tolerance; with too few conversations for an interval, this also does
-CLEARLY_DEARER = 2.0
 FINALISTS = 3
 ANCHORS = ("full", "oracle")
 
@@ -111,15 +110,13 @@ def _has_lost(scores: Scores, row: int, goal: Goal) -> bool:
 
 
 def _seems_dear(scores: Scores, row: int, goal: Goal) -> bool:
-    """Far dearer than no pruning, or dearer and worse."""
-    if choice.measure(scores, goal) != "cost" or not choice.full_fits(scores, goal):
-        return False
-    worst = against_full(scores, row, goal).worst
-    is_worse = worst is not None and worst.loss > goal.allows(worst.metric)
-    return choice.price(scores, row, goal) > (1 if is_worse else CLEARLY_DEARER)
+    must_save = choice.measure(scores, goal) == "cost" and choice.full_fits(scores, goal)
+    return must_save and choice.price(scores, row, goal) > 1 + goal.allows("cost")
 
 
 def _least_price(scores: Scores, row: int) -> float:
-    """Over all the conversations, if the cell's requests cost no more in longer ones. `full` has run on them all."""
-    requests, costs = scores.counts["requests"].sum(axis=1), scores.metrics["cost"].values
-    return float(np.nansum(costs[row]) / requests[row] * requests[FULL] / np.nansum(costs[FULL]))
+    """If each request yet to come cost what one does in the cell's cheapest conversation. `full` has run on all."""
+    costs, _, conversations, ran = scores.metrics["cost"]
+    requests, tried = scores.counts["requests"][FULL, conversations], ran[row]
+    lowest_rate = np.min(costs[row, tried] / requests[tried])
+    return float((costs[row, tried].sum() + lowest_rate * requests[~tried].sum()) / costs[FULL].sum())
