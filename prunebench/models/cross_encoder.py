@@ -56,6 +56,9 @@ class CrossEncoder:
         record(Usage(key_of(self.name, pairs[0], len(pairs)), sum(stored.seconds for stored in results)))
         return np.frombuffer(b"".join(stored.value for stored in results), dtype="<f4").reshape(len(pairs), -1)
 
+    def prepare(self) -> None:
+        hub.convert(filter(None, [self.conversion]))
+
     @property
     def conversion(self) -> hub.Conversion | None:
         runtime = "onnx-int8" if self._precision == "int8" else "onnx"

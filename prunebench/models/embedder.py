@@ -14,7 +14,7 @@ from prunebench.history.messages import Message
 from prunebench.models import hub
 from prunebench.models.cache import Cache, Stored, key_of, through_cache
 from prunebench.models.onnx import OnnxEncoder
-from prunebench.models.usage import Usage, is_metered, record
+from prunebench.models.usage import Usage, record
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 # The default has a published export, so production needs no PyTorch: its repository, and its window.
@@ -43,11 +43,15 @@ class Embedder(ABC):
     def windows(self, texts: Sequence[str]) -> list[np.ndarray]:
         return [unpack(stored.value) for stored in self._stored(texts)]
 
+    def seconds(self, texts: Sequence[str]) -> list[float]:
+        """How long each text took to embed, whenever that was."""
+        return [stored.seconds for stored in self._stored(texts)]
+
     def charge(self, texts: Sequence[str]) -> None:
         """A replay embeds texts long before they are due. This counts their time where production would spend it."""
-        if is_metered() and not self.remote:
-            for text, stored in zip(texts, self._stored(texts), strict=True):
-                record(Usage(key_of(self.name, text), stored.seconds))
+        if not self.remote:
+            for text, seconds in zip(texts, self.seconds(texts), strict=True):
+                record(Usage(key_of(self.name, text), seconds))
 
     def vector(self, text: str) -> np.ndarray:
         stored = self._stored([text])[0]

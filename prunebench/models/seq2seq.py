@@ -88,6 +88,9 @@ class Seq2Seq:
         tokens, translate = [source.tokens for source in sources], self._translator().translate_batch
         return list(translate(tokens, beam_size=1, max_batch_size=size, batch_type="tokens", **options))
 
+    def prepare(self) -> None:
+        hub.convert([self.conversion])
+
     @property
     def conversion(self) -> hub.Conversion:
         return hub.Conversion(self.name, "ctranslate2")

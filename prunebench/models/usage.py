@@ -66,10 +66,6 @@ def metered() -> Iterator[Meter]:
         _meter.reset(token)
 
 
-def is_metered() -> bool:
-    return _meter.get() is not None
-
-
 def record(usage: Usage) -> None:
     if meter := _meter.get():
         meter.calls.append(usage)
