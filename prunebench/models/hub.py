@@ -62,9 +62,11 @@ def convert(wanted: Iterable[Conversion]) -> None:
         _announced.update(unannounced)
         print(f"Preparing {', '.join(unannounced)} (once on this machine)", file=sys.stderr)
     command = [sys.executable, "-m", "prunebench.models.convert", json.dumps(missing)]
-    if (ran := subprocess.run(command, stderr=subprocess.PIPE, text=True)).returncode:
-        cause = ran.stderr.strip().rpartition("\n")[2]
-        raise PrunebenchError(cause or f"preparing {missing[0].name} was stopped; free some memory and try again")
+    ran = subprocess.run(command, stderr=subprocess.PIPE, text=True)
+    if ran.returncode < 0:
+        raise PrunebenchError(f"preparing {missing[0].name} was stopped; free some memory and try again")
+    if ran.returncode:
+        raise PrunebenchError(ran.stderr.strip().rpartition("\n")[2])
 
 
 def cores() -> int:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,12 @@ from runners.engine.bench import Bench
 from runners.engine.options import RunOptions
 from strategies import Strategy
 
-PACKAGES = ("prunebench", "strategies", "runners")
+_ROOT = Path(__file__).parents[2]
+_SOURCE = sorted(
+    file for package in ("prunebench", "strategies", "runners") for file in (_ROOT / package).rglob("*.py")
+)
+# At import, so that it is of the code that runs, whatever is edited later.
+CODE_DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in _SOURCE)).hexdigest()
 
 
 class KnownBills:
@@ -37,7 +42,7 @@ class KnownBills:
         if not (self._saves_work and strategy.is_ours and self._bench.runs_locally(strategy)):
             return None
         models = [model.identity for model in strategy.uses(self._bench.models)]
-        return key_of("bill", _code_digest(), self._digest, repr(strategy), models)
+        return key_of("bill", CODE_DIGEST, self._digest, repr(strategy), models)
 
     @cached_property
     def _saves_work(self) -> bool:
@@ -50,10 +55,3 @@ class KnownBills:
         said = (history.messages, history.envelope, history.format.name)
         everything = (conversation.id, said, conversation.steps, conversation.probes, self._settings)
         return key_of(repr(everything)).hex()
-
-
-@cache
-def _code_digest() -> str:
-    root = Path(__file__).parents[2]
-    files = sorted(file for package in PACKAGES for file in (root / package).rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
