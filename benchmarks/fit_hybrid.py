@@ -9,7 +9,7 @@ from benchmarks.logistic import fit
 from golden_datasets import load
 from prunebench.models.cache import DiskCache
 from strategies import Models, Request
-from strategies.parts.signals import retrieval_signals
+from strategies.hybrid.signals import retrieval_signals
 
 
 def main(data: str) -> None:

@@ -10,13 +10,14 @@ defaults:
   - summariser: local
   - endpoint: openai
   - strategy: null
-  - prices: auto
+  - prices: null
   - cluster: none
   - _self_
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
 run: null                # a finished run to gate, with no model
+objective: null          # cost or tokens; this and prices are the run's own with run=, and else as for a sweep
 baseline: null
 update_baseline: false
 against: auto            # full, baseline or both; auto is the baseline where one is given

@@ -17,6 +17,6 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-data: null         # the bundled `starter` for a search, and `default` for a grid that you name
+data: null         # the bundled `demo` for a search, and `default` for a grid that you name
 strategies: null   # every strategy in the grid unless given; full always runs
 search: auto       # staged or grid; auto is grid where you name the strategies, the axes or the grid

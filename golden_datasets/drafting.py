@@ -15,7 +15,7 @@ from prunebench.history.lookup import holders
 from prunebench.history.text import identifiers, mentions, passages, sentences, terms
 from prunebench.models.toolkit import LanguageModel
 from prunebench.scoring.abstention import abstains
-from prunebench.scoring.trial import Posed
+from prunebench.scoring.trial import ProbeContext
 
 BY_RULE = "model-labelled: drafted by rule"
 NEEDS_NO_HISTORY, NOT_IN_EVIDENCE = "can be answered with no history", "cannot be answered from the evidence"
@@ -58,7 +58,7 @@ class Drafter:
             )
             if state:
                 step = replace(step, state=state, labelled_by=BY_RULE)
-                yield replace(step, evidence=tuple(Posed(step, history).needed_messages))
+                yield replace(step, evidence=tuple(ProbeContext(step, history).needed_messages))
             else:
                 self.dropped[NEEDS_NO_HISTORY] += 1
 

@@ -7,20 +7,17 @@ from typing import Any
 
 from golden_datasets.readers import golden
 from golden_datasets.readers.records import Record
+from prunebench import keys
 from prunebench.history.conversations import Conversation
 
-_START = r"(?:(?<![\w.+\\-])|(?<=\\[nt]))"  # tool arguments are JSON text, in which a line ends with \n
-_NAMED = r"""\\?["']?\s{0,3}[:=]\s{0,3}\\?["']?"""
 _PATTERNS = {
-    "key": rf"{_START}(?P<value>(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abprs]|hf)[-_][\w-]{{16,}}"
-    r"|AKIA[A-Z0-9]{16}"
-    r"|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*-----)",
-    "named key": rf"(?i:bearer |(?:api[_-]?key|secret|token|password){_NAMED})(?P<value>(?!key_\d)[\w+/=-]{{12,}})",
-    "email": rf"{_START}(?P<value>[\w.+'%-]{{1,64}}@[\w-]+(?:\.[\w-]+)+)",
-    "phone": rf"{_START}(?P<value>\+\d(?:[ .()-]{{0,2}}\d){{7,13}}"
+    "key": keys.SHAPED.pattern,
+    "named key": keys.NAMED.pattern,
+    "email": rf"{keys.WORD_START}(?P<value>[\w.+'%-]{{1,64}}@[\w-]+(?:\.[\w-]+)+)",
+    "phone": rf"{keys.WORD_START}(?P<value>\+\d(?:[ .()-]{{0,2}}\d){{7,13}}"
     rf"|(?:1[ .-])?(?:\(\d{{3}}\) ?|\d{{3}}[ .-])\d{{3}}[ .-]\d{{4}}"
     r"|0\d{1,4}[ -]\d{3,4}[ -]?\d{3,4})(?![\w-])",
-    "named phone": rf"(?i:(?:phone|mobile|tel)(?:[ _]?number)?(?:{_NAMED}| is ))(?P<value>\d{{7,15}})\b",
+    "named phone": rf"(?i:(?:phone|mobile|tel)(?:[ _]?number)?(?:{keys.AFTER_A_NAME}| is ))(?P<value>\d{{7,15}})\b",
 }
 _COMPILED = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _PATTERNS.items()}
 _STAND_INS = {"key": "key_{:04}", "email": "person{}@example.com", "phone": "phone_{:04}"}

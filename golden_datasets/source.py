@@ -1,58 +1,35 @@
 """What `data=` names, as a stream of conversations."""
 
-import hashlib
-import json
 import os
 import random
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import astuple, dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from golden_datasets.copies import Copies
 from golden_datasets.readers import logs, records
+from golden_datasets.readers.needs import as_needed
 from golden_datasets.readers.steps import recorded_steps
+from golden_datasets.survey import DataHash, Survey
 from prunebench.errors import InputError, unknown
 from prunebench.history.conversations import Conversation, Probe
-from prunebench.settings import Settings
+from prunebench.validation import Validated
 
 SETS = Path(__file__).with_name("sets")
 DOMAINS = ("support", "coding", "travel", "assistant", "korean")
 BUNDLED = {
     "default": ("default",),
     "starter": ("starter",),
+    "demo": ("demo",),
     "all": DOMAINS,
     **{domain: (domain,) for domain in DOMAINS},
 }
 
 
-@dataclass
-class Survey:
-    """What one pass over the data found. That pass meets every bad record before any slow work."""
-
-    conversations: int = 0
-    stretches: int = 0
-    probes: int = 0
-    hash: str = ""
-    text_hash: str = ""  # without images, thinking and usage, as a baseline of version 1 has it
-    synthetic: bool = False
-    without_tools: int = 0  # stretches with tool calls and no definitions
-    ids: list[str] = field(default_factory=list)
-    models: list[str] = field(default_factory=list)  # "" where a request names none
-    columns: dict[str, str] = field(default_factory=dict)
-    skipped: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def _as_first_hashed(probe: Probe) -> tuple[Any, ...]:
-    """With the fields that a baseline of version 1 was made from."""
-    whole = (probe.references[0] + probe.explanation,) if probe.explanation else probe.references
-    return astuple(replace(probe, references=whole, quotes=()))[:-2]
-
-
-class Source(Settings):
+class Source(Validated):
     data: Any = "bundled:default"  # a name, or a list of conversations, a DataFrame or a Dataset
     format: str | None = None
     messages_key: str | None = None
@@ -86,47 +63,39 @@ class Source(Settings):
         return (self._probed(s) for s in stretches if s.id not in without and (only is None or s.unit in only))
 
     def survey(self) -> Survey:
-        survey, text, rest = Survey(), hashlib.sha256(), hashlib.sha256()
-        for conversation in map(self._probed, self.read(survey)):
-            history = conversation.history
-            survey.probes += len(conversation.probes)
-            survey.without_tools += bool(not history.envelope.tools and history.has("calls").any())
-            # Of what was read and not of the bytes, so that other line ends or spacing leave a baseline valid.
-            said = [(m.role, m.name, m.content, m.protected, m.date, m.time) for m in history.messages]
-            read = [conversation.id, history.envelope.system, history.envelope.tools, said]
-            probes = [*map(_as_first_hashed, conversation.probes)]
-            text.update(json.dumps([read, probes], default=str).encode())
-            unseen = [(m.images, m.thinking, m.media_tokens) for m in history.messages]
-            rest.update(json.dumps([unseen, history.envelope.schema, conversation.steps], default=str).encode())
-        survey.text_hash, survey.hash = text.hexdigest(), hashlib.sha256(text.digest() + rest.digest()).hexdigest()
+        survey, digest = Survey(), DataHash()
+        for stretch in self.read(survey, lambda as_logged: digest.add(as_logged, self._probes_of(as_logged))):
+            survey.count(stretch, self.probes)
+        survey.text_hash, survey.hash = digest.of_text, digest.of_all
         return survey
 
-    def read(self, survey: Survey) -> Iterator[Conversation]:
-        """Each stretch, with no probes made from its steps. Once it is exhausted, `survey` says what was read."""
+    def read(self, survey: Survey, see: Callable[[Conversation], object] = lambda _: None) -> Iterator[Conversation]:
+        """Each stretch, with no probes made from its steps. Once it is exhausted, `survey` says what was read.
+
+        `see` is shown each one as its log has it, before copies are merged.
+        """
         if self.format and self.format not in logs.FORMAT_NAMES:
             raise unknown("format", self.format, logs.FORMAT_NAMES)
         reading = logs.Reading(self.format, self.messages_key, self.day_first, self.columns or {})
-        units, models, used, repeats = dict[str, None](), dict[str, None](), set[str](), Counter[str]()
-        for conversation in self._each(reading, survey.skipped):
-            given = conversation.id
-            while conversation.id in used:
-                repeats[given] += 1
-                conversation.id = f"{given}#{repeats[given] + 1}"
-            if conversation.unit not in units and len(units) == self.limit:
+        names, copies, units = _Names(), Copies(), set[str]()
+        for as_logged in self._each(reading, survey.skipped):
+            given_id, as_logged.id = as_logged.id, names.unique(as_logged.id)
+            stretch = copies.merge(as_logged, given_id)
+            if stretch and stretch.unit not in units and len(units) == self.limit:
                 break
-            used.add(conversation.id)
-            units[conversation.unit] = None
-            models |= {step.model or "": None for step in conversation.steps}
-            reading.notes.update(conversation.notes)
-            yield conversation
+            see(as_logged)
+            if stretch is not as_logged:
+                reading.notes["a copy, snapshot or fork counts as a part of the conversation that it repeats"] += 1
+            if stretch:
+                units.add(stretch.unit)
+                reading.notes.update(stretch.notes)
+                survey.note(stretch)
+                yield stretch
         survey.notes = [f"{note} ({count})" for note, count in reading.notes.items() if count]
         if not units:
-            causes = [f"; the first record that was skipped: {first}" for first in survey.skipped[:1]]
-            raise InputError(
-                f"{self.name} holds no conversation{''.join(causes or (f'; {note}' for note in survey.notes[:3]))}"
-            )
-        survey.conversations, survey.stretches, survey.ids, survey.models = len(units), len(used), [*units], [*models]
-        survey.columns, survey.synthetic = reading.columns_used, self.name in BUNDLED
+            causes = [f"the first record that was skipped: {first}" for first in survey.skipped[:1]]
+            raise InputError("; ".join([f"{self.name} holds no conversation", *(causes or survey.notes[:3])]))
+        survey.conversations, survey.columns, survey.synthetic = len(units), reading.columns_used, self.name in BUNDLED
 
     def _each(self, reading: logs.Reading, skipped: list[str]) -> Iterator[Conversation]:
         def attempts(readers: Iterator[logs.Reader]) -> Iterator[Conversation]:
@@ -170,9 +139,31 @@ class Source(Settings):
             )
         return records.files_in(path)
 
-    def _probed(self, conversation: Conversation) -> Conversation:
-        probes = conversation.probes = recorded_steps(conversation) if conversation.kind else conversation.probes
-        if self.probes and len(probes) > self.probes:
-            chosen = random.Random(f"{self.seed} {conversation.id}").sample(range(len(probes)), self.probes)
-            conversation.probes = [probes[index] for index in sorted(chosen)]
-        return conversation
+    def _probes_of(self, stretch: Conversation) -> list[Probe]:
+        probes = recorded_steps(stretch) if stretch.kind else stretch.probes
+        if not self.probes or len(probes) <= self.probes:
+            return probes
+        chosen = random.Random(f"{self.seed} {stretch.id}").sample(range(len(probes)), self.probes)
+        return [probes[index] for index in sorted(chosen)]
+
+    def _probed(self, stretch: Conversation) -> Conversation:
+        stretch.probes = self._probes_of(stretch)
+        if stretch.kind:
+            stretch.probes = [as_needed(probe, stretch.history) for probe in stretch.probes]
+        return stretch
+
+
+class _Names:
+    """An id that comes again gets a number."""
+
+    def __init__(self) -> None:
+        self._used: set[str] = set()
+        self._repeats: Counter[str] = Counter()
+
+    def unique(self, given: str) -> str:
+        name = given
+        while name in self._used:
+            self._repeats[given] += 1
+            name = f"{given}#{self._repeats[given] + 1}"
+        self._used.add(name)
+        return name

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from prunebench.errors import PrunebenchError
+from prunebench.status import announce
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 
@@ -41,7 +43,11 @@ def file(name: str, filename: str) -> Path:
 
     with loading(name):
         cached = try_to_load_from_cache(name, filename)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, filename))
+        if isinstance(cached, str):
+            return Path(cached)
+        if filename != "config.json":
+            announce(f"Downloading {name}")
+        return Path(hf_hub_download(name, filename))
 
 
 @cache

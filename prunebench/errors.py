@@ -66,6 +66,16 @@ def calling(name: str) -> Iterator[None]:
         raise Raised(f"{name} raised {type(error).__name__}: {str(error)[:200]}") from None
 
 
+@contextmanager
+def writing(path: object) -> Iterator[None]:
+    """An error in the middle of a file, such as a full disk, does not say which file by itself."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import a module that comes with an extra, or say how to install it."""
     try:

@@ -5,21 +5,43 @@ import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-_FOLDERS = {
-    "prunebench.history": "columns conversations messages pruned text times tokens",
-    "prunebench.formats": "validity",
-    "prunebench.models": "cache usage",
-    "prunebench.scoring": "answerers judges metrics",
-    "prunebench.deciding": "baseline recommendation scores statistics",
-    "strategies.parts": "base constraints coverage critical_fields plan selection signals summaries turns vocabulary",
-    "strategies.peers": "langchain_trim",
-    "golden_datasets.readers": "golden labelled locomo logs longmemeval records sgd steps tables",
+# For each folder that modules left: the folders that they went to, each with the modules that kept their names there.
+_MOVES = {
+    "prunebench": {
+        "prunebench.history": "columns conversations messages pruned text times tokens",
+        "prunebench.formats": "validity",
+        "prunebench.models": "cache usage",
+        "prunebench.scoring": "answerers judges metrics",
+        "prunebench.deciding": "baseline recommendation scores statistics",
+    },
+    "golden_datasets": {"golden_datasets.readers": "golden labelled locomo logs longmemeval records sgd steps tables"},
+    "strategies": {
+        "strategies.parts": "base constraints selection summaries",
+        "strategies.peers": "langchain_trim",
+        "strategies.hybrid": "coverage signals vocabulary",
+        "strategies.llm_prompt": "critical_fields plan",
+        "strategies.serving": "production",
+    },
+    "strategies.parts": {
+        "strategies.custom": "matching",
+        "strategies.hooks": "hook",
+        "strategies.hybrid": "coverage signals vocabulary",
+        "strategies.llm_prompt": "critical_fields plan",
+        "strategies.peers": "langchain_messages peer",
+        "strategies.serving": "clipping memory production",
+        "strategies.working_set": "clearing notes rounds thinning",
+    },
 }
 MOVED = {
-    f"{folder.partition('.')[0]}.{name}": f"{folder}.{name}"
-    for folder, names in _FOLDERS.items()
-    for name in names.split()
-} | {"strategies.production": "strategies.parts.production", "prunebench.cost": "prunebench.billing.prices"}
+    "prunebench.cost": "prunebench.billing.prices",
+    "prunebench.settings": "prunebench.validation",
+    "strategies.turns": "strategies.parts.turn_texts",
+    "strategies.parts.turns": "strategies.parts.turn_texts",
+    "strategies.parts.serving": "strategies.serving.rules",
+}
+for _old_folder, _destinations in _MOVES.items():
+    for _new_folder, _names in _destinations.items():
+        MOVED |= {f"{_old_folder}.{name}": f"{_new_folder}.{name}" for name in _names.split()}
 
 
 class OldNames:

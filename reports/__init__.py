@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from reports import page, plots, terminal
+from prunebench.errors import writing
+from reports import curves, page, plots, terminal
+from reports.advice import Advice
 from reports.changes import compare
 from reports.summary import Summary
 from reports.viewer import Viewer
@@ -36,19 +38,20 @@ def publish(
     terms: Mapping[str, Any] | None = None,
     quiet: bool = False,
     prices: Mapping[str, Any] | None = None,
-) -> Summary:
-    summary, out = Summary.read(folder, terms, prices), out or folder
-    include_text = summary.scores.manifest["config"]["include_text"] if include_text is None else include_text
-    changes = compare(folder, against, summary.scores, include_text) if against else None
-    viewer = Viewer.read(folder, summary.scores, include_text)
+) -> Advice:
+    summary, out = Summary.read(folder, terms, prices, include_text), out or folder
+    advice = Advice(summary)
+    changes = compare(folder, against, summary.scores, prices) if against else None
+    viewer = Viewer(folder, summary.scores)
     out.mkdir(parents=True, exist_ok=True)
-    summary.table.to_csv(out / "summary.csv", index=False, float_format="%.10g")
-    (out / "recommendation.json").write_text(json.dumps(summary.decision, indent=1) + "\n", "utf-8")
-    drawn = plots.draw_all(summary, viewer.typical, out / "plots")
-    partial = out / "report.partial"  # the page comes last and whole, since it marks the run as done
-    partial.write_text(page.render(summary, drawn, viewer, changes, include_text), "utf-8", errors="replace")
+    with writing(out):
+        summary.table.to_csv(out / "summary.csv", index=False, float_format="%.10g")
+        curves.table(summary).to_csv(out / "curves.csv", index=False, float_format="%.10g")
+        (out / "recommendation.json").write_text(json.dumps(advice.record, indent=1) + "\n", "utf-8")
+        drawn = plots.draw_all(summary, viewer.typical, out / "plots")
+        partial = out / "report.partial"  # the page comes last and whole, since it marks the run as done
+        partial.write_text(page.render(advice, drawn, viewer, changes), "utf-8", errors="replace")
     partial.replace(out / "report.html")
     if not quiet:
-        terminal.show(summary, changes)
-        print(f"Report: {out / 'report.html'}")
-    return summary
+        terminal.show(advice, out / "report.html", changes)
+    return advice

@@ -2,23 +2,20 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from prunebench.billing import audit, money
+from prunebench.billing import money
 from prunebench.billing.money import Money, dollars
 from prunebench.deciding import choice, statistics
-from prunebench.deciding.comparison import against_full
-from prunebench.deciding.rule import Verdict
-from prunebench.deciding.scores import FULL
+from prunebench.deciding.rule import Finding, Verdict
+from prunebench.setting import Setting
 from prunebench.store import Json
-from reports import wording
+from reports import setup, wording
+from reports.summary import Summary
 
-if TYPE_CHECKING:
-    from reports.summary import Summary
-
+FORMAT_VERSION = 1
 RUNNERS_UP = 4
+NEARLY_FITS = 0.02  # of the requests fail
 
 
 class Saving(NamedTuple):
@@ -30,39 +27,62 @@ class Saving(NamedTuple):
 
 
 class Advice:
-    def __init__(self, summary: "Summary") -> None:
-        self._summary, self._scores, self._goal = summary, summary.scores, summary.goal
+    def __init__(self, summary: Summary) -> None:
+        self.summary, self.scores, self._goal = summary, summary.scores, summary.goal
         self.recommendation = summary.recommendation
-        self.row = summary.cells.index(cell) if (cell := self.recommendation.cell) else None
+        self.row = self.recommendation.row
 
     @cached_property
     def money(self) -> Money | None:
-        """None for a run that was stored without it. The parts follow the prices of this report."""
-        totals = audit.total(each for conversation in self._scores.conversations for each in conversation["audits"])
-        if not totals["modelled"] or not self._scores.prices:
-            return None
-        repriced = np.nansum(self._scores.paired("cost", FULL)[0]) / totals["modelled"]
-        for name in [name for name in totals if name.startswith(("$", "modelled", "floor"))]:
-            totals[name] *= repriced
-        return Money(totals, self._scores.prices.are_listed)
+        """None for a run that was stored without it."""
+        audit, prices = self.scores.audit, self.scores.prices
+        return Money(audit, prices.are_listed) if audit.modelled and prices else None
 
     @cached_property
     def saving(self) -> Saving | None:
-        scores = self._scores
-        if self.row is None or "cost" not in scores.metrics:
+        scores = self.scores
+        if self.row is None or scores.bill not in scores.metrics:
             return None
-        times = (
-            [] if scores.manifest["data"].get("synthetic") else [t for c in scores.conversations for t in c["times"]]
-        )
+        times = [] if scores.manifest.data.synthetic else [t for each in scores.conversations for t in each.times]
         pace = money.pace(self._goal.conversations_per_month, len(scores.conversations), times)
-        own, full, conversations = scores.paired("cost", self.row)
+        own, full, conversations = scores.paired(scores.bill, self.row)
         saved = statistics.estimate((full - own) * (pace.conversations if pace else 1000), conversations)
-        period, basis = (
-            ("a month", pace.basis)
-            if pace
-            else ("for 1,000 conversations", "conversations_per_month= gives it by the month")
-        )
-        return None if math.isnan(saved.mean) else Saving(saved.mean, *saved.interval, period, basis)
+        if math.isnan(saved.mean):
+            return None
+        if pace:
+            return Saving(saved.mean, *saved.interval, "a month", pace.basis)
+        hint = "conversations_per_month= gives it by the month"
+        return Saving(saved.mean, *saved.interval, "for 1,000 conversations", hint)
+
+    def bill_ratio(self, row: int) -> float:
+        """With re-reads."""
+        return self.summary.own.mean(self.scores.bill.replace("cost", "cost_ratio"), row)
+
+    @cached_property
+    def setting(self) -> Setting | None:
+        """What was measured. Its breakpoints are those that the bill of this report assumes."""
+        if self.row is None:
+            return None
+        cell, manifest, prices = self.summary.cells[self.row], self.scores.manifest, self.scores.prices
+        update: Json = {"strategy": cell.strategy, "params": cell.params}
+        if prices:
+            takes_markers = any(each.takes_markers for each in prices.used.values())
+            update["breakpoints"] = takes_markers and manifest.data.takes_breakpoints
+        return manifest.setting.model_copy(update=update)
+
+    @property
+    def python(self) -> str | None:
+        if self.setting is None or self.row is None:
+            return None
+        return self.setting.python(is_function=self.summary.cells[self.row].function)
+
+    @property
+    def overrides(self) -> str | None:
+        if self.setting is None or self.row is None or self.summary.cells[self.row].function:
+            return None
+        config = self.scores.manifest.config
+        overrides = self.setting.overrides(config["prices"] if self.scores.prices else {})
+        return f"{overrides} times=true" if config.get("times") else overrides
 
     @property
     def headline(self) -> str:
@@ -70,145 +90,135 @@ class Advice:
         return f"{self.recommendation.sentence} {mismatch}" if mismatch else self.recommendation.sentence
 
     @cached_property
-    def facts(self) -> dict[str, str]:
-        summary, found = self._summary, {}
+    def facts(self) -> dict[str, list[str]]:
+        """Under each title, its lines."""
+        found: dict[str, list[str]] = {}
         if (row := self.row) is not None:
-            if saving := self.saving:
-                spread = "" if math.isnan(saving.low) else f" ({dollars(saving.low)} to {dollars(saving.high)})"
-                share = 1 - summary.mean("cost_ratio", row)
-                found["Saves"] = (
-                    f"{dollars(saving.dollars)} {saving.period}{spread}, or {share:.0%} of the bill; {saving.basis}"
-                )
-            rereads = summary.mean("cost_ratio_with_rereads", row)
-            if rereads >= summary.mean("cost_ratio", row) + 0.005:
-                effect = f"saves {1 - rereads:.0%}" if rereads <= 1 else f"costs {rereads - 1:.0%} more"
-                found["With re-reads"] = f"it {effect}, if each step that lost something asks for it again"
-            losses = sorted(
-                (f for f in summary.outcomes[row].findings if not math.isnan(f.loss)), key=lambda f: -f.loss
-            )
-            moved = [f for f in losses if f.drift.mean or f.drift.error]
-            changes = [f"{summary.labels[f.metric].lower()} {wording.drift(f.drift)}" for f in moved]
-            if same := [summary.labels[f.metric].lower() for f in losses if f not in moved]:
-                changes.append(f"no change seen in {', '.join(same)}")
-            found["Quality"] = "; ".join(changes)
-        limit = (
-            f"prompts of at most {self._goal.context_limit:,} tokens"
-            if self._goal.context_limit
-            else "no context limit"
-        )
-        tolerances = {self._goal.allows(name) for name in self._scores.quality} or {self._goal.allows("default")}
-        allowed = " or ".join(f"{tolerance * 100:g}%" for tolerance in sorted(tolerances))
-        found["Terms"] = f"a loss of at most {allowed}, {limit}; brackets are 95% intervals"
-        return found | ({"Bill": self.money.comparison} if self.money else {})
+            if does := self.scores.manifest.phrases.get(self.summary.cells[row].strategy):
+                found["What it does"] = [f"it {does}"]
+            if self.saving:
+                found["Saves"] = self._saving_in_words(self.saving, row)
+            by_loss = sorted(self.summary.own.outcomes[row].quality, key=lambda finding: -finding.loss)
+            found["Quality"] = [self._in_words(finding) for finding in by_loss]
+        found["Terms"] = self._terms()
+        return found
+
+    @property
+    def basis(self) -> str | None:
+        return None if self.row is None else setup.basis(self.scores, self.row)
+
+    def _saving_in_words(self, saving: Saving, row: int) -> list[str]:
+        ratio = self.bill_ratio(row)
+        spread = "" if math.isnan(saving.low) else f" ({dollars(saving.low)} to {dollars(saving.high)})"
+        lines = [f"{dollars(saving.dollars)} {saving.period}{spread}, or {1 - ratio:.0%} of the bill", saving.basis]
+        plain = self.summary.own.mean("cost_ratio", row)
+        if ratio >= plain + 0.005:
+            lines.append(f"that is after paying for what the agent fetches again; before it, {1 - plain:.0%}")
+        if ratio < 1:
+            lines.append(f"{money.break_even(ratio):.0f} more steps in a hundred would cancel it")
+        return lines
+
+    def _in_words(self, finding: Finding) -> str:
+        return wording.score(self.scores.about[finding.metric], finding)
+
+    def _terms(self) -> list[str]:
+        tolerances = {self._goal.allows(name) for name in self.scores.quality} or {self._goal.allows("default")}
+        lines = [f"a loss of at most {' or '.join(f'{tolerance * 100:g}%' for tolerance in sorted(tolerances))}"]
+        if limit := self._goal.context_limit:
+            lines.append(f"prompts of at most {limit:,} tokens")
+        return [*lines, "brackets are 95% intervals"]
 
     @cached_property
-    def runners_up(self) -> list[tuple[int, str]]:
-        """The closest cheaper cells, each other strategy's best, and the first that passes, with why each lost."""
-        summary = self._summary
+    def runners_up(self) -> list[int]:
+        """The cell that failed its test, one that nearly fits, and each other strategy's best."""
+        summary = self.summary
         others = [row for row, cell in enumerate(summary.cells) if not cell.control and row != self.row]
-        by_price = sorted(others, key=lambda row: np.nan_to_num(self._price(row), nan=math.inf))
+        by_price = sorted(others, key=summary.price)
+        unconfirmed = [row for row, test in self.recommendation.tested.items() if test.verdict is not Verdict.PASS]
         passing = [row for row in by_price if summary.verdict(row) == "PASS"][:1]
-        tested = [row for row in others if row == self.recommendation.tested]
-        overflowing = [row for row in by_price if 0 < self._failed_share(row) <= 0.02][:1]
+        nearly_fitting = [row for row in by_price if 0 < self._failed_share(row) <= NEARLY_FITS][:1]
         best_of_each = [row for row in by_price if row in summary.featured]
-        return [
-            (row, self.why_not(row) + self._tried_on(row))
-            for row in list(dict.fromkeys(tested + passing + overflowing + best_of_each))[:RUNNERS_UP]
-        ]
+        return list(dict.fromkeys(unconfirmed + passing + nearly_fitting + best_of_each))[:RUNNERS_UP]
 
     def why_not(self, row: int) -> str:
-        summary, finding = self._summary, self._summary.outcomes[row].deciding
+        tried, total = self.scores.tried_on(row), len(self.scores.conversations)
+        extent = f" (tried on {tried} of {total} conversations)" if tried < total else ""
+        return self._reason_against(row) + extent
+
+    def _reason_against(self, row: int) -> str:
+        summary, outcome = self.summary, self.summary.own.outcomes[row]
         if row in summary.ruled_out:
-            reasons = (
-                f.reason for f in summary.outcomes[row].findings if f.metric in ("valid", "requests", "context_limit")
-            )
+            reasons = (f.reason for f in outcome.findings if f.metric in ("valid", "requests", "context_limit"))
             return next(reasons, "it failed on some requests") + self._nearest_that_fits(row)
-        price = f"{self._price(row):.0%} of the {choice.measure(self._scores, self._goal)}"
-        if self._price(row) >= 0.99 and choice.full_fits(self._scores, self._goal):
+        share = choice.price(self.scores, row, self._goal)
+        price = f"{share:.0%} of the {'tokens' if summary.price_metric == 'tokens_kept' else 'cost'}"
+        if outcome.verdict is Verdict.FAIL and outcome.deciding.metric != "cost":
+            return f"{price}, but {self._loss(outcome.deciding)}"
+        if share >= choice.SAVES_BELOW and self._goal.fits(self.scores):
             return f"it saves nothing: {price} of no pruning"
-        if finding.verdict is Verdict.FAIL:
-            return f"{price}, but " + (
-                finding.reason
-                if math.isnan(finding.loss)
-                else f"{summary.labels[finding.metric].lower()} {wording.drift(finding.drift)}"
-            )
-        if self.recommendation.kind == "use" and self.row is not None and self._price(row) >= self._price(self.row):
-            return f"it saves less: {price}"
-        if row == self.recommendation.tested:
-            ids = [conversation["id"] for conversation in self._scores.conversations]
-            held_out = against_full(self._scores, row, self._goal, part=~np.isin(ids, [*choice.choosing(ids)])).deciding
-            return f"{price}; it was chosen, but not confirmed on {held_out.metric}: {held_out.reason}"
-        if finding.verdict is Verdict.PASS:
-            return f"{price}; it passes, but the best of many can pass by luck, and it was not the one put to the test"
-        if (worst := summary.worst(row)) and worst.loss > 0:
-            loss = f"{summary.labels[worst.metric].lower()} {wording.drift(worst.drift)}"
-            return f"{price}, but not shown to be safe: {loss}"
-        return f"{price}, but not shown to be safe: {finding.reason}"
+        if self.row is not None and summary.price(row) >= summary.price(self.row):
+            return f"{price}; on the same conversations it saves less than the one to use"
+        if (test := self.recommendation.tested.get(row)) and test.verdict is not Verdict.PASS:
+            return f"{price}; it was chosen, but not confirmed on {test.deciding.metric}: {test.deciding.reason}"
+        if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(self.scores, row, self._goal):
+            return f"{price}, but the saving could be chance"
+        if outcome.verdict is Verdict.PASS:
+            return f"{price}; it passes, but the best of many can pass by luck, and it was not put to the test"
+        doubt = outcome.worst if outcome.worst and outcome.worst.loss > 0 else outcome.deciding
+        return f"{price}, but not shown to be safe: {self._loss(doubt)}"
 
-    def _tried_on(self, row: int) -> str:
-        """A search gives up on a cell early, and its figures are then of those few conversations."""
-        tried, total = (
-            np.count_nonzero(self._scores.counts["cases"][row]),
-            np.count_nonzero(self._scores.counts["cases"][FULL]),
-        )
-        return f" (tried on {tried} of {total} conversations)" if tried < total else ""
-
-    def _price(self, row: int) -> float:
-        return choice.price(self._scores, row, self._goal)
+    def _loss(self, finding: Finding) -> str:
+        return self._in_words(finding) if finding.loss > 0 else finding.reason
 
     def _failed_share(self, row: int) -> float:
-        counts = self._scores.counts
-        return float(counts["errors"][row].sum() / max(1, counts["requests"][row].sum(), counts["cases"][row].sum()))
+        counts = self.scores.counts
+        return float(counts.errors[row].sum() / max(1, counts.requests[row].sum(), counts.cases[row].sum()))
 
     def _nearest_that_fits(self, row: int) -> str:
-        cells, cell = self._summary.cells, self._summary.cells[row]
+        summary, cell = self.summary, self.summary.cells[row]
         if not (budget := cell.params.get("max_tokens")):
             return ""
-        usable = (
-            other
-            for at, other in enumerate(cells)
-            if at not in self._summary.ruled_out and other.strategy == cell.strategy
-        )
-        nearest = min(
-            usable, key=lambda other: abs((other.params.get("max_tokens") or math.inf) - budget), default=None
-        )
-        if nearest:
+        usable = [summary.cells[at] for at in summary.rows_by_strategy[cell.strategy] if at not in summary.ruled_out]
+        if usable:
+            nearest = min(usable, key=lambda other: abs((other.params.get("max_tokens") or math.inf) - budget))
             return f". The nearest setting that fits is {nearest.label}"
-        needed = self._scores.counts["required"][row].max(initial=0)
+        needed = self.scores.counts.required[row].max(initial=0)
         return f". It would fit from max_tokens={needed:.0f}" if needed else ""
 
     @property
     def record(self) -> Json:
-        """What recommendation.json holds. A cell that is only in the lead stands under `lead`."""
-        advice, summary = self.recommendation, self._summary
-        outcome = {"use": "recommend", "do not prune": "do_not_prune"}.get(advice.kind, "cannot_tell")
-        found: Json = {"format_version": 1, "outcome": outcome, "sentence": self.headline}
-        if self.row is not None and advice.cell:
-            saving, findings = self.saving, summary.outcomes[self.row].findings
-            cell = {
-                **{"strategy": advice.cell.strategy, "params": advice.cell.params},
-                **{name: summary.mean(name, self.row) for name in ("cost_ratio", "cost_ratio_with_rereads")},
-                "saving": saving._asdict() if saving else None,
-                "drift": {
-                    f.metric: dict(zip(("mean", "low", "high"), (f.drift.mean, *f.drift.interval), strict=True))
-                    for f in findings
-                    if not math.isnan(f.loss)
-                },
-                **{"python": advice.python, "overrides": advice.overrides},
-            }
-            found |= cell if outcome == "recommend" else {"lead": cell}
-        found["runners_up"] = [
-            {
-                "strategy": summary.cells[row].strategy,
-                "params": summary.cells[row].params,
-                "cost_ratio": summary.mean("cost_ratio", row),
-                "why_not": why,
-            }
-            for row, why in self.runners_up
-        ]
-        bill = (
-            {"recorded_cost": self.money.recorded, "modelled_cost": self.money.audit["modelled"]} if self.money else {}
-        )
-        return dict(
-            wording.without_nan(found | bill | {"terms": self._goal.model_dump(), "prices": summary.setup["Prices"]})
-        )
+        """What recommendation.json holds. A cell that is only in the lead stands under `lead`, with no line."""
+        outcome = {"use": "recommend", "do not prune": "do_not_prune"}.get(self.recommendation.kind, "cannot_tell")
+        found: Json = {"format_version": FORMAT_VERSION, "outcome": outcome, "sentence": self.headline}
+        if self.row is not None:
+            found |= self._cell_record(self.row)
+        elif self.recommendation.lead is not None:
+            found["lead"] = self._cell_record(self.recommendation.lead)
+        found["runners_up"] = [self._named(row) | {"why_not": self.why_not(row)} for row in self.runners_up]
+        if self.money:
+            found |= {"recorded_cost": self.money.recorded, "modelled_cost": self.money.audit.modelled}
+        found |= {"terms": self._goal.model_dump(), "prices": setup.prices_label(self.scores)}
+        return dict(wording.without_nan(found))
+
+    def _named(self, row: int) -> Json:
+        cell = self.summary.cells[row]
+        return {
+            "strategy": cell.strategy,
+            "params": cell.params,
+            "cost_ratio": self.summary.own.mean("cost_ratio", row),
+            "cost_ratio_with_rereads": self.summary.own.mean("cost_ratio_with_rereads", row),
+        }
+
+    def _cell_record(self, row: int) -> Json:
+        drifts = {finding.metric: finding.drift for finding in self.summary.own.outcomes[row].quality}
+        return self._named(row) | {
+            "saving": self.saving._asdict() if self.saving else None,
+            "break_even_steps": money.break_even(self.bill_ratio(row)) if self.saving else None,
+            "drift": {
+                name: {"mean": d.mean, "low": d.interval[0], "high": d.interval[1]} for name, d in drifts.items()
+            },
+            "rests_on": setup.basis(self.scores, row),
+            "setting": self.setting.model_dump(mode="json") if self.setting else None,
+            "python": self.python,
+            "overrides": self.overrides,
+        }

@@ -12,36 +12,43 @@ KINDS_SHOWN = 16
 
 
 class Breakdown(NamedTuple):
+    """Its arrays are cells by groups."""
+
     metric: str
     groups: list[str]
-    sizes: list[int]  # probes in each group
-    means: np.ndarray  # cells by groups
-    full_means: np.ndarray  # over the probes that each cell has, since a search runs most cells on a part
+    sizes: np.ndarray  # the probes that each cell scored, since a search runs most cells on a part
+    means: np.ndarray
+    full_means: np.ndarray  # over those same probes
 
 
 def breakdowns(scores: Scores) -> dict[str, list[Breakdown]]:
     if not scores.probes:
         return {}
     probes = pd.DataFrame(scores.probes)
-    tokens = pd.Series([scores.conversations[index]["tokens"] for index in probes["conversation"]])
-    thirds = (tokens.rank(method="min") - 1) * 3 // len(tokens)
-    spans = tokens.groupby(thirds).agg(
-        lambda t: " to ".join(f"{n:,}" for n in dict.fromkeys([t.min(), t.max()])) + " tokens"
-    )
     common = probes["kind"].isin(probes["kind"].value_counts().index[:KINDS_SHOWN])
+    places = pd.cut(probes["evidence_at"].astype(float), [-1, 1 / 3, 2 / 3, 1], labels=PLACES)
     groupings = {
         "probe kind": pd.Categorical(probes["kind"].where(common, "other").str.replace("_", " ")),
-        "position of the evidence": pd.Categorical(
-            pd.cut(probes["evidence_at"].astype(float), [-1, 1 / 3, 2 / 3, 1], labels=PLACES)
-        ),
-        "conversation length": pd.Categorical(thirds.map(spans), categories=list(spans)),
+        "position of the evidence": pd.Categorical(places),
+        "conversation length": _by_length([scores.conversations[probe.conversation].tokens for probe in scores.probes]),
     }
     found = {name: [_split(scores, metric, groups) for metric in scores.quality] for name, groups in groupings.items()}
     return {name: [split for split in splits if split.groups] for name, splits in found.items()}
 
 
+def _by_length(sizes: list[int]) -> pd.Categorical:
+    def span(tokens: pd.Series) -> str:
+        return " to ".join(f"{end:,}" for end in dict.fromkeys([tokens.min(), tokens.max()])) + " tokens"
+
+    tokens = pd.Series(sizes)
+    thirds = (tokens.rank(method="min") - 1) * 3 // len(tokens)
+    spans = tokens.groupby(thirds).agg(span)
+    return pd.Categorical(thirds.map(spans), categories=list(spans))
+
+
 def _split(scores: Scores, metric: str, groups: pd.Categorical) -> Breakdown:
-    values, columns, *_ = scores.metrics[metric]
+    values, columns, _, ran = scores.metrics[metric]
+    values = np.where(ran, values, np.nan)
     full_values = np.where(np.isnan(values), np.nan, values[FULL])
     own, full = (pd.DataFrame(table.T).groupby(groups[columns], observed=True) for table in (values, full_values))
-    return Breakdown(metric, list(own.size().index), own.size().tolist(), own.mean().values.T, full.mean().values.T)
+    return Breakdown(metric, list(own.size().index), own.count().values.T, own.mean().values.T, full.mean().values.T)

@@ -1,23 +1,29 @@
 """What changed between two runs, case by case."""
 
 import heapq
+import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from prunebench.deciding import statistics
 from prunebench.deciding.baseline import made_from
-from prunebench.deciding.scores import Scores
+from prunebench.deciding.scores import Scores, losses
 from prunebench.deciding.statistics import Estimate
+from prunebench.deciding.tally import read_scores
 from prunebench.errors import InputError
-from prunebench.models.cache import key_of
-from prunebench.store import Case, Cell, Json, Result, RunFolder
-from reports.viewer import score_columns
+from prunebench.phrases import listed
+from prunebench.store import Case, Cell, Json, Result, RunFolder, StoredProbe
+from prunebench.store.privacy import shareable
+from reports.viewer import costs_by_conversation, score_columns
 
 CASES_SHOWN = 200
+SAME = 1e-5
+ProbeKey = tuple[str, str, int, str | None]
 
 
 class MetricChange(NamedTuple):
@@ -35,15 +41,13 @@ class CaseChange(NamedTuple):
     link: str
     question: str | None
     answers: tuple[str | None, str | None]  # before, and now
-    scores: dict[str, tuple[float, float]]  # NaN is unscored
+    scores: dict[str, tuple[float, float]]  # those that moved; NaN is unscored
     failure: str | None  # one that is new
 
     @property
-    def size(self) -> float:
-        moved = (
-            np.nan_to_num(abs(now - before), nan=0.5) for name, (before, now) in self.scores.items() if name != "tokens"
-        )
-        return float(sum(moved) + 1000 * bool(self.failure))
+    def rank(self) -> tuple[bool, float]:
+        moves = (abs(now - before) for before, now in self.scores.values())
+        return bool(self.failure), sum(0.5 if math.isnan(move) else move for move in moves)
 
 
 @dataclass
@@ -52,99 +56,121 @@ class Changes:
     differences: list[str]
     paired: bool  # whether any pruner has a partner
     compared: int = 0
-    changed: int = 0
-    failures: dict[str, tuple[int, str]] = field(default_factory=dict)  # for a cell: how many are new, and the first
+    worse: int = 0
+    failures: dict[str, list[str]] = field(default_factory=dict)  # for a cell, the reasons of its new ones
     metrics: list[MetricChange] = field(default_factory=list)
     cases: list[CaseChange] = field(default_factory=list)
     other_cells: dict[str, Json] = field(default_factory=dict)  # the other run's scores, on this run's probes
 
     @property
+    def most_changed(self) -> list[CaseChange]:
+        return heapq.nlargest(CASES_SHOWN, self.cases, key=lambda case: case.rank)
+
+    @property
     def sentence(self) -> str:
         if not self.paired:
             return f"No pruner of {self.against} could be paired with one of this run. Changes compares any two cells."
-        failures = "".join(
-            f"{cell} now fails on {count:,} cases: {why}. " for cell, (count, why) in self.failures.items()
-        )
-        return f"{failures}Against {self.against}, {self.changed:,} of {self.compared:,} cases changed."
+        failures = "".join(f"{cell} now fails on {len(why):,} cases: {why[0]}. " for cell, why in self.failures.items())
+        changed = f"{len(self.cases):,} of {self.compared:,} cases changed"
+        return f"{failures}Against {self.against}, {changed}, and {self.worse:,} got worse."
 
 
-def compare(folder: Path, against: Path, scores: Scores, include_text: bool) -> Changes:
-    other = Scores.read(against)
-    pairs, alone = _partners(scores.cells, other.cells)
-    has_pruners = not all(cell.control for cell in scores.cells + other.cells)
-    paired = not has_pruners or any(not cell.control and cell.label in pairs for cell in scores.cells)
-    changes = Changes(against.resolve().name, _differences(scores, other, alone), paired)
-    earlier, keys_before = _earlier_cases(against)
-    row_of = {cell.label: row for row, cell in enumerate(scores.cells)}
-    place_of: dict[bytes, int] = {}
-    columns: dict[tuple[str, str], list[tuple[float, float, int]]] = defaultdict(list)
+def compare(folder: Path, against: Path, scores: Scores, prices: Mapping[str, Any] | None = None) -> Changes:
+    """`prices` replace those of the other run, as they have this one's."""
+    comparison = _Comparison(scores, read_scores(against, prices), against)
     for result in RunFolder(folder).results():
-        keys, questions = _keys(result), {p["id"]: p["question"] for p in result.conversation["probes"]}
-        place_of |= {key: place for place, key in enumerate(keys.values(), len(place_of))}
-        for case in result.cases:
-            if not (old := earlier.get((keys[case.probe], pairs.get(case.cell, "")))):
-                continue
-            cell, place = _title(case.cell, pairs), place_of[keys[case.probe]]
-            both = _before_and_now(old, case, (*scores.quality, "valid", "tokens"))
-            for metric, pair in both.items():
-                columns[cell, metric].append((*pair, scores.probes[place]["conversation"]))
-            name, link = f"{case.conversation}/{case.probe}", f"#case/{row_of[case.cell]}/{place}"
-            question, answers = (
-                (questions[case.probe], (old.answer, case.answer)) if include_text else (None, (None, None))
-            )
-            _note(changes, old, case, CaseChange(cell, name, link, question, answers, both, None), include_text)
-    if not changes.compared:
+        comparison.add(result)
+    if not comparison.changes.compared:
         raise InputError(f"{folder} and {against} have no case in common; compare runs of the same data")
-    changes.cases = heapq.nlargest(CASES_SHOWN, changes.cases, key=lambda case: case.size)
-    places = np.array([place_of.get(key, -1) for key in keys_before], dtype=np.int64)
-    changes.other_cells = {
-        cell.label: score_columns(other, row, places, len(place_of)) for row, cell in enumerate(other.cells)
-    }
-    for label, partner in pairs.items():
-        ours, theirs = score_columns(scores, row_of[label])["costs"], changes.other_cells[partner]["costs"]
-        columns[_title(label, pairs), "cost"] = [
-            (theirs[id], ours[id], n) for n, id in enumerate(ours) if theirs.get(id) and ours[id]
-        ]
-    changes.metrics = [
-        change for (cell, metric), rows in columns.items() if (change := _metric_change(cell, metric, rows))
-    ]
-    return changes
+    return comparison.finished()
 
 
-def _differences(scores: Scores, other: Scores, alone: list[str]) -> list[str]:
-    now, before = made_from(scores.manifest, 1), made_from(other.manifest, 1)
-    found = [f"The {name} was {before[name]}, and is now {now[name]}." for name in now if now[name] != before[name]]
-    return found + [f"These cells have no partner: {'; '.join(alone)}."] * bool(alone)
+class _Comparison:
+    def __init__(self, scores: Scores, other: Scores, against: Path) -> None:
+        self._scores, self._other = scores, other
+        self._has_text = scores.manifest.include_text and other.manifest.include_text
+        self._partner_of = _partners(scores.cells, other.cells)
+        self._row_of = {cell.label: row for row, cell in enumerate(scores.cells)}
+        versions = scores.manifest.metric_versions, other.manifest.metric_versions
+        self._redefined = [name for name in scores.quality if versions[0].get(name) != versions[1].get(name)]
+        self._metrics = [name for name in (*scores.quality, "valid") if name not in self._redefined]
+        self._earlier: dict[tuple[ProbeKey, str], Case] = {}
+        self._earlier_probes: list[ProbeKey] = []
+        for result in RunFolder(against).results():
+            self._remember(result)
+        self._probes_read = 0
+        self._place_of: dict[ProbeKey, int] = {}
+        self._pairs: dict[tuple[str, str], list[tuple[float, float, int]]] = defaultdict(list)  # by cell and metric
+        pruners = [cell for cell in scores.cells + other.cells if not cell.control]
+        is_paired = not pruners or any(not cell.control and cell.label in self._partner_of for cell in scores.cells)
+        self.changes = Changes(against.resolve().name, self._differences(), is_paired)
 
+    def _key(self, result: Result, probe: StoredProbe) -> ProbeKey:
+        """It holds the text's digest, so that two probes that only share an id are never paired."""
+        return result.stretch.digest, probe.id, probe.position, probe.question if self._has_text else None
 
-def _earlier_cases(folder: Path) -> tuple[dict[tuple[bytes, str], Case], list[bytes]]:
-    """Each case by its probe's key and its cell, with only what is compared; and the probes' keys in order."""
-    cases, in_order = dict[tuple[bytes, str], Case](), list[bytes]()
-    for result in RunFolder(folder).results():
-        keys = _keys(result)
-        in_order += keys.values()
-        for case in result.cases:
+    def _remember(self, result: Result) -> None:
+        keys = {probe.id: self._key(result, probe) for probe in result.stretch.probes}
+        self._earlier_probes += keys.values()
+        for case in shareable(result, self._has_text).cases:
             slim = Case("", "", "", case.scores, answer=case.answer, error=case.error, fault=case.fault)
-            cases[keys[case.probe], case.cell] = slim
-    return cases, in_order
+            self._earlier[keys[case.probe], case.cell] = slim
 
+    def _differences(self) -> list[str]:
+        now, before = made_from(self._scores.manifest, 1), made_from(self._other.manifest, 1)
+        found = [f"The {name} was {before[name]}, and is now {now[name]}." for name in now if now[name] != before[name]]
+        if self._redefined:
+            found.append(f"The runs have different versions of {listed(self._redefined)}, so that is left out.")
+        alone = [cell.label for cell in self._scores.cells if cell.label not in self._partner_of]
+        alone += [cell.label for cell in self._other.cells if cell.label not in self._partner_of.values()]
+        return [*found, f"These cells have no partner: {'; '.join(alone)}."] if alone else found
 
-def _before_and_now(old: Case, case: Case, metrics: tuple[str, ...]) -> dict[str, tuple[float, float]]:
-    tried = [name for name in metrics if name in old.scores and (name in case.scores or name in case.unscored)]
-    return {name: (old.scores[name], case.scores.get(name, np.nan)) for name in tried}
+    def add(self, result: Result) -> None:
+        keys = {probe.id: self._key(result, probe) for probe in result.stretch.probes}
+        self._place_of |= {key: place for place, key in enumerate(keys.values(), self._probes_read)}
+        self._probes_read += len(keys)
+        shown = shareable(result, self._has_text)
+        questions = {probe.id: probe.question for probe in shown.stretch.probes}
+        for case in shown.cases:
+            if old := self._earlier.get((keys[case.probe], self._partner_of.get(case.cell, ""))):
+                self._add_case(old, case, self._place_of[keys[case.probe]], questions[case.probe])
 
+    def _add_case(self, old: Case, case: Case, place: int, question: str | None) -> None:
+        title, changes = self._title(case.cell), self.changes
+        tried = [name for name in self._metrics if name in old.scores and name in case.scores | case.unscored]
+        pairs = {name: (old.scores[name], case.scores.get(name, math.nan)) for name in tried}
+        for metric, pair in pairs.items():
+            self._pairs[title, metric].append((*pair, self._scores.probes[place].conversation))
+        moved = {metric: pair for metric, pair in pairs.items() if not abs(pair[0] - pair[1]) < SAME}
+        failure = None if old.error or old.fault else case.error or case.fault
+        if failure:
+            changes.failures.setdefault(title, []).append(failure)
+        changes.compared += 1
+        if failure or losses(case.scores, {name: old.scores[name] for name in moved}, self._scores.about):
+            changes.worse += 1
+        answers_differ = old.answer and case.answer and old.answer != case.answer
+        if moved or answers_differ or bool(old.error) != bool(case.error):
+            name, link = f"{case.conversation}/{case.probe}", f"#case/{self._row_of[case.cell]}/{place}"
+            changes.cases.append(CaseChange(title, name, link, question, (old.answer, case.answer), moved, failure))
 
-def _note(changes: Changes, old: Case, case: Case, change: CaseChange, include_text: bool) -> None:
-    moved = {metric: pair for metric, pair in change.scores.items() if not abs(pair[0] - pair[1]) < 1e-5}
-    failure = None if old.error or old.fault else case.error or case.fault
-    if failure:
-        failure = failure if include_text else failure.partition(": ")[0]
-        count, first = changes.failures.get(change.cell, (0, failure))
-        changes.failures[change.cell] = count + 1, first
-    changes.compared += 1
-    if moved or bool(old.error) != bool(case.error) or (old.answer != case.answer and old.answer and case.answer):
-        changes.changed += 1
-        changes.cases.append(change._replace(scores=moved, failure=failure))
+    def _title(self, label: str) -> str:
+        return label if self._partner_of[label] == label else f"{self._partner_of[label]} → {label}"
+
+    def finished(self) -> Changes:
+        other_row_of = {cell.label: row for row, cell in enumerate(self._other.cells)}
+        places = np.array([self._place_of.get(key, -1) for key in self._earlier_probes], dtype=np.int64)
+        for label, row in other_row_of.items():
+            columns = score_columns(self._other, row, places, self._probes_read)
+            columns["scores"] = {name: each for name, each in columns["scores"].items() if name in self._metrics}
+            self.changes.other_cells[label] = columns
+        for label, partner in self._partner_of.items():
+            now = costs_by_conversation(self._scores, self._row_of[label])
+            before = costs_by_conversation(self._other, other_row_of[partner])
+            costs = [(before[id], now[id], number) for number, id in enumerate(now) if id in before]
+            self._pairs[self._title(label), "cost"] = costs
+        found = (_metric_change(cell, metric, rows) for (cell, metric), rows in self._pairs.items())
+        self.changes.metrics = [change for change in found if change]
+        return self.changes
 
 
 def _metric_change(cell: str, metric: str, rows: list[tuple[float, float, int]]) -> MetricChange | None:
@@ -156,26 +182,16 @@ def _metric_change(cell: str, metric: str, rows: list[tuple[float, float, int]])
     return MetricChange(cell, metric, before.mean(), now.mean(), drift, count)
 
 
-def _title(label: str, pairs: dict[str, str]) -> str:
-    return label if pairs[label] == label else f"{pairs[label]} → {label}"
-
-
-def _partners(ours: list[Cell], theirs: list[Cell]) -> tuple[dict[str, str], list[str]]:
+def _partners(ours: list[Cell], theirs: list[Cell]) -> dict[str, str]:
     """Cells pair by their settings, then in order within a strategy, then if each run has just one left."""
     pairs = {cell.label: cell.label for cell in ours if cell in theirs}
     left = [cell for cell in theirs if cell.label not in pairs]
-    for cell in (cell for cell in ours if cell.label not in pairs):
+    for cell in [cell for cell in ours if cell.label not in pairs]:
         if partner := next((other for other in left if other.strategy == cell.strategy), None):
             pairs[cell.label] = partner.label
             left.remove(partner)
-    alone = [cell for cell in ours if cell.label not in pairs]
-    pruners, others = ([cell for cell in cells if not cell.control] for cells in (alone, left))
+    pruners = [cell for cell in ours if cell.label not in pairs and not cell.control]
+    others = [cell for cell in left if not cell.control]
     if len(pruners) == len(others) == 1:
         pairs[pruners[0].label] = others[0].label
-    return pairs, [cell.label for cell in alone + left if cell.label not in (*pairs, *pairs.values())]
-
-
-def _keys(result: Result) -> dict[str, bytes]:
-    """Each holds the text, so that two probes that only share an id are never paired."""
-    said = key_of(result.conversation["id"], result.conversation["messages"]).hex()
-    return {p["id"]: key_of(said, p["id"], p["position"], p["question"]) for p in result.conversation["probes"]}
+    return pairs

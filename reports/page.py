@@ -9,7 +9,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from prunebench.billing.money import dollars
-from reports import wording
+from reports import setup, wording
+from reports.advice import Advice
 from reports.breakdowns import breakdowns
 from reports.changes import Changes
 from reports.figures import Plot
@@ -19,11 +20,12 @@ from reports.viewer import Viewer
 
 TEMPLATES = Path(__file__).with_name("templates")
 PROBLEMS_SHOWN = 200
-SCRIPTS = ("base", "cases", "turns", "compare", "tables", "routing")
+SCRIPTS = ("base", "cases", "turns", "compare", "tables", "figures", "routing")
 
 
-def render(summary: Summary, plots: list[Plot], viewer: Viewer, changes: Changes | None, include_text: bool) -> str:
-    environment = Environment(
+def environment() -> Environment:
+    """Every value is escaped, and named without its folder."""
+    found = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
@@ -31,47 +33,50 @@ def render(summary: Summary, plots: list[Plot], viewer: Viewer, changes: Changes
         lstrip_blocks=True,
         finalize=lambda value: wording.without_paths(value) if type(value) is str else value,
     )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {
-        "base64": lambda data: Markup(base64.b64encode(data).decode()),
-        "sortable": _sortable,
-        "verdict": summary.verdict,
-    }
+    found.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    found.filters |= {"base64": lambda data: Markup(base64.b64encode(data).decode()), "sortable": _sortable}
+    found.globals |= {"wording": wording, "dollars": dollars, "style": (TEMPLATES / "report.css").read_text("utf-8")}
+    return found
+
+
+def render(advice: Advice, plots: list[Plot], viewer: Viewer, changes: Changes | None) -> str:
+    summary, lead = advice.summary, _lead(advice.summary)
     script = "\n".join((TEMPLATES / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
-    problems = [
-        (kind, row, reason if include_text else wording.without_text(reason), count)
-        for (kind, row, reason), count in summary.scores.problems.most_common(PROBLEMS_SHOWN)
-    ]
-    chosen, others = summary.recommendation.cell, changes.other_cells if changes else {}
-    lead = summary.cells.index(chosen) if chosen else _closest(summary)
+    others = changes.other_cells if changes else {}
     other_labels = [wording.without_paths(f"{label}, in {changes and changes.against}") for label in others]
-    return environment.get_template("report.html").render(
-        summary=summary,
-        plots=plots,
-        changes=changes,
-        problems=problems,
-        breakdowns=breakdowns(summary.scores),
-        lead=lead,
-        viewer=viewer.data | {"lead": lead, "others": other_labels},
-        pieces=viewer.pieces
-        | {f"scores-{row}": found for row, found in enumerate(others.values(), len(summary.cells))},
-        why_not=lambda row: (str if include_text else wording.without_quotes)(summary.advice.why_not(row)),
-        dollars=dollars,
-        style=(TEMPLATES / "report.css").read_text("utf-8"),
-        script=script,
-        script_hash=hashlib.sha256(script.encode()).digest(),
-        labels=summary.labels,
-        wording=wording,
-        colour=lambda row: style_of(summary.cells[row].strategy)[0],
-        tolerance=summary.goal.allows,
+    other_pieces = {f"scores-{row}": columns for row, columns in enumerate(others.values(), len(summary.cells))}
+    return (
+        environment()
+        .get_template("report.html")
+        .render(
+            advice=advice,
+            summary=summary,
+            what_ran=setup.what_ran(summary.scores),
+            caveats=setup.caveats(summary),
+            verdicts=[summary.verdict(row) for row in range(len(summary.cells))],
+            plots=plots,
+            changes=changes,
+            problems=summary.scores.problems.most_common(PROBLEMS_SHOWN),
+            breakdowns=breakdowns(summary.common.scores),
+            lead=lead,
+            viewer=viewer.data | {"lead": lead, "others": other_labels},
+            pieces=viewer.pieces | other_pieces,
+            script=script,
+            script_hash=hashlib.sha256(script.encode()).digest(),
+            labels=summary.labels,
+            colour=lambda row: style_of(summary.cells[row].strategy)[0],
+        )
     )
 
 
-def _closest(summary: Summary) -> int:
-    """With no cell to recommend, the one worth a look is the best that saves anything."""
+def _lead(summary: Summary) -> int:
+    """The cell that the views open on. With none to recommend, the one worth a look is the best that saves."""
+    for row in (summary.recommendation.row, summary.recommendation.lead):
+        if row is not None:
+            return row
     saving = [row for row in summary.frontier if not summary.cells[row].control]
     return saving[-1] if saving else summary.featured[-1] or len(summary.cells) - 1
 
 
 def _sortable(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:.6g}"
+    return f"{value:.6g}" if math.isfinite(value) else ""

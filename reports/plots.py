@@ -3,143 +3,130 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import matplotlib
-import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
 from prunebench.deciding.scores import FULL
-from reports.figures import SETTINGS, Plot, add_legend, add_reference, panels, save, shortened
+from prunebench.phrases import listed
+from reports.curves import FIVE_PRUNERS, TOKENS, Curve, curves_of, metrics_of
+from reports.figures import SETTINGS, Plot, Sheet, add_reference, provenance, shortened
 from reports.style import style_of
 from reports.summary import Summary
-from reports.tuning_plots import tuning_figures
+from reports.tuning_plots import tuning_sheets
 from reports.viewer import Typical
 
 
 def draw_all(summary: Summary, typical: Typical | None, folder: Path) -> list[Plot]:
     folder.mkdir(exist_ok=True)
     with matplotlib.rc_context(SETTINGS):
-        return [
-            Plot(view, strategy, figure.get_suptitle(), save(figure, folder, name))
-            for view, strategy, name, figure in _figures(summary, typical)
-        ]
+        return [sheet.save(folder, name, view, strategy) for view, strategy, name, sheet in sheets(summary, typical)]
 
 
-def _figures(summary: Summary, typical: Typical | None) -> Iterator[tuple[str, str | None, str, Figure]]:
+def sheets(summary: Summary, typical: Typical | None = None) -> Iterator[tuple[str, str | None, str, Sheet]]:
+    """Each with the view that shows it, its strategy and its file's name."""
     if summary.frontier:
-        yield "overview", None, "frontier", _frontier(summary, narrow=False)
-        yield "phone", None, "frontier-narrow", _frontier(summary, narrow=True)
-    if summary.scores.quality and "tokens_kept" in summary.measured:
-        yield "tuning", None, "scores-by-tokens-kept", _by_tokens_kept(summary)
-    yield from (("tuning", strategy, name, figure) for strategy, name, figure in tuning_figures(summary))
+        yield "overview", None, "frontier", _frontier(summary)
+    if sheet := _side_by_side(summary):
+        yield "tuning", None, "scores-by-tokens-kept", sheet
+    for strategy, name, sheet in tuning_sheets(summary):
+        yield "tuning", strategy, name, sheet
     if typical and any(typical.by_cell):
         yield "file", None, "turn-by-turn", _turn_by_turn(summary, typical)
 
 
-def _scatter(panel: matplotlib.axes.Axes, summary: Summary, across: str, heights: list[float]) -> None:
-    """Cells lie from a hundredth of the full size to several times the full cost, so the axis is logarithmic."""
+def _frontier(summary: Summary) -> Sheet:
+    what = "tokens" if summary.price_metric == TOKENS else "cost"
+    sheet = Sheet(f"Quality against {what}: up and left is better", 1, width=4.6, height=3.7)
+    (panel,) = sheet.panels
+
+    def draw(rows: list[int], *style: str, **more: Any) -> None:
+        panel.plot([*map(summary.price, rows)], [*map(summary.quality, rows)], *style, **more)
+
+    add_reference(panel, 1, 1 - summary.goal.allows("default"))
+    draw(summary.frontier, drawstyle="steps-post", color="#444444", linewidth=1.2, label="best for its price")
     for strategy, rows in summary.rows_by_strategy.items():
         colour, marker = style_of(strategy)
         label = f"{strategy} (control)" if summary.cells[rows[0]].control and strategy != "full" else strategy
-        x = [summary.mean(across, row) for row in rows]
-        size = 11 if strategy in ("full", "oracle") else 6
-        panel.plot(x, [heights[row] for row in rows], marker, color=colour, markersize=size, label=label, alpha=0.9)
+        draw(
+            rows,
+            marker,
+            color=colour,
+            markersize=10 if strategy in ("full", "oracle") else 5.5,
+            label=shortened(label, 22),
+        )
+    if out := [row for row in sorted(summary.ruled_out) if not summary.cells[row].control]:
+        draw(out, "s", markersize=11, markeredgewidth=0.6, fillstyle="none", color="#555555", label="ruled out")
+    if (row := summary.recommendation.row) is not None:
+        draw([row], "o", markersize=15, fillstyle="none", color="black", label="recommended")
+    _log_axis(panel, f"{what.capitalize()}, as a share of no pruning (log scale)")
+    qualities = [summary.quality(row) for row, cell in enumerate(summary.cells) if row == FULL or not cell.control]
+    known = [quality for quality in qualities if not math.isnan(quality)]
+    limits = max(-0.04, min(0.8, min(known) - 0.1)), max(1.0, *known) + 0.05
+    panel.set(title="Each point is a setting", ylabel="Worst score, as a share of no pruning", ylim=limits)
+    panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    scores = listed(summary.labels[name].lower() for name in summary.shared_quality)
+    notes = [f"The worst of: {scores}.", "A control is no pruner to use: it anchors the scale."]
+    sheet.add_key([*notes, *provenance(summary, summary.shared_quality, FULL)])
+    return sheet
+
+
+def _log_axis(panel: Any, label: str) -> None:
+    """Cells lie from a hundredth of the full size to several times the full cost."""
     panel.set_xscale("log")
     low, high = panel.set_xlim(min(panel.get_xlim()[0], 0.45), max(panel.get_xlim()[1], 1.15))
-    panel.xaxis.set_major_locator(
-        LogLocator(subs=(1, 2, 5) if high / low < (400 if across == "cost_ratio" else 30) else (1,))
-    )
+    panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 150 else (1,)))
     panel.xaxis.set_minor_locator(NullLocator())
-    panel.xaxis.set_major_formatter(
-        FuncFormatter(lambda x, _: f"{x:g}×" if across == "cost_ratio" else f"{x * 100:g}%")
-    )
-    panel.set_xlabel(f"{summary.labels[across]} (log scale)")
+    panel.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x * 100:g}%"))
+    panel.set_xlabel(label)
 
 
-def _frontier(summary: Summary, narrow: bool) -> Figure:
-    price = summary.price_metric
-    title = f"Quality against {'cost' if price == 'cost_ratio' else 'tokens'}: up and left is better"
-    figure, (panel,) = panels(title, 1, 6.4, 3.8)
-    quality = [summary.quality(row) for row in range(len(summary.cells))]
-    lowest = min(
-        (value for row, value in enumerate(quality) if not math.isnan(value) and not summary.cells[row].control),
-        default=0,
-    )
-    add_reference(panel, 1, summary.goal.allows("default"))
-    x, y = np.array([(summary.mean(price, row), quality[row]) for row in summary.frontier]).T
-    panel.step(x, y, where="post", color="#444444", linewidth=1.2, label="frontier")
-    for row in summary.frontier:
-        if worst := summary.worst(row):
-            panel.vlines(
-                summary.mean(price, row),
-                *(1 - worst.loss + np.array([-1, 1]) * worst.drift.margin(0.975)),
-                color=style_of(summary.cells[row].strategy)[0],
-                alpha=0.35,
-            )
-    _scatter(panel, summary, price, quality)
-    if out := [row for row in sorted(summary.ruled_out) if not summary.cells[row].control]:
-        places = [summary.mean(price, row) for row in out], [quality[row] for row in out]
-        panel.plot(
-            *places, "s", markersize=11, markeredgewidth=0.6, fillstyle="none", color="#555555", label="ruled out"
+def _lines_by_strategy(summary: Summary) -> dict[str, list[int]]:
+    """The five pruners or, in a run with none of them, all. Each has its longest curve, or its one cell."""
+    pruners = {name: rows for name, rows in summary.rows_by_strategy.items() if not summary.cells[rows[0]].control}
+    shown = [name for name in FIVE_PRUNERS if name in pruners] if len(pruners) > len(FIVE_PRUNERS) else []
+    longest: dict[str, Curve] = {c.strategy: c for c in sorted(curves_of(summary), key=lambda c: len(c.rows))}
+    lines = {name: longest[name].rows if name in longest else pruners[name] for name in shown or pruners}
+    return {name: sorted(rows, key=lambda row: summary.common.mean(TOKENS, row)) for name, rows in lines.items()}
+
+
+def _side_by_side(summary: Summary) -> Sheet | None:
+    lines, common = _lines_by_strategy(summary), summary.common
+    rows = [row for line in lines.values() for row in line]
+    if not rows or not (metrics := metrics_of(summary, rows)[:5]):
+        return None
+    if "empty" in summary.rows_by_strategy:
+        lines["empty"] = summary.rows_by_strategy["empty"]
+    sheet = Sheet("The pruners side by side: scores against tokens kept", len(metrics))
+    for panel, metric in zip(sheet.panels, metrics, strict=True):
+        about, full = summary.scores.about[metric], common.mean(metric, FULL)
+        for strategy, line in lines.items():
+            colour, marker = style_of(strategy)
+            x, y = ([common.mean(name, row) for row in line] for name in (TOKENS, metric))
+            label = "empty (control)" if strategy == "empty" else shortened(strategy, 22)
+            panel.plot(x, y, marker=marker, color=colour, markersize=4.5, linewidth=1.3, label=label, gid=metric)
+        add_reference(panel, full, full * (1 - about.direction * summary.goal.allows(metric)))
+        panel.set(
+            title=shortened(summary.labels[metric]), xlabel="Tokens kept", xlim=(-0.03, max(1.03, panel.get_xlim()[1]))
         )
-    if cell := summary.recommendation.cell:
-        row = summary.cells.index(cell)
-        label = "recommended" if summary.recommendation.kind == "use" else "in the lead"
-        panel.plot(
-            summary.mean(price, row), quality[row], "o", markersize=16, fillstyle="none", color="black", label=label
-        )
-    panel.set(
-        ylabel="Worst score, as a share of no pruning",
-        ylim=(max(-0.04, min(0.8, lowest - 0.1)), max(1.0, np.nanmax(quality)) + 0.05),
-    )
-    panel.set_title("Each point is a setting. Bars are 95% intervals.", loc="left", fontsize=9)
-    panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    if narrow:
-        figure.set_size_inches(4.1, 5.2)
-        panel.set_position((0.16, 0.4, 0.8, 0.47))
-        figure.legend(loc="upper center", bbox_to_anchor=(0.5, 0.3), ncols=2, fontsize=8)
-    else:
-        add_legend(figure, [panel])
-    return figure
+        panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    notes = ["Each point is a setting. Up and left is better.", "Each pruner's own plot has the intervals."]
+    sheet.add_key([*notes, *provenance(summary, metrics, rows[0])])
+    return sheet
 
 
-def _by_tokens_kept(summary: Summary) -> Figure:
-    metrics = summary.scores.quality
-    figure, drawn = panels(
-        "All strategies: scores against tokens kept",
-        len(metrics),
-        *((4.2, 3.2) if len(metrics) in (1, 2, 4) else (3.2, 3.0)),
-    )
-    for panel, metric in zip(drawn, metrics, strict=True):
-        add_reference(panel, summary.mean(metric, FULL), summary.goal.allows(metric))
-        _scatter(
-            panel, summary, "tokens_kept", [summary.comparable(metric, row)[0] for row in range(len(summary.cells))]
-        )
-        panel.set(title=summary.labels[metric], ylim=(-0.04, 1.06) if summary.scores.about[metric].share else None)
-    add_legend(figure, drawn)
-    return figure
-
-
-def _turn_by_turn(summary: Summary, typical: Typical) -> Figure:
-    name = shortened("".join(c if c.isprintable() else "?" for c in typical.id), 60)
-    figure, (size, cost) = panels(f"Turn by turn in {name}, a conversation of middle length", 2, 4.0, 3.2, legend=3.2)
+def _turn_by_turn(summary: Summary, typical: Typical) -> Sheet:
+    sheet = Sheet(f"Turn by turn in {shortened(typical.id, 60)}", 2)
+    size, cost = sheet.panels
     for row in summary.featured:
-        cell = summary.cells[row]
         if turns := typical.by_cell[row]:
-            colour, marker = style_of(cell.strategy)
-            for panel, values in ((size, turns.tokens), (cost, turns.spent)):
-                panel.plot(
-                    turns.request,
-                    values,
-                    color=colour,
-                    marker=marker,
-                    markersize=4,
-                    markevery=math.ceil(len(values) / 8),
-                    linewidth=1.2,
-                    label=cell.label,
-                )
+            colour, marker = style_of(summary.cells[row].strategy)
+            every = math.ceil(len(turns.request) / 8)
+            style = {"color": colour, "marker": marker, "markersize": 4, "markevery": every, "linewidth": 1.2}
+            size.plot(turns.request, turns.tokens, label=summary.cells[row].label, **style)
+            cost.plot(turns.request, turns.spent, **style)
     size.set(title="Prompt tokens", xlabel="Request", ylim=(0, None))
     cost.set(title="Cumulative cost ($)", xlabel="Request", ylim=(0, None))
-    add_legend(figure, [size])
-    return figure
+    sheet.add_key(["A conversation of middle length."])
+    return sheet

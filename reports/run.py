@@ -6,10 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from prunebench.store import Cell, RunFolder
+from prunebench.deciding import statistics
+from prunebench.errors import unknown
+from prunebench.store import RunFolder
+from reports import curves
+from reports.advice import Advice
 from reports.summary import Summary
+
+DIFFERENCE_COLUMNS = [
+    *("metric", "mean", "other_mean", "difference", "difference_low", "difference_high"),
+    *("drift", "drift_low", "drift_high", "n_cases", "n_conversations"),
+]
 
 
 class Decision(dict[str, Any]):
@@ -25,30 +35,58 @@ class Decision(dict[str, Any]):
 
 
 class Run(os.PathLike[str]):
-    def __init__(self, path: Path, summary: Summary | None = None, out: Path | None = None) -> None:
+    def __init__(self, path: Path, advice: Advice | None = None, out: Path | None = None) -> None:
         self.path, self.report = path, (out or path) / "report.html"
-        self.manifest = RunFolder(path).manifest()
-        self._summary = summary or Summary.read(path)
+        self.manifest = RunFolder(path).stored_manifest()
+        self.advice = advice or Advice(Summary.read(path))
 
     @property
     def summary(self) -> pd.DataFrame:
         """The rows and columns of summary.csv."""
-        return self._summary.table
+        return self.advice.summary.table
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """The rows and columns of curves.csv."""
+        return curves.table(self.advice.summary)
 
     @property
     def recommendation(self) -> Decision:
-        return Decision(self._summary.decision)
+        return Decision(self.advice.record)
 
     @cached_property
     def cases(self) -> pd.DataFrame:
         """A row for each probe and cell, with a column for each metric. What is unscored is NaN."""
-        strategy_of = {Cell(**cell).label: cell["strategy"] for cell in self.manifest["cells"]}
+        strategy_of = {cell.label: cell.strategy for cell in self.advice.scores.cells}
         shown = ("conversation", "probe", "cell", "answer", "unscored", "error", "fault", "fallback")
         return pd.DataFrame(
             {"strategy": strategy_of[case.cell], **{name: getattr(case, name) for name in shown}, **case.scores}
             for result in RunFolder(self.path).results()
             for case in result.cases
         )
+
+    def difference(self, cell: str, other: str = "full") -> pd.DataFrame:
+        """`cell` less `other` on each metric, over the cases that both scored. They are named as in `cases.cell`."""
+        scores, records = self.advice.scores, []
+        first, second = self._row_of(cell), self._row_of(other)
+        for metric, (values, _, conversations, ran) in scores.metrics.items():
+            both = ran[first] & ran[second] & ~np.isnan(values[first] + values[second])
+            if not both.any():
+                continue
+            ours, theirs = values[first, both], values[second, both]
+            gap = statistics.estimate(ours - theirs, conversations[both])
+            drift = statistics.drift(ours, theirs, conversations[both])
+            means = ours.mean(), theirs.mean()
+            records.append(
+                (metric, *means, gap.mean, *gap.interval, drift.mean, *drift.interval, both.sum(), gap.conversations)
+            )
+        return pd.DataFrame(records, columns=DIFFERENCE_COLUMNS)
+
+    def _row_of(self, label: str) -> int:
+        labels = [cell.label for cell in self.advice.scores.cells]
+        if label not in labels:
+            raise unknown("cell", label, labels)
+        return labels.index(label)
 
     def __fspath__(self) -> str:
         return str(self.path)

@@ -25,6 +25,7 @@ _STYLES = {
     "random": ("#777777", "+"),
     "oracle": ("#777777", "1"),
 }
+LINE_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # for the lines of one strategy
 _FOR_OTHERS = (("#AA4499", "X"), ("#44AA99", "p"), ("#661100", "8"))
 
 

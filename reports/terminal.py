@@ -1,98 +1,106 @@
-"""The summary in the terminal."""
+"""The decision in the terminal, and a short table. The rest is in the report."""
 
-import math
 import sys
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reports import wording
+from prunebench.deciding.scores import FULL
+from prunebench.phrases import counted
+from reports import setup, wording
+from reports.advice import Advice
 from reports.changes import Changes
+from reports.curves import FIVE_PRUNERS, metrics_of
 from reports.summary import Summary
 
 STYLES = {"PASS": "green", "FAIL": "red", "INCONCLUSIVE": "yellow", "OVERFLOWS": "red", "RULED OUT": "red"}
-PROBLEMS_SHOWN, CELLS_SHOWN = 3, 12
+PROBLEMS_SHOWN, CELLS_SHOWN, SCORES_SHOWN = 3, 12, 4
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
     """At its natural width, since a table squeezed into a narrow window loses digits."""
-    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
+    table = Table(*map(Text, header), box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
     for row in rows:
         table.add_row(*(Text(text, STYLES.get(text, "")) for text in row))
     Console(width=10_000, file=sys.stdout).print(table)
 
 
-def show(summary: Summary, changes: Changes | None) -> None:
-    print()
-    if summary.measured and len(summary.cells) <= CELLS_SHOWN:
-        _show_cells(summary)
-    for name, value in summary.setup.items():
-        print(f"{name}: {wording.without_revisions(value)}")
-    for (kind, row, reason), count in summary.scores.problems.most_common(PROBLEMS_SHOWN):
-        print(f"  {count:,} {kind} under {summary.cells[row].label}: {reason}")
-    if (others := len(summary.scores.problems) - PROBLEMS_SHOWN) > 0:
-        print(f"  and {others:,} more such lines in the report")
-    for caveat in summary.caveats:
-        print(caveat)
+def show(advice: Advice, page: Path, changes: Changes | None = None) -> None:
+    _show_decision(advice)
+    if advice.summary.common.measured:
+        _show_cells(advice.summary)
     if changes:
-        print(f"\n{changes.sentence}")
-        print("".join(f"{difference}\n" for difference in changes.differences), end="")
-        moved = [m for m in changes.metrics if m.changed]
-        rows = [
-            [
-                m.cell,
-                summary.labels.get(m.metric, m.metric),
-                *(wording.number(x, m.metric) for x in (m.before, m.now)),
-                wording.drift(m.drift),
-            ]
-            for m in moved
-        ]
-        if rows:
-            print_table(["Cell", "Score", "Before", "Now", "Change"], rows)
-    _show_decision(summary)
+        _show_changes(changes, advice.summary)
+    _show_problems(advice.summary)
+    print(f"Report: {page}")
 
 
-def _show_decision(summary: Summary) -> None:
-    advice, recommendation = summary.advice, summary.recommendation
-    print(f"\n{advice.headline}")
-    print("".join(f"  {name}: {fact}\n" for name, fact in advice.facts.items()), end="")
-    if recommendation.cell:
-        print("".join(f"\n  {line}" for line in (recommendation.python, recommendation.overrides) if line))
-    if advice.runners_up:
-        print("\nRunners-up:" + "".join(f"\n  {summary.cells[row].label}: {why}" for row, why in advice.runners_up))
-    print()
+def _show_decision(advice: Advice) -> None:
+    print(advice.headline)
+    if advice.row is None:
+        for row in (row for row in advice.runners_up if row in advice.summary.ruled_out):
+            print(f"  {advice.summary.cells[row].label}: {advice.why_not(row)}")
+        return
+    for title, lines in advice.facts.items():
+        print(f"  {title + ':':14}" + f"\n  {'':14}".join(lines))
+    print(f"  {advice.basis}\n")
+    print("\n".join(f"  {line}" for line in (advice.python, advice.overrides) if line))
+
+
+def _rows_shown(summary: Summary) -> list[int]:
+    if len(summary.cells) <= CELLS_SHOWN:
+        return list(range(len(summary.cells)))
+    five = [row for row in summary.featured if summary.cells[row].strategy in FIVE_PRUNERS]
+    others = [row for row in summary.featured[1:] if len(five) < 3 or row == summary.recommendation.row]
+    return list(dict.fromkeys([FULL, *five, *others]))
 
 
 def _show_cells(summary: Summary) -> None:
-    faulty = ["valid"] if summary.scores.counts["invalid"].any() else []
-    fallbacks = ["fallback_rate"] if any(kind == "fallback" for kind, _, _ in summary.scores.problems) else []
-    wanted = [*summary.scores.quality, *faulty, *fallbacks, "tokens_kept", "cost_ratio"]
-    metrics = [name for name in wanted if name in summary.measured]
+    rows, common = _rows_shown(summary), summary.common
+    metrics = metrics_of(summary, rows)[:SCORES_SHOWN]
+    titles = {name: summary.labels[name].replace(" ", "\n", 1) for name in metrics} | {"tokens_kept": "Tokens\nkept"}
+    if summary.price_metric != "tokens_kept":
+        titles[summary.price_metric] = "Cost"
+    header, table = ["Setting", *titles.values()], []
+    for row in rows:
+        cell = summary.cells[row]
+        name = "no pruning" if row == FULL else cell.label + (" (control)" if cell.control else "")
+        table.append([name, *(wording.number(common.mean(metric, row), metric) for metric in titles)])
+    if not summary.is_searched:
+        header.append("Verdict")
+        table = [[*line, summary.verdict(row)] for line, row in zip(table, rows, strict=True)]
+    extent = f"the same {counted(common.part.sum(), 'conversation')} of {setup.data_name(summary.scores)}"
+    print(f"\nOn {extent}:" if len(rows) == len(summary.cells) else f"\nThe best of each pruner, on {extent}:")
+    print_table(header, table)
+    print()
 
-    def with_margin(metric: str, row: int) -> str:
-        mean, low, high = summary.measured[metric][row][:3]
-        margin = max(high - mean, mean - low)
-        spread = (
-            ""
-            if math.isnan(margin)
-            else "±" + wording.number(margin, metric).rstrip("×%").replace("0.", ".", margin < 1)
-        )
-        return wording.number(mean, metric) + spread
 
-    def worst(row: int) -> str:
-        finding = summary.worst(row)
-        return wording.drift(finding.drift, digits=0) if finding and row else ""
-
-    header = ["Cell", *(summary.labels[name].replace(" ", "\n", 1) for name in metrics), "Worst drift", "Verdict"]
+def _show_changes(changes: Changes, summary: Summary) -> None:
+    print("\n".join([changes.sentence, *changes.differences]))
     rows = [
-        [cell.label, *(with_margin(name, row) for name in metrics), worst(row), summary.verdict(row)]
-        for row, cell in enumerate(summary.cells)
+        [
+            change.cell,
+            summary.labels.get(change.metric, change.metric),
+            wording.number(change.before, change.metric),
+            wording.number(change.now, change.metric),
+            wording.drift(change.drift),
+        ]
+        for change in changes.metrics
+        if change.changed
     ]
-    gaps = [max((summary.measured[name][row].n_unscored for name in metrics), default=0) for row in range(len(rows))]
-    if any(gaps):
-        header.append("Unscored")
-        rows = [[*row, f"{count:,}" if count else ""] for row, count in zip(rows, gaps, strict=True)]
-    print_table(header, rows)
-    print("± and brackets are 95% intervals, clustered by conversation.\n")
+    if rows:
+        print_table(["Setting", "Score", "Before", "Now", "Change"], rows)
+
+
+def _show_problems(summary: Summary) -> None:
+    problems = summary.scores.problems
+    shown = [(problem, count) for problem, count in problems.most_common() if problem.row in _rows_shown(summary)]
+    for (kind, row, reason), count in shown[:PROBLEMS_SHOWN]:
+        print(f"{count:,} {kind} under {summary.cells[row].label}: {reason}")
+    if len(shown) > PROBLEMS_SHOWN:
+        print(f"The report has {len(problems) - PROBLEMS_SHOWN:,} more such lines.")
+    for warning in (*setup.warnings(summary.scores), *setup.noise(summary)):
+        print(warning)

@@ -1,122 +1,184 @@
 """Each score against each swept parameter, and heat maps for pairs of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import combinations, cycle
+from collections.abc import Iterator
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from prunebench.deciding.scores import FULL
 from prunebench.store import override
 from reports import wording
-from reports.figures import add_legend, add_reference, panels, shortened
-from reports.style import style_of
+from reports.curves import Curve, best_safe, curves_of, metrics_of
+from reports.figures import Sheet, add_reference, provenance, shortened
+from reports.style import LINE_COLOURS, style_of
 from reports.summary import Summary
 
-LINES_SHOWN = 8
-Axes = dict[str, list[str]]  # each swept parameter's values, as the command line spells them
+ALWAYS_DRAWN = ("faithfulness", "answer_relevancy")
+MOST_TICKS, CLOSEST_TICKS = 8, 0.07  # the second as a share of the axis
+LARGEST_MAP = 8
 
 
-def tuning_figures(summary: Summary) -> Iterator[tuple[str, str, Figure]]:
-    """Each figure with its strategy and its file's name."""
-    metrics = [name for name in (*summary.scores.quality, summary.price_metric) if name in summary.measured]
-    for strategy, rows in summary.rows_by_strategy.items():
-        axes = _swept(summary, rows) if metrics and strategy != "full" else {}
-        for name in axes:
-            yield strategy, f"{strategy}-{name}", _curves(summary, rows, axes, name, metrics)
-        for across, down in combinations(axes, 2):
-            yield strategy, f"{strategy}-{down}-by-{across}", _heat_map(summary, rows, axes, across, down, metrics)
+def tuning_sheets(summary: Summary) -> Iterator[tuple[str, str, Sheet]]:
+    """Each with its strategy and its file's name."""
+    by_axis: dict[tuple[str, str], list[Curve]] = defaultdict(list)
+    for curve in curves_of(summary):
+        by_axis[curve.strategy, curve.axis].append(curve)
+    for (strategy, axis), curves in by_axis.items():
+        yield strategy, f"{strategy}-{axis}", _curves(summary, curves)
+    for (strategy, across), (other, down) in combinations(by_axis, 2):
+        if strategy == other and (grid := _grid(by_axis[strategy, across], down)):
+            yield strategy, f"{strategy}-{down}-by-{across}", _heat_map(summary, grid, down)
 
 
-def _swept(summary: Summary, rows: list[int]) -> Axes:
-    def order(value: Any) -> tuple[int, float]:
-        return (1, value) if isinstance(value, int | float) else (0 if value is None else 2, 0)
-
-    params = [summary.cells[row].settings for row in rows]
-    values = {name: sorted((p.get(name) for p in params), key=order) for given in params for name in given}
-    axes = {name: list(dict.fromkeys(map(override, found))) for name, found in values.items()}
-    return {name: spelled for name, spelled in axes.items() if len(spelled) > 1}
-
-
-def _value(summary: Summary, row: int, name: str) -> str:
-    return override(summary.cells[row].settings.get(name))
+def _moving(summary: Summary, rows: list[int]) -> tuple[list[str], list[str]]:
+    """The scores that get a panel, and a note on those that no cell changes."""
+    metrics = metrics_of(summary, rows)
+    flat = [name for name in metrics if not any(summary.common.measured[name][row].drift for row in rows)]
+    flat = [name for name in flat if name not in ALWAYS_DRAWN] if len(flat) < len(metrics) else flat[1:]
+    notes = [f"No change in: {', '.join(summary.labels[name].lower() for name in flat)}."] if flat else []
+    return [name for name in metrics if name not in flat], notes
 
 
-def _ticks(values: Sequence[str]) -> list[str]:
-    every = 1 + (len(values) - 1) // 8
-    return [shortened(value.replace("null", "none"), 12) * (place % every == 0) for place, value in enumerate(values)]
+def _curves(summary: Summary, all_curves: list[Curve]) -> Sheet:
+    curves = sorted(all_curves, key=lambda curve: -len(curve.rows))[: len(LINE_COLOURS)]
+    strategy, axis, rows = curves[0].strategy, curves[0].axis, [row for curve in curves for row in curve.rows]
+    scores, notes = _moving(summary, rows)
+    shared = {name: value for name, value in curves[0].fixed.items() if all(c.fixed.get(name) == value for c in curves)}
+    places = _places([value for curve in curves for value in curve.values])
+    best, is_shown = best_safe(summary, rows)
+    sheet = Sheet(f"{strategy}: what {axis} does to the scores", len(scores) + 1)
+    for panel, metric in zip(sheet.panels, [*scores, summary.price_metric], strict=True):
+        for number, curve in enumerate(curves):
+            label = _spelled({name: value for name, value in curve.fixed.items() if name not in shared}) or strategy
+            colour = LINE_COLOURS[number] if len(curves) > 1 else style_of(strategy)[0]
+            points = _Points(summary, curve, metric, places)
+            points.draw(panel, colour, label)
+            if best in curve.rows:
+                points.ring(panel, best, _best_label(summary, best, axis, is_shown))
+        _finish(panel, summary, metric, rows[0])
+        _mark_axis(panel, axis, places)
+    if best is None:
+        notes.insert(0, "No value here both prunes and stays within the tolerance.")
+    elif not is_shown:
+        notes.insert(0, "The best value is within the tolerance on average, but these cases are too few to show it.")
+    if len(curves) < len(all_curves):
+        notes.append(f"{len(curves)} of {len(all_curves)} lines; curves.csv has all.")
+    fixed = f"Fixed: {_spelled(shared)}, and the defaults." if shared else "Other parameters are at their defaults."
+    sheet.add_key([*notes, "Bars are paired 95% intervals.", *provenance(summary, scores, rows[0]), fixed])
+    return sheet
 
 
-def _curves(summary: Summary, rows: list[int], axes: Axes, name: str, metrics: list[str]) -> Figure:
-    strategy, lines = summary.cells[rows[0]].strategy, defaultdict(list)
-    for row in sorted(rows, key=lambda row: axes[name].index(_value(summary, row, name))):
-        lines[
-            "\n".join(f"{other}={_value(summary, row, other)}" for other in axes if other != name) or strategy
-        ].append(row)
-    left_out = f"; {LINES_SHOWN} of {len(lines)} lines" if len(lines) > LINES_SHOWN else ""
-    figure, drawn = panels(f"{strategy}: scores by {name} (95% intervals{left_out})", len(metrics))
-    for panel, metric in zip(drawn, metrics, strict=True):
-        if metric in summary.scores.quality:
-            add_reference(panel, summary.measured[metric][FULL].mean, summary.goal.allows(metric))
-        elif metric == "cost_ratio":
-            add_reference(panel, 1, None)
-        shown = list(lines.items())[:LINES_SHOWN]
-        for place, ((label, members), dashes, marker) in enumerate(
-            zip(shown, cycle(["-", "--", ":", "-."]), "os^Dv<>p", strict=False)
-        ):
-            mean, low, high = np.array([summary.comparable(metric, row) for row in members]).T
-            x = np.array([axes[name].index(_value(summary, row, name)) for row in members]) + 0.07 * (
-                place - (len(shown) - 1) / 2
-            )
-            colour = style_of(strategy)[0]
-            panel.vlines(x, low, high, color=colour, alpha=0.35, linewidth=1.5)
-            fill = "white" if place % 2 else colour
-            panel.plot(
-                x,
-                mean,
-                color=colour,
-                linestyle=dashes,
-                marker=marker,
-                markersize=5,
-                markerfacecolor=fill,
-                label=label.replace("=null", "=none"),
-            )
-        limits = (
-            (-0.03, 1.05)
-            if summary.scores.about[metric].share
-            else (0, None)
-            if metric == summary.price_metric
-            else None
-        )
-        panel.set(title=summary.labels[metric], xlabel=name, ylim=limits, xlim=(-0.4, len(axes[name]) - 0.6))
-        panel.set_xticks(range(len(axes[name])), _ticks(axes[name]))
-    add_legend(figure, drawn)
-    return figure
+class _Points:
+    """One curve on one panel. A score is drawn as its drift from no pruning, and a price as it is."""
+
+    def __init__(self, summary: Summary, curve: Curve, metric: str, places: dict[str, float]) -> None:
+        self._summary, self._curve, self._metric = summary, curve, metric
+        measured = [summary.common.measured[metric][row] for row in curve.rows]
+        self._x = np.array([places[override(value)] for value in curve.values])
+        if metric == summary.price_metric:
+            self._y, self._low, self._high = np.array([(m.mean, m.ci_low, m.ci_high) for m in measured]).T
+        else:
+            self._y, self._low, self._high = np.array([(m.drift, m.drift_low, m.drift_high) for m in measured]).T
+
+    def draw(self, panel: Any, colour: str, label: str) -> None:
+        panel.vlines(self._x, self._low, self._high, color=colour, alpha=0.45, linewidth=1.5)
+        panel.plot(self._x, self._y, "-o", color=colour, markersize=4.5, label=label, gid=self._metric)
+        idle = [not self._summary.common.prunes(row) for row in self._curve.rows]
+        if any(idle):
+            style = {"color": "black", "markerfacecolor": "white", "markersize": 6}
+            panel.plot(self._x[idle], self._y[idle], "s", label="nothing was pruned", **style)
+
+    def ring(self, panel: Any, row: int, label: str) -> None:
+        at = self._curve.rows.index(row)
+        panel.plot(self._x[at], self._y[at], "o", markersize=12, fillstyle="none", color="black", label=label)
 
 
-def _heat_map(summary: Summary, rows: list[int], axes: Axes, across: str, down: str, metrics: list[str]) -> Figure:
-    others = [name for name in axes if name not in (across, down)]
-    averaged = f", mean over {', '.join(others)}" if others else ""
-    title = f"{summary.cells[rows[0]].strategy}: {down} × {across} (darker is higher{averaged})"
-    figure, drawn = panels(title, len(metrics), width=3.4, legend=0.3)
-    for panel, metric in zip(drawn, metrics, strict=True):
-        grid, counts = np.zeros((2, len(axes[down]), len(axes[across])))
-        for row in rows:
-            place = axes[down].index(_value(summary, row, down)), axes[across].index(_value(summary, row, across))
-            grid[place] += summary.comparable(metric, row)[0]
-            counts[place] += 1
-        grid = grid / np.where(counts, counts, np.nan)
-        top = np.nanmax(grid, initial=1)
-        panel.pcolormesh(grid, cmap="Blues", vmin=0, vmax=top, edgecolors="white", linewidth=0.5)
-        for (y, x), value in np.ndenumerate(grid) if max(grid.shape) <= 8 else ():
-            colour = "white" if value > 0.6 * top else "black"
-            panel.text(x + 0.5, y + 0.5, wording.number(value, metric), ha="center", va="center", color=colour, size=8)
-        full = (
-            f" (no pruning: {wording.number(summary.mean(metric, FULL))})" if metric in summary.scores.quality else ""
-        )
-        panel.set(title=summary.labels[metric] + full, xlabel=across, ylabel=down)
-        panel.set_xticks(np.arange(grid.shape[1]) + 0.5, _ticks(axes[across]))
-        panel.set_yticks(np.arange(grid.shape[0]) + 0.5, _ticks(axes[down]))
-    return figure
+def _best_label(summary: Summary, row: int, axis: str, is_shown: bool) -> str:
+    value = _spelled({axis: summary.cells[row].flat_params.get(axis)})
+    what = "tokens" if summary.price_metric == "tokens_kept" else "cost"
+    return f"best {'safe ' if is_shown else ''}value: {value}, at {summary.price(row):.0%} of the {what}"
+
+
+def _finish(panel: Any, summary: Summary, metric: str, row: int) -> None:
+    if metric == summary.price_metric:
+        add_reference(panel, 1)
+        panel.set(title=_price_title(summary), ylim=(0, max(1.1, panel.get_ylim()[1])))
+        panel.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0%}"))
+        return
+    about, full = summary.scores.about[metric], summary.common.measured[metric][row].full_mean
+    add_reference(panel, 0, -about.direction * summary.goal.allows(metric))
+    low, high = panel.get_ylim()
+    title = f"{shortened(summary.labels[metric], 24)} (no pruning: {wording.number(full)})"
+    panel.set(title=title, ylabel="change from no pruning", ylim=(min(low, -0.08), max(high, 0.02)))
+    panel.yaxis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{value * 100:+.3g}%" if abs(value) > 1e-9 else "0")
+    )
+
+
+def _price_title(summary: Summary) -> str:
+    return (
+        "Tokens, as a share of no pruning"
+        if summary.price_metric == "tokens_kept"
+        else "Cost, as a share of no pruning"
+    )
+
+
+def _places(values: list[Any]) -> dict[str, float]:
+    """Numbers are to scale, with "none" to their left. Other values are evenly spaced."""
+    numbers = [value for value in values if type(value) in (int, float)]
+    if len(set(numbers)) < 2 or any(value is not None and value not in numbers for value in values):
+        return {spelled: place for place, spelled in enumerate(dict.fromkeys(map(override, values)))}
+    left = min(numbers) - (max(numbers) - min(numbers)) / 4
+    return {override(value): left if value is None else value for value in values}
+
+
+def _mark_axis(panel: Any, axis: str, places: dict[str, float]) -> None:
+    ticks = sorted(places.values())
+    span = ticks[-1] - ticks[0]
+    panel.set(xlabel=axis, xlim=(ticks[0] - 0.07 * span, ticks[-1] + 0.07 * span))
+    longest = max(map(len, places))
+    crowded = min(b - a for a, b in pairwise(ticks)) < span * max(CLOSEST_TICKS, longest * 0.032)
+    if not crowded or any(spelled != override(place) for spelled, place in places.items()):
+        every = 1 + (len(places) - 1) // MOST_TICKS
+        panel.set_xticks([*places.values()][::every], [_tick(spelled) for spelled in places][::every])
+    else:
+        panel.xaxis.set_major_locator(MaxNLocator(5, integer=all(isinstance(place, int) for place in ticks)))
+
+
+def _tick(spelled: str) -> str:
+    return shortened(spelled.replace("null", "none"), 10)
+
+
+def _spelled(params: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={override(value)}".replace("=null", "=none") for name, value in params.items())
+
+
+def _grid(curves: list[Curve], down: str) -> list[Curve]:
+    """The curves as the rows of a map, if they have the same values and differ in `down` alone."""
+    whole = [curve for curve in curves if curve.values == curves[0].values and curve.fixed.keys() == {*curves[0].fixed}]
+    others = {override({name: value for name, value in c.fixed.items() if name != down}) for c in whole}
+    fits = 1 < len(whole) <= LARGEST_MAP and len(curves[0].values) <= LARGEST_MAP
+    return whole if fits and len(others) == 1 and down in curves[0].fixed else []
+
+
+def _heat_map(summary: Summary, curves: list[Curve], down: str) -> Sheet:
+    across, rows = curves[0].axis, [row for curve in curves for row in curve.rows]
+    scores, notes = _moving(summary, rows)
+    sheet = Sheet(f"{curves[0].strategy}: {down} × {across}", len(scores) + 1)
+    for panel, metric in zip(sheet.panels, [*scores, summary.price_metric], strict=True):
+        measured = summary.common.measured[metric]
+        drifts = np.array([[measured[row].drift for row in curve.rows] for curve in curves])
+        harm = -summary.scores.about[metric].direction * drifts
+        panel.pcolormesh(harm, cmap="Oranges", vmin=0, vmax=1.5, edgecolors="white", linewidth=0.5)
+        for (y, x), drift in np.ndenumerate(drifts):
+            colour = "white" if harm[y, x] > 1 else "black"
+            panel.text(x + 0.5, y + 0.5, wording.percent(drift, 0), ha="center", va="center", color=colour, size=7.5)
+        title = "Cost" if metric.startswith("cost") else shortened(summary.labels[metric], 24)
+        panel.set(title=title, xlabel=across, ylabel=down)
+        panel.set_xticks(np.arange(drifts.shape[1]) + 0.5, [_tick(override(value)) for value in curves[0].values])
+        panel.set_yticks(np.arange(len(curves)) + 0.5, [_tick(override(curve.fixed[down])) for curve in curves])
+    key = "Each figure is the change from no pruning. The more orange, the worse."
+    sheet.add_key([key, *notes, *provenance(summary, scores, rows[0])])
+    return sheet

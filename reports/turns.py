@@ -7,7 +7,7 @@ import numpy as np
 
 from prunebench.billing import traffic
 from prunebench.billing.price_list import PriceList
-from prunebench.store import Json, pack, unpack
+from prunebench.store import Account, Json, Stretch, pack
 
 POINTS = 1_000_000  # in a whole page; past that, neighbouring requests are averaged
 FEWEST_POINTS = 40
@@ -21,16 +21,16 @@ class Turns(NamedTuple):
     spent: np.ndarray  # so far
 
 
-def turns(record: Json, label: str, prices: PriceList | None) -> Turns | None:
-    replay = record["replay"].get(label, {})
-    if "curve" in replay:  # a run folder of version 1 knows nothing of the cache
-        request, tokens, spent = map(np.array, replay["curve"])
-        return Turns(request, tokens, tokens * 0, tokens * 0, spent)
-    if "traffic" not in replay or not prices:
+def turns(stretch: Stretch, label: str, prices: PriceList | None) -> Turns | None:
+    account = stretch.replay.get(label, Account())
+    if account.curve:  # a run folder of version 1 knows nothing of the cache
+        request, tokens, spent = map(np.array, account.curve)
+        return Turns(request, tokens, np.zeros_like(tokens), np.zeros_like(tokens), spent)
+    if (table := account.table) is None or not prices:
         return None
-    table = unpack(replay["traffic"], traffic.ROW)
-    bill, usual = traffic.bill(table, record["models"], prices), prices.of(record["models"][-1])
-    broke = (table["broke"] > 0) | (table["gap"] > (usual.cache_seconds or math.inf))
+    bill, usual = traffic.bill(table, stretch.tariffs, prices), prices.of(stretch.tariffs[-1])
+    lapsed = np.where(np.isnan(table["real_cache"]), table["gap"] > (usual.cache_seconds or math.inf), False)
+    broke = (table["broke"] > 0) | lapsed | np.isfinite(table["real_cache"])
     breaks = broke & usual.caching & (table["tokens"] >= usual.cache_minimum)
     return Turns(table["step"] + 1, table["tokens"], bill.read, breaks, np.cumsum(bill.dollars * table["weight"]))
 

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +11,10 @@ from xml.etree import ElementTree
 
 from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.rule import Finding, Outcome, Rule, Verdict
-from prunebench.deciding.scores import FULL, Scores, losses
-from prunebench.store import Json, RunFolder
-from reports import wording
+from prunebench.deciding.scores import Scores, losses
+from prunebench.store import Json, Result, RunFolder
+from prunebench.store.privacy import shareable
+from reports import setup, wording
 from reports.terminal import print_table
 
 FORMAT_VERSION = 1
@@ -43,6 +45,31 @@ class Comparison:
             for f in findings
         ]
 
+    @property
+    def record(self) -> Json:
+        return {
+            "against": "baseline" if self.baseline else "full",
+            "rule": self.rule,
+            "decides": self.decides,
+            "verdict": self.outcome.verdict.name,
+            "metrics": [*map(_finding_record, self.outcome.findings)],
+        }
+
+
+def _finding_record(finding: Finding) -> Json:
+    low, high = finding.drift.interval
+    return {
+        "metric": finding.metric,
+        "verdict": finding.verdict.name,
+        "reason": finding.reason,
+        "mean": finding.mean,
+        "reference": finding.reference,
+        "drift": finding.drift.mean,
+        "drift_low": low,
+        "drift_high": high,
+        "more_conversations": finding.more_conversations,
+    }
+
 
 @dataclass
 class GateReport:
@@ -50,7 +77,6 @@ class GateReport:
     scores: Scores
     row: int
     comparisons: list[Comparison]
-    include_text: bool
 
     @cached_property
     def _deciding(self) -> tuple[Comparison, Finding]:
@@ -79,24 +105,47 @@ class GateReport:
         why = f"{lead} {finding.metric}{moved}: {finding.reason}"
         return f"{self.verdict.name}: {label} against {comparison.against}. {why}."
 
+    @property
+    def changed_metrics(self) -> list[str]:
+        baselines = [comparison.baseline for comparison in self.comparisons if comparison.baseline]
+        return baselines[0].changed_metrics(self.scores, self.row) if baselines else []
+
+    @property
+    def notes(self) -> list[str]:
+        found = [setup.basis(self.scores, self.row), f"Prices: {setup.prices_label(self.scores)}."]
+        if changed := self.changed_metrics:
+            found.append(
+                f"Not held to the baseline, which has an earlier version of each: {', '.join(changed)}. "
+                "To gate on them again, run the same command with update_baseline=true."
+            )
+        return found
+
     @cached_property
     def worst_cases(self) -> list[Json]:
         """Against whichever reference decided."""
-        label, full_label = self.scores.cells[self.row].label, self.scores.cells[FULL].label
-        baseline, worst = self._deciding[0].baseline, list[Json]()
+        worst: list[Json] = []
         for result in RunFolder(self.folder).results():
-            questions = {probe["id"]: probe["question"] for probe in result.conversation["probes"]}
-            full = {case.probe: case.scores for case in result.cases if case.cell == full_label}
-            for case in (case for case in result.cases if case.cell == label):
-                name = f"{case.conversation}/{case.probe}"
-                before = baseline.of_probe(name) if baseline else full[case.probe]
-                lost = {m: (before[m], case.scores[m]) for m in losses(case.scores, before, self.scores.about)}
-                if lost or case.fault:
-                    text = {"question": questions[case.probe], "answer": case.answer} if self.include_text else {}
-                    worst.append({"case": name, "fault": case.fault, "lost": lost, **text})
+            if any(self._losing(result)):  # masking a long conversation takes a while
+                worst += self._losing(shareable(result, self.scores.manifest.include_text))
             worst.sort(key=lambda case: (not case["fault"], -sum(abs(now - old) for old, now in case["lost"].values())))
             del worst[CASES_SHOWN:]
         return worst
+
+    def _losing(self, result: Result) -> Iterator[Json]:
+        label, baseline = self.scores.cells[self.row].label, self._deciding[0].baseline
+        questions = {probe.id: probe.question for probe in result.stretch.probes}
+        full = {case.probe: case.scores for case in result.cases if case.cell == "full"}
+        left_out = self.changed_metrics if baseline else []
+        for case in (case for case in result.cases if case.cell == label):
+            name = f"{case.conversation}/{case.probe}"
+            before = baseline.of_probe(name) if baseline else full[case.probe]
+            worse = [metric for metric in losses(case.scores, before, self.scores.about) if metric not in left_out]
+            if not worse and not case.fault:
+                continue
+            found = {"case": name, "fault": case.fault, "lost": {m: (before[m], case.scores[m]) for m in worse}}
+            if self.scores.manifest.include_text:
+                found |= {"question": questions[case.probe], "answer": case.answer}
+            yield found
 
     def publish(self, out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
@@ -107,72 +156,47 @@ class GateReport:
             print_table(HEADER, comparison.rows)
         if self.worst_cases:
             print("\n  ".join(["\nWorst cases:", *map(_describe, self.worst_cases)]))
-        print(f"\ngate.json, gate.xml and gate.md are in {out}\n{self.sentence}")
+        print("\n".join(["", *self.notes, f"gate.json, gate.xml and gate.md are in {out}", self.sentence]))
 
     def _json(self) -> str:
-        def finding(f: Finding) -> Json:
-            numbers = dict(
-                zip(
-                    ("mean", "reference", "drift", "drift_low", "drift_high"),
-                    (f.mean, f.reference, f.drift.mean, *f.drift.interval),
-                    strict=True,
-                )
-            )
-            numbers_or_null = {name: None if math.isnan(value) else value for name, value in numbers.items()}
-            return {
-                "metric": f.metric,
-                "verdict": f.verdict.name,
-                "reason": f.reason,
-                **numbers_or_null,
-                "more_conversations": f.more_conversations,
-            }
-
-        comparisons = [
-            {
-                "against": "baseline" if c.baseline else "full",
-                "rule": c.rule,
-                "decides": c.decides,
-                "verdict": c.outcome.verdict.name,
-                "metrics": [*map(finding, c.outcome.findings)],
-            }
-            for c in self.comparisons
-        ]
-        result = {
+        record = {
+            "format_version": FORMAT_VERSION,
             "verdict": self.verdict.name,
             "metric": self._deciding[1].metric,
             "cell": self.scores.cells[self.row].label,
+            "rests_on": setup.basis(self.scores, self.row),
+            "prices": setup.prices_label(self.scores),
+            "changed_metrics": self.changed_metrics,
+            "comparisons": [comparison.record for comparison in self.comparisons],
+            "worst_cases": self.worst_cases,
         }
-        return json.dumps(
-            {"format_version": FORMAT_VERSION, **result, "comparisons": comparisons, "worst_cases": self.worst_cases},
-            indent=1,
-        )
+        return json.dumps(wording.without_nan(record), indent=1)
 
     def _junit(self) -> str:
-        """INCONCLUSIVE is an error and not a skip, since a CI server shows a skip as green."""
         root = ElementTree.Element("testsuites")
-        for comparison in (comparison for comparison in self.comparisons if comparison.decides):
-            verdicts = [finding.verdict for finding in comparison.outcome.findings]
-            counts = {
-                "tests": len(verdicts),
-                "failures": verdicts.count(Verdict.FAIL),
-                "errors": verdicts.count(Verdict.INCONCLUSIVE),
-            }
-            name = _one_line(f"{self.scores.cells[self.row].label} against {comparison.against}")
-            suite = ElementTree.SubElement(
-                root, "testsuite", {key: str(count) for key, count in counts.items()}, name=name
-            )
-            for finding in comparison.outcome.findings:
-                test = ElementTree.SubElement(suite, "testcase", classname=name, name=finding.metric)
-                if finding.verdict is not Verdict.PASS:
-                    message = (
-                        f"{finding.verdict.name}: {_one_line(finding.reason)}; drift {wording.drift(finding.drift)}"
-                    )
-                    tag = "failure" if finding.verdict is Verdict.FAIL else "error"
-                    ElementTree.SubElement(test, tag, message=message).text = "\n".join(
-                        map(_describe, self.worst_cases)
-                    )
+        root.extend([self._suite(comparison) for comparison in self.comparisons if comparison.decides])
         ElementTree.indent(root)
         return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode")
+
+    def _suite(self, comparison: Comparison) -> ElementTree.Element:
+        """INCONCLUSIVE is an error and not a skip, since a CI server shows a skip as green."""
+        verdicts = [finding.verdict for finding in comparison.outcome.findings]
+        name = _one_line(f"{self.scores.cells[self.row].label} against {comparison.against}")
+        suite = ElementTree.Element(
+            "testsuite",
+            tests=str(len(verdicts)),
+            failures=str(verdicts.count(Verdict.FAIL)),
+            errors=str(verdicts.count(Verdict.INCONCLUSIVE)),
+            name=name,
+        )
+        for finding in comparison.outcome.findings:
+            test = ElementTree.SubElement(suite, "testcase", classname=name, name=finding.metric)
+            if finding.verdict is not Verdict.PASS:
+                message = f"{finding.verdict.name}: {_one_line(finding.reason)}; drift {wording.drift(finding.drift)}"
+                tag = "failure" if finding.verdict is Verdict.FAIL else "error"
+                ElementTree.SubElement(test, tag, message=message).text = "\n".join(map(_describe, self.worst_cases))
+        ElementTree.SubElement(suite, "system-out").text = "\n".join(map(_one_line, self.notes))
+        return suite
 
     def _markdown(self) -> str:
         lines = [f"## prunebench gate: {self.verdict.name}", "", _code(self.sentence)]
@@ -180,6 +204,7 @@ class GateReport:
             lines += ["", _code(comparison.title), ""]
             rows = [[*row[:-1], _code(row[-1]).replace("|", "\\|")] for row in comparison.rows]  # it may quote an error
             lines += [f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *rows)]
+        lines += ["", *(f"- {_code(note)}" for note in self.notes)]
         if self.worst_cases:
             lines += ["", "### Worst cases", "", *(f"- {_code(_describe(case))}" for case in self.worst_cases)]
         return "\n".join(lines)

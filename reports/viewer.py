@@ -2,24 +2,26 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from prunebench.deciding.scores import FULL, Scores, loss
+from prunebench import keys
+from prunebench.deciding.scores import Scores, loss
 from prunebench.history.pruned import Reason
-from prunebench.store import Case, Json, Result, RunFolder, pack
+from prunebench.store import Case, Json, Result, RunFolder, Stretch, pack
+from prunebench.store.privacy import shareable, without_quotes
 from reports import turns, wording
-from reports.cases import case_of, cut
+from reports.cases import Cases, cut
 from reports.turns import Turns
 
 CASES_SHOWN, FEWEST_SHOWN = 20, 3  # for each cell
 EVERY_CASE_UP_TO = 3000  # in a run this small, every case has its decisions in the page
 TEXT_BUDGET = 5_000_000  # bytes; past it, the longest messages are cut
 LONGEST_MESSAGE, SHORTEST_CUT = 20_000, 24
+UNSCORED = 1e-3  # such a case ranks below any loss
 
 
 class Typical(NamedTuple):
@@ -29,63 +31,117 @@ class Typical(NamedTuple):
     by_cell: list[Turns | None]
 
 
-class Ranked(NamedTuple):
+class _Ranked(NamedTuple):
     loss: float
     probe: int  # its place among all the run's probes
 
 
 @dataclass
-class Viewer:
-    data: Json
-    pieces: dict[str, Json]
-    typical: Typical | None
+class _CellsCases:
+    worst: list[_Ranked] = field(default_factory=list)
+    losing: int = 0
+    unscored: Counter[str] = field(default_factory=Counter)  # by reason
 
-    @classmethod
-    def read(cls, folder: Path, scores: Scores, include_text: bool) -> "Viewer":
-        store, labels = RunFolder(folder), [cell.label for cell in scores.cells]
-        worst, counts, lengths = _survey(store.results(), labels, scores)
-        everything = scores.counts["cases"].sum() <= EVERY_CASE_UP_TO
-        wanted = {(labels[row], ranked.probe) for row, found in enumerate(worst) for ranked in found}
-        shown = {scores.probes[probe]["stretch"] for _, probe in wanted} | (set(lengths) if everything else set())
-        limit = _cut_at([lengths[id] for id in shown]) if include_text else None
-        middle = _holding_the_middle({id: int(sizes.sum()) for id, sizes in lengths.items()})
-        pieces: dict[str, Json] = {}
-        stretches, first, typical = [], 0, None
-        for index, result in enumerate(store.results()):
-            record, place = result.conversation, {p["id"]: n for n, p in enumerate(result.conversation["probes"])}
-            series = [turns.turns(record, label, scores.prices) for label in labels]
-            typical = Typical(record["id"], series) if record["id"] == middle else typical
-            pieces[f"turns-{index}"] = {
-                "cells": [found and turns.packed(found, len(labels) * len(lengths)) for found in series]
-            }
-            detailed = [case for case in result.cases if everything or (case.cell, first + place[case.probe]) in wanted]
-            pieces[f"text-{index}"] = {
-                **(_text(record, limit) if record["id"] in shown else {}),
-                "probes": [probe["id"] for probe in record["probes"]],
-                "cases": {
-                    f"{labels.index(c.cell)}/{first + place[c.probe]}": case_of(c, result, include_text)
-                    for c in detailed
-                },
-            }
-            stretches.append({"id": record["id"], "first": first, "count": len(place)})
-            first += len(place)
-        pieces |= {f"scores-{row}": score_columns(scores, row) for row in range(len(labels))}
-        data = {
-            "labels": {name: scores.about[name].label for name in (*scores.quality, "valid")},
-            "lowerIsBetter": [name for name in scores.quality if not scores.about[name].higher_is_better],
-            "reasons": [[reason.label, reason.explanation] for reason in Reason],
-            "hasText": include_text,
-            "knowsCache": bool(scores.prices),
-            "stretches": stretches,
-            "typical": [stretch["id"] for stretch in stretches].index(typical.id) if typical else 0,
-            "cells": [
-                {"label": wording.without_paths(label), "worst": [ranked.probe for ranked in found], **counts[label]}
-                for label, found in zip(labels, worst, strict=True)
-            ],
+    def add(self, case: Case, lost: float, probe: int) -> None:
+        if lost > 0 and not case.error:
+            self.losing += 1
+        if why := case.error or next(iter(case.unscored.values()), None):
+            self.unscored[why] += 1
+            lost = lost or UNSCORED
+        if lost or len(self.worst) < FEWEST_SHOWN:
+            self.worst.append(_Ranked(lost, probe))
+
+    def trim(self) -> None:
+        worst = heapq.nlargest(CASES_SHOWN, self.worst, key=lambda ranked: ranked.loss)
+        self.worst = [ranked for place, ranked in enumerate(worst) if ranked.loss or place < FEWEST_SHOWN]
+
+
+class Viewer:
+    """It reads the run twice: to find the worst cases, and then for their text."""
+
+    def __init__(self, folder: Path, scores: Scores) -> None:
+        self._scores, self._include_text = scores, scores.manifest.include_text
+        self._labels = [cell.label for cell in scores.cells]
+        self._cells = {label: _CellsCases() for label in self._labels}
+        self._lengths: dict[str, np.ndarray] = {}  # of each stretch's messages
+        self._stretches: list[Json] = []
+        self.pieces: dict[str, Json] = {}
+        self.typical: Typical | None = None
+        for result in RunFolder(folder).results():
+            self._survey(result)
+        self._shows_every_case = scores.counts.cases.sum() <= EVERY_CASE_UP_TO
+        self._wanted = {(label, ranked.probe) for label, cell in self._cells.items() for ranked in cell.worst}
+        with_text = {scores.probes[probe].stretch for _, probe in self._wanted}
+        self._with_text = set(self._lengths) if self._shows_every_case else with_text
+        self._longest = _cut_at([self._lengths[id] for id in self._with_text])
+        middle = _holding_the_middle({id: int(sizes.sum()) for id, sizes in self._lengths.items()})
+        for index, result in enumerate(RunFolder(folder).results()):
+            self._add_turns(index, result.stretch, is_typical=result.stretch.id == middle)
+            self._add_text(index, result)
+        self.pieces |= {f"scores-{row}": score_columns(scores, row) for row in range(len(self._labels))}
+
+    def _survey(self, result: Result) -> None:
+        stretch, before = result.stretch, self._stretches[-1] if self._stretches else {"first": 0, "count": 0}
+        first = before["first"] + before["count"]
+        self._stretches.append(
+            {"id": stretch.id, "of": stretch.conversation, "first": first, "count": len(stretch.probes)}
+        )
+        self._lengths[stretch.id] = np.array([len(m.text.encode(errors="replace")) for m in stretch.messages])
+        place_of = {probe.id: place for place, probe in enumerate(stretch.probes, first)}
+        full = {case.probe: case for case in result.cases if case.cell == "full"}
+        for case in result.cases:
+            self._cells[case.cell].add(case, loss(case, full[case.probe], self._scores.about), place_of[case.probe])
+        for cell in self._cells.values():
+            cell.trim()
+
+    def _add_turns(self, index: int, stretch: Stretch, is_typical: bool) -> None:
+        series = [turns.turns(stretch, label, self._scores.prices) for label in self._labels]
+        if is_typical:
+            self.typical = Typical(stretch.id, series)
+        in_the_page = len(self._labels) * len(self._stretches)
+        self.pieces[f"turns-{index}"] = {"cells": [each and turns.packed(each, in_the_page) for each in series]}
+
+    def _add_text(self, index: int, result: Result) -> None:
+        place_of = {probe.id: n for n, probe in enumerate(result.stretch.probes, self._stretches[index]["first"])}
+        piece = self.pieces[f"text-{index}"] = {"probes": list(place_of), "cases": {}}
+        if result.stretch.id not in self._with_text:
+            return
+        result = shareable(result, self._include_text)
+        cases = Cases(result)
+        piece["cases"] = {
+            f"{self._labels.index(case.cell)}/{place_of[case.probe]}": cases.shown(case)
+            for case in result.cases
+            if self._shows_every_case or (case.cell, place_of[case.probe]) in self._wanted
         }
-        for cell in data["cells"] if not include_text else []:  # type: ignore[attr-defined]
-            cell["why"] = wording.without_text(cell["why"])
-        return cls(data, pieces, typical)
+        piece["system"] = cut(result.stretch.system, self._longest)
+        piece["messages"] = [[role, name, cut(text, self._longest)] for role, name, text in result.stretch.messages]
+
+    @property
+    def data(self) -> Json:
+        scores, ids = self._scores, [stretch["id"] for stretch in self._stretches]
+        shown = {name: scores.about[name] for name in (*scores.quality, "valid")}
+        return {
+            "labels": {name: metric.label for name, metric in shown.items()},
+            "meanings": {name: metric.meaning for name, metric in shown.items()},
+            "kinds": {kind: wording.kind_explained(kind) for kind in {probe.kind: None for probe in scores.probes}},
+            "lowerIsBetter": [name for name, metric in shown.items() if not metric.higher_is_better],
+            "reasons": [[reason.label, reason.explanation] for reason in Reason],
+            "hasText": self._include_text,
+            "knowsCache": bool(scores.prices),
+            "stretches": self._stretches,
+            "typical": ids.index(self.typical.id) if self.typical else 0,
+            "cells": [self._cell(label, cases) for label, cases in self._cells.items()],
+        }
+
+    def _cell(self, label: str, cases: _CellsCases) -> Json:
+        why = max(cases.unscored, key=cases.unscored.__getitem__, default="")
+        return {
+            "label": wording.without_paths(label),
+            "worst": [ranked.probe for ranked in cases.worst],
+            "losing": cases.losing,
+            "unscored": cases.unscored.total(),
+            "why": wording.without_paths(keys.masked(why) if self._include_text else without_quotes(why)),
+        }
 
 
 def _holding_the_middle(sizes: dict[str, int]) -> str | None:
@@ -95,60 +151,6 @@ def _holding_the_middle(sizes: dict[str, int]) -> str | None:
     return ids[totals.searchsorted(totals[-1] / 2)] if ids else None
 
 
-def score_columns(scores: Scores, row: int, places: np.ndarray | None = None, size: int = 0) -> Json:
-    """A cell's scores on every probe: NaN is unscored, infinity is not tried. `places` maps them to another run's."""
-    places, size = (np.arange(len(scores.probes)), len(scores.probes)) if places is None else (places, size)
-    found: Json = {}
-    for name in (name for name in (*scores.quality, "valid") if name in scores.metrics):
-        values, columns, _, ran = scores.metrics[name]
-        column, inside = np.full(size, np.inf, "<f4"), ran[row] & (places[columns] >= 0)
-        column[places[columns[inside]]] = values[row, inside]
-        found[name] = pack(column)
-    costs = {}
-    if "cost" in scores.metrics:
-        values, _, conversations, ran = scores.metrics["cost"]
-        costs = {
-            scores.conversations[at]["id"]: round(cost, 6)
-            for at, cost in zip(conversations[ran[row]].tolist(), values[row, ran[row]].tolist(), strict=True)
-        }
-    return {"scores": found, "costs": wording.without_nan(costs), "invalid": int(scores.counts["invalid"][row].sum())}
-
-
-def _survey(
-    results: Iterable[Result], labels: list[str], scores: Scores
-) -> tuple[list[list[Ranked]], dict[str, Json], dict[str, np.ndarray]]:
-    """Each cell's worst cases and its counts of lost and unscored ones, and the lengths of each stretch's messages."""
-    worst: dict[str, list[Ranked]] = {label: [] for label in labels}
-    losing, lengths, first = Counter[str](), {}, 0
-    reasons = {label: Counter[str]() for label in labels}
-    for result in results:
-        place = {probe["id"]: first + number for number, probe in enumerate(result.conversation["probes"])}
-        full: dict[str, Case] = {case.probe: case for case in result.cases if case.cell == labels[FULL]}
-        for case in result.cases:
-            lost = loss(case, full[case.probe], scores.about)
-            losing[case.cell] += lost > 0 and not case.error
-            if why := case.error or next(iter(case.unscored.values()), None):
-                reasons[case.cell][why] += 1
-            if lost or why or len(worst[case.cell]) < FEWEST_SHOWN:
-                worst[case.cell].append(Ranked(lost or 1e-3 * bool(why), place[case.probe]))
-        worst = {
-            label: heapq.nlargest(CASES_SHOWN, found, key=lambda ranked: ranked.loss) for label, found in worst.items()
-        }
-        lengths[result.conversation["id"]] = np.array(
-            [len(text.encode(errors="replace")) for _, _, text in result.conversation["messages"]]
-        )
-        first += len(place)
-    counts = {
-        label: {
-            "losing": losing[label],
-            "unscored": found.total(),
-            "why": wording.without_paths(max(found, key=found.__getitem__, default="")),
-        }
-        for label, found in reasons.items()
-    }
-    return [[r for n, r in enumerate(found) if r.loss or n < FEWEST_SHOWN] for found in worst.values()], counts, lengths
-
-
 def _cut_at(lengths: list[np.ndarray]) -> int:
     everything, limit = np.concatenate([*lengths, []]), LONGEST_MESSAGE
     while limit > SHORTEST_CUT and np.minimum(everything, limit).sum() > TEXT_BUDGET:
@@ -156,10 +158,22 @@ def _cut_at(lengths: list[np.ndarray]) -> int:
     return limit
 
 
-def _text(record: Json, limit: int | None) -> Json:
-    if limit is None:
-        return {"messages": [[role] for role, _, _ in record["messages"]]}
-    return {
-        "system": cut(record["system"], limit),
-        "messages": [[role, name, cut(text, limit)] for role, name, text in record["messages"]],
-    }
+def score_columns(scores: Scores, row: int, places: np.ndarray | None = None, size: int = 0) -> Json:
+    """A cell's scores on every probe: NaN is unscored, infinity is not tried. `places` maps them to another run's."""
+    if places is None:
+        places, size = np.arange(len(scores.probes)), len(scores.probes)
+    found: Json = {}
+    for name in (name for name in (*scores.quality, "valid") if name in scores.metrics):
+        values, columns, _, ran = scores.metrics[name]
+        column, inside = np.full(size, np.inf, "<f4"), ran[row] & (places[columns] >= 0)
+        column[places[columns[inside]]] = values[row, inside]
+        found[name] = pack(column)
+    costs = wording.without_nan(costs_by_conversation(scores, row))
+    return {"scores": found, "costs": costs, "invalid": int(scores.counts.invalid[row].sum())}
+
+
+def costs_by_conversation(scores: Scores, row: int) -> dict[str, float]:
+    if "cost" not in scores.metrics:
+        return {}
+    costs, _, conversations = scores.paired("cost", row)
+    return {scores.conversations[at].id: round(cost, 6) for at, cost in zip(conversations, costs.tolist(), strict=True)}

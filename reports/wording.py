@@ -4,10 +4,29 @@ import math
 import re
 from typing import Any
 
+from prunebench.deciding.rule import Finding
 from prunebench.deciding.statistics import Estimate
 from prunebench.scoring.metrics import Metric, bundled
 
 MISSING = "–"
+PROBE_KINDS = {
+    "early_fact": "a fact from the start",
+    "corrected": "a fact that was later changed",
+    "distractor": "a fact with a look-alike",
+    "old_topic": "a return to an old subject",
+    "two_facts": "it needs two facts that lie far apart",
+    "tool_value": "a value that only a tool gave",
+    "follow_up": "it leans on the last few messages",
+    "instruction": "a standing instruction that the answer must obey",
+    "unanswerable": "the history has no answer",
+    "tool_step": "a tool call that the log records",
+    "reply_step": "a reply that the log records",
+    "single_hop": "one message has the answer",
+    "multi_hop": "it needs several messages",
+    "temporal": "it asks when",
+    "open_domain": "it also needs general knowledge",
+    "adversarial": "it asks about something that was never said",
+}
 
 
 def number(value: float, metric: str = "") -> str:
@@ -24,13 +43,24 @@ def drift(estimate: Estimate, digits: int = 1) -> str:
     return percent(estimate.mean, digits) + interval
 
 
+def score(metric: Metric, finding: Finding) -> str:
+    """As in "keeps 98.5% of the values that the next step uses (97.0% to 99.9%)"."""
+    if not metric.kept:
+        change = drift(finding.drift)
+        return f"{metric.label.lower()} is {finding.mean:.2f}, against {finding.reference:.2f} unpruned: {change}"
+    if not finding.drift.mean and not finding.drift.error:
+        return f"keeps all of {metric.kept}"
+    low, high = (min(1, max(0, 1 + bound)) for bound in finding.drift.interval)
+    interval = "" if math.isnan(finding.drift.error) else f" ({low:.1%} to {high:.1%})"
+    return f"keeps {1 + finding.drift.mean:.1%} of {metric.kept}{interval}"
+
+
+def kind_explained(kind: str) -> str:
+    return PROBE_KINDS.get(kind.replace("-", "_").replace(" ", "_"), "")
+
+
 def without_revisions(identity: str) -> str:
     return re.sub(r"@[0-9a-f]{40}", "", identity)
-
-
-def without_text(reason: str) -> str:
-    """What follows a colon may quote the conversation."""
-    return reason.partition(": ")[0]
 
 
 def without_nan(node: Any) -> Any:
@@ -45,8 +75,3 @@ def without_nan(node: Any) -> Any:
 def without_paths(text: str) -> str:
     """A page is sent to other people, so a model or a file is named without its folder."""
     return re.sub(r"(?<![\w:/.])(?:[A-Za-z]:|~)?(?:[\\/][^\s\\/\"'<>]+)+[\\/](?=[^\s\\/])", "", text)
-
-
-def without_quotes(sentence: str) -> str:
-    """An exception's own words may quote the conversation."""
-    return re.sub(r"( raised \w+| list of messages| rejected the request): .*", r"\1", sentence, flags=re.S)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from prunebench.errors import ConfigError, unknown
 from runners.shell import CONF, Config, compose, result_of
-from strategies.parts import production
 from strategies.parts.base import as_step
+from strategies.serving import production
 
 if TYPE_CHECKING:
     from reports.run import Run

@@ -5,7 +5,7 @@ prunebench sweep data=logs/ answerer=none     your logs, with only the scores th
 prunebench sweep 'strategies=[fifo,rir]' 'grid.rir.threshold=[0.3,0.4]'
 prunebench sweep answerer=endpoint judge=deepeval dry_run=true
 
-data=NAME|FILE|FOLDER|hf:NAME   bundled: starter, default, all, support, coding, travel, assistant, korean
+data=NAME|FILE|FOLDER|hf:NAME   bundled: demo, starter, default, all, support, coding, travel, assistant, korean
 limit=N  probes=N               the first N conversations; a seeded sample of N probes from each
 strategies=[A,B]                which strategies; full always runs
 grid.STRATEGY.PARAMETER=[1,2]   a strategy's axes

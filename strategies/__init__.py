@@ -5,9 +5,10 @@ import pkgutil
 from prunebench.errors import BudgetError
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.toolkit import Models
+from prunebench.setting import Setting
 from strategies.parts.base import Request, Strategy, create, names
-from strategies.parts.production import explain, prune
 from strategies.parts.selection import Ranking
+from strategies.serving.production import explain, prune
 
 # Without this, the package would hide a user's own plain `strategies/` folder.
 __path__ = pkgutil.extend_path(__path__, __name__)
@@ -19,6 +20,7 @@ __all__ = [
     "Models",
     "Ranking",
     "Request",
+    "Setting",
     "Strategy",
     "create",
     "explain",

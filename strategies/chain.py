@@ -14,6 +14,7 @@ from strategies.parts.base import Request, Strategy, as_step, create
 
 class Chain(Strategy):
     name = "chain"
+    does = "runs several pruners, one after another"
 
     steps: tuple[dict[str, Any], ...] = Field(min_length=1)  # each has a strategy's name, and its parameters
 

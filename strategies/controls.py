@@ -12,6 +12,7 @@ from strategies.parts.selection import Ranking, newest_first
 
 class Full(Strategy):
     name = "full"
+    does = "keeps everything"
     control = True
 
     repeat: int = Field(0, ge=0)  # above 0, the answer is asked for afresh, to measure noise
@@ -25,6 +26,7 @@ class Full(Strategy):
 
 class Empty(Strategy):
     name = "empty"
+    does = "keeps only the question"
     control = True
 
     def rank(self, request: Request) -> Ranking:
@@ -33,6 +35,7 @@ class Empty(Strategy):
 
 class Random(Strategy):
     name = "random"
+    does = "keeps messages drawn at random"
     control = True
 
     max_tokens: int = Field(1000, ge=1)
@@ -48,6 +51,7 @@ class Oracle(Strategy):
     """The only pruner that is told the evidence."""
 
     name = "oracle"
+    does = "keeps just what each probe needs, which no real pruner can know"
     control = True
 
     _evidence: list[int] = PrivateAttr(default_factory=list)

@@ -8,6 +8,7 @@ from strategies.parts.selection import Ranking, newest_first
 
 class Fifo(Strategy):
     name = "fifo"
+    does = "drops the oldest messages until the rest fits"
 
     max_tokens: int = Field(4000, ge=1)
     keep_protected: bool = False

@@ -13,6 +13,7 @@ PLACEHOLDER = "[result removed]"
 
 class MaskToolResults(Strategy):
     name = "mask_tool_results"
+    does = "replaces old tool results with a short placeholder"
 
     keep_last: int = Field(3, ge=0)  # messages that hold tool results
     trigger_tokens: int = Field(0, ge=0)

@@ -26,6 +26,7 @@ def _importance(messages: Sequence[Message]) -> np.ndarray:
 
 class Rir(Strategy):
     name = "rir"
+    does = "keeps the recent messages, and the earlier ones closest to the question"
 
     threshold: float = Field(0.2, ge=-1, le=1)
     max_tokens: int = Field(4000, ge=1)

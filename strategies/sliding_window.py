@@ -9,6 +9,7 @@ from strategies.parts.selection import Ranking, recent_turns
 
 class SlidingWindow(Strategy):
     name = "sliding_window"
+    does = "keeps only the last few turns"
 
     turns: int = Field(10, ge=1)  # the turn being served is one of them
 

@@ -11,6 +11,7 @@ from strategies.parts.selection import Ranking, newest_first
 
 class SteppedFifo(Strategy):
     name = "stepped_fifo"
+    does = "drops the oldest messages in large steps, so that the prompt cache holds"
 
     max_tokens: int = Field(4000, ge=1)
     cut_to: float = Field(0.5, gt=0)  # up to 1, a share of max_tokens; above, tokens

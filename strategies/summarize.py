@@ -12,6 +12,7 @@ from strategies.parts.summaries import SUMMARY_LABEL, NoShorter, NoSummary, summ
 
 class Summarize(Strategy):
     name = "summarize"
+    does = "replaces old turns with a rolling summary"
 
     trigger_tokens: int = Field(4000, ge=1)
     keep_recent: int = Field(4, ge=0)  # messages, rounded up to a whole unit

@@ -9,11 +9,12 @@ from pydantic import Field
 from prunebench.models.toolkit import Model, Models
 from strategies.parts.base import Request, Strategy, prefetch_queries
 from strategies.parts.selection import Ranking, best_first, recent_turns
-from strategies.parts.turns import droppable_turns, prefetch_turns, turn_cosines
+from strategies.parts.turn_texts import droppable_turns, prefetch_turns, turn_cosines
 
 
 class TopK(Strategy):
     name = "top_k"
+    does = "keeps the last turn, and the few earlier ones closest to the question"
 
     top_k: int = Field(3, ge=0)
     threshold: float | None = Field(None, ge=-1, le=1)

@@ -13,7 +13,7 @@ from golden_datasets.random_histories import random_history
 from prunebench import PrunebenchError
 from prunebench.formats import read_history
 from strategies import BudgetError, Endpoint, Models, explain, prune
-from strategies.parts import memory
+from strategies.serving import memory
 from tests.helpers import CASES, CHAT, ROOT, agent_run, assistant, exchanges, tool_round, user
 
 NO_NETWORK = """

@@ -11,8 +11,8 @@ from prunebench import PrunebenchError
 from prunebench.errors import Unscored
 from prunebench.scoring.judges import Answered, Exam
 from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
-from runners.engine.bench import Bench
 from runners.engine.options import RunOptions
+from runners.engine.resources import Resources
 from runners.shell import compose
 from strategies import Endpoint, EndpointEmbedder
 from tests.helpers import assistant, means, tool_round, user
@@ -100,7 +100,7 @@ def test_a_preset_sends_what_its_model_accepts_and_knows_its_price(preset, serve
     config = compose(
         "sweep", f"endpoint={preset}", f"endpoint.base_url={server.url}", "pruner=endpoint", f"cache={tmp_path}", *own
     )
-    model = Bench(RunOptions.of(config, "sweep")).models.pruner
+    model = Resources(RunOptions.of(config, "sweep")).models.pruner
     model.chat([user("Hi")])
     (sent,) = server.requests
     assert "temperature" not in sent and ("max_completion_tokens" in sent) == ("gpt" in sent["model"])

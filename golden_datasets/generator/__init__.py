@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from golden_datasets.generator.composer import compose, material_of
 from golden_datasets.readers import golden
+from golden_datasets.readers.needs import as_needed
 from golden_datasets.readers.steps import recorded_steps
 from golden_datasets.source import DOMAINS
-from prunebench.history.conversations import Conversation
+from prunebench.history.conversations import Conversation, Probe
 
 CONVERSATIONS_A_DOMAIN = 12
 DEFAULT_DOMAINS = ("assistant", "support", "travel", "coding", "assistant")
@@ -21,31 +22,57 @@ DEFAULT_PROBES = 5
 STARTER_DOMAINS = ("coding", "assistant", "support", "travel")
 STARTER_CONVERSATIONS, STARTER_STEPS = 32, 12
 LONGEST_CHAT = 3.5  # past the end of the domain's range: about 34,000 tokens
+DEMO_CONVERSATIONS, ASKED_TWICE = 36, 5
+DEMO_LENGTHS = {"coding": 0.6, "assistant": 2}
 
 
 def generate(name: str, seed: int = 0) -> Iterator[str]:
     """The lines of one bundled set."""
+    for conversation in _conversations(name, seed):
+        yield from golden.write(conversation)
+
+
+def _conversations(name: str, seed: int) -> Iterator[Conversation]:
     if name in DOMAINS:
         for number in range(CONVERSATIONS_A_DOMAIN):
-            yield from golden.write(
-                compose(name, f"{name}-{number + 1:02}", seed, number / (CONVERSATIONS_A_DOMAIN - 1))
-            )
-        return
-    if name == "starter":
-        yield from (line for number in range(STARTER_CONVERSATIONS) for line in golden.write(_starter(number, seed)))
-        return
-    for number, domain in enumerate(DEFAULT_DOMAINS):
-        kinds = [DEFAULT_KINDS[(number * DEFAULT_PROBES + n) % len(DEFAULT_KINDS)] for n in range(DEFAULT_PROBES)]
-        yield from golden.write(compose(domain, f"quick-{number + 1}-{domain}", seed, 0, kinds))
+            yield compose(name, f"{name}-{number + 1:02}", seed, number / (CONVERSATIONS_A_DOMAIN - 1))
+    elif name == "starter":
+        yield from (_starter(number, seed) for number in range(STARTER_CONVERSATIONS))
+    elif name == "demo":
+        yield from (_demo(number, seed) for number in range(DEMO_CONVERSATIONS))
+    else:
+        for number, domain in enumerate(DEFAULT_DOMAINS):
+            kinds = [DEFAULT_KINDS[(number * DEFAULT_PROBES + n) % len(DEFAULT_KINDS)] for n in range(DEFAULT_PROBES)]
+            yield compose(domain, f"quick-{number + 1}-{domain}", seed, 0, kinds)
 
 
 def _starter(number: int, seed: int) -> Conversation:
     """Sizes run evenly over each domain's range. Beside its questions, an agent's run has some of its own steps."""
     domain = STARTER_DOMAINS[number % len(STARTER_DOMAINS)]
-    kinds = [kind for kind in DEFAULT_KINDS if kind in material_of(domain)["probes"]]
     length = number / (STARTER_CONVERSATIONS - 1) * (LONGEST_CHAT if domain == "assistant" else 1)
-    conversation = compose(domain, f"starter-{number + 1:02}-{domain}", seed, length, kinds)
-    steps = [step for step in recorded_steps(conversation) if step.kind == "tool_step" and step.state]
-    drawn = random.Random(f"{seed} {number}").sample(steps, min(len(steps), STARTER_STEPS))
-    conversation.probes += [replace(step, references=(), labelled_by="generator") for step in drawn]
+    conversation = compose(domain, f"starter-{number + 1:02}-{domain}", seed, length, DEFAULT_KINDS)
+    conversation.probes += _some_steps(recorded_steps(conversation), f"{seed} {number}")
     return conversation
+
+
+def _demo(number: int, seed: int) -> Conversation:
+    """As `starter`, with shorter runs and enough questions for a curve: some are also asked further back."""
+    domain = STARTER_DOMAINS[number % len(STARTER_DOMAINS)]
+    length = number / (DEMO_CONVERSATIONS - 1) * DEMO_LENGTHS.get(domain, 1)
+    conversation = compose(domain, f"demo-{number + 1:02}-{domain}", seed, length, DEFAULT_KINDS)
+    history = conversation.history
+    at_the_end = [probe for probe in conversation.probes if probe.position == len(history)]
+    earliest_first = sorted(at_the_end, key=lambda probe: max(probe.evidence, default=0))
+    for probe in earliest_first[:ASKED_TWICE]:
+        halfway = (max(probe.evidence, default=0) + len(history)) // 2
+        position = next((int(start) for start in history.turn_starts if start > halfway), len(history))
+        conversation.probes.append(replace(probe, id=f"{probe.id}-earlier", position=position))
+    steps = [as_needed(step, history) for step in recorded_steps(conversation)]
+    conversation.probes += _some_steps(steps, f"{seed} {number}")
+    return conversation
+
+
+def _some_steps(steps: list[Probe], seed: str) -> list[Probe]:
+    needy = [step for step in steps if step.kind == "tool_step" and step.state]
+    drawn = random.Random(seed).sample(needy, min(len(needy), STARTER_STEPS))
+    return [replace(step, references=(), labelled_by="generator") for step in drawn]

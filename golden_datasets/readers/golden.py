@@ -11,14 +11,14 @@ from prunebench.errors import ConfigError, InputError
 from prunebench.formats import EntryError, read_history
 from prunebench.history.conversations import Conversation, Instruction, Probe
 from prunebench.history.messages import Message
-from prunebench.settings import Settings
+from prunebench.validation import Validated
 
 MARK = "prunebench_golden"
 VERSION = 1
 Text = str | int | float
 
 
-class Header(Settings):
+class Header(Validated):
     prunebench_golden: int
     conversation: str | int
     format: str | None = None
@@ -26,13 +26,13 @@ class Header(Settings):
     tools: list[Any] | None = None
 
 
-class MessageLine(Settings):
+class MessageLine(Validated):
     id: str | int | None = None
     message: dict[str, Any]
     protected: bool = False
 
 
-class ProbeLine(Settings):
+class ProbeLine(Validated):
     probe: str | int
     kind: str = "question"
     question: str | None = Field(None, min_length=1)
@@ -99,7 +99,7 @@ def read(lines: Sequence[Record]) -> Conversation:
     return conversation
 
 
-def _parse(kind: type[Settings], line: Record) -> Any:
+def _parse(kind: type[Validated], line: Record) -> Any:
     try:
         if line.problem or not isinstance(line.value, dict):
             raise ConfigError(line.problem or "expected an object: a header, a message or a probe")

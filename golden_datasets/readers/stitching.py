@@ -183,7 +183,10 @@ class Stitcher:
             notes.append("LiteLLM cut long strings when it logged them, so what they held is not scored")
         if len({made.around for _, made in claims}) > 1:
             notes.append("the system prompt or the settings change between calls, and the last stand for all")
-        return Conversation(unit, History(messages, format, envelope), [], notes, steps, unit, self._kind)
+        history = History(messages, format, envelope)
+        return Conversation(
+            unit, history, notes=notes, logged_steps=steps, part_of=unit, kind=self._kind, names_requests=True
+        )
 
     def _child(self, node: _Node, key: int, entry: Entry, as_sent: bool) -> _Node:
         if (child := node.children.get(key)) is None:

@@ -34,6 +34,8 @@ class Transcript:
     format: str
     around: Entry = field(default_factory=dict)  # the request's `system` and `tools`, where the log has them
     part_of: str | None = None
+    forked: bool = False
+    names_requests: bool = False
     notes: list[str] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
 
@@ -75,7 +77,13 @@ class Transcript:
             position += len(node.entries)
         first = next(number for number, step in enumerate(steps) if step.billed)
         return Conversation(
-            self.id, history, logged_steps=steps[max(0, first - 1) :], part_of=self.part_of or self.id, kind=self.kind
+            self.id,
+            history,
+            logged_steps=steps[max(0, first - 1) :],
+            part_of=self.part_of or self.id,
+            kind=self.kind,
+            forked=self.forked,
+            names_requests=self.names_requests,
         )
 
 

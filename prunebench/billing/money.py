@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from prunebench.billing.audit import RESULTS, Audit
+from prunebench.billing.audit import Audit
+from prunebench.billing.statement import RESULTS
+from prunebench.phrases import counted
 
 MISMATCH = 0.1
-DAY, DAYS_A_MONTH = 86_400, 30.44
+DAY, DAYS_A_MONTH, FEWEST_DAYS = 86_400, 30.44, 7
+UNDATED_BEFORE = 978_307_200  # a time with no date falls in the year 2000
 TOOLS_SHOWN = 6
 
 
@@ -17,21 +20,28 @@ class Pace(NamedTuple):
 
 
 def pace(given: float | None, conversations: int, times: Sequence[float]) -> Pace | None:
-    """A log of less than a day counts as one day's."""
+    """Less than a week of logs does not show a team's pace."""
     if given:
         return Pace(given, f"at {given:,.0f} conversations a month")
-    if not times or min(times) < 978_307_200:  # a time with no date falls in the year 2000
+    if not times or min(times) < UNDATED_BEFORE:
         return None
-    days = max(1.0, (max(times) - min(times)) / DAY)
-    counted = f"{conversations:,} conversation{'s' * (conversations != 1)}"
-    basis = f"at this log's pace of {counted} in {days:,.0f} day{'s' * (days >= 1.5)}"
+    days = (max(times) - min(times)) / DAY
+    if days < FEWEST_DAYS:
+        return None
+    basis = f"at this log's pace of {counted(conversations, 'conversation')} in {days:,.0f} days"
     return Pace(conversations / days * DAYS_A_MONTH, basis)
 
 
+def break_even(cost_ratio: float) -> float:
+    """How many more steps in a hundred, at the same mean price, would cancel the saving."""
+    return 100 * (1 / cost_ratio - 1) if cost_ratio else 0
+
+
 def dollars(amount: float) -> str:
-    size = abs(amount)
-    digits = 0 if size >= 100 else 2 if size >= 0.1 or not size else 4
-    return f"{'-' if amount < 0 else ''}${size:,.{digits}f}"
+    size, sign = abs(amount), "-" if amount < 0 else ""
+    if size >= 100:
+        return f"{sign}${size:,.0f}"
+    return f"{sign}${size:.4f}" if 0 < size < 0.1 else f"{sign}${size:.2f}"
 
 
 @dataclass
@@ -42,63 +52,57 @@ class Money:
     @property
     def parts(self) -> dict[str, float]:
         """Dollars, the largest first. The tools after the first few are one part."""
-        parts = sorted(
-            ((name[1:], amount) for name, amount in self.audit.items() if name[0] == "$"), key=lambda part: -part[1]
-        )
-        others = [name for name, _ in parts if name.startswith(RESULTS)][TOOLS_SHOWN:]
-        rest = {RESULTS + "others": sum(amount for name, amount in parts if name in others)} if others else {}
-        return {name: amount for name, amount in parts if name not in others} | rest
+        parts = dict(sorted(self.audit.parts.items(), key=lambda part: -part[1]))
+        if others := [name for name in parts if name.startswith(RESULTS)][TOOLS_SHOWN:]:
+            parts[RESULTS + "others"] = sum(parts.pop(name) for name in others)
+        return parts
 
     @property
     def recorded(self) -> float | None:
-        return self.audit["recorded"] if self.audit["recorded_requests"] else None
+        return self.audit.paid.dollars if self.audit.paid.requests else None
 
     @property
     def lost(self) -> int:
-        return round(self.audit["lost_after_a_pause"] + self.audit["lost_to_a_change"])
+        return self.audit.paid.lost_after_a_pause + self.audit.paid.lost_to_a_change
 
     @property
     def ceiling(self) -> float:
         """The share of the bill that sending no history at all would save."""
-        return 1 - self.audit["floor"] / self.audit["modelled"] if self.audit["modelled"] else 0.0
+        return 1 - self.audit.floor / self.audit.modelled if self.audit.modelled else 0.0
 
     @property
     def comparison(self) -> str:
-        modelled, audit = f"{dollars(self.audit['modelled'])} modelled", self.audit
+        audit, modelled = self.audit, f"{dollars(self.audit.modelled)} modelled"
         if self.recorded is None:
             return f"{modelled}; the log records no usage to check that against"
-        some = (
-            ""
-            if audit["recorded_requests"] == audit["requests"]
-            else f" for {audit['recorded_requests']:,.0f} of the requests"
-        )
-        return f"{dollars(self.recorded)} recorded{some}, {modelled}"
+        recorded = f"{dollars(self.recorded)} recorded"
+        if audit.paid.requests != audit.requests:
+            recorded += f" for {audit.paid.requests:,} of the requests"
+        if not audit.ideal:  # an earlier release did not store it
+            return f"{recorded}, {modelled}"
+        return f"{recorded}, {modelled}, {dollars(audit.ideal)} with a cache that holds as documented"
 
     @property
     def lost_caches(self) -> str | None:
-        audit = self.audit
+        paid = self.audit.paid
         if not self.lost:
             return None
         return (
-            f"The real cache was lost {self.lost:,} times in {audit['recorded_requests']:,.0f} requests "
-            f"({audit['lost_after_a_pause']:,.0f} after a pause, "
-            f"{audit['lost_to_a_change']:,.0f} with no pause, as when the prefix changes), "
-            f"which cost {dollars(audit['lost_dollars'])}."
+            f"The real cache was lost {counted(self.lost, 'time')} in {paid.requests:,} requests "
+            f"({paid.lost_after_a_pause:,} after a pause, "
+            f"{paid.lost_to_a_change:,} with no pause, as when the prefix changes), "
+            f"which cost {dollars(paid.lost_dollars)}."
         )
 
     @property
     def mismatch(self) -> str | None:
-        """Where the two bills differ by over a tenth, by how much and why."""
-        paid, modelled = self.recorded, self.audit["modelled_where_recorded"]
+        """Where the recorded and the modelled bill differ by over a tenth, by how much and why."""
+        paid, modelled = self.recorded, self.audit.modelled_where_recorded
         if not paid or abs(modelled / paid - 1) <= MISMATCH:
             return None
-        if not self.list_prices:
-            why = "These are not the list prices of the log's own model."
-        elif self.audit["lost_dollars"] > (paid - modelled) / 4 > 0:
-            why = f"{self.lost_caches} The model assumes a cache that holds, so mend that first."
-        elif self.audit["hour_writes"]:
-            why = "The log's cache lasts an hour, which costs more; set prices.cache_write=2 prices.cache_seconds=3600."
-        else:
+        if self.list_prices:
             why = "The log's prices or its use of the cache differ from those assumed; compare them with prices."
+        else:
+            why = "These are not the list prices of the log's own model."
         ours = f"{dollars(modelled)} ({modelled / paid - 1:+.0%})"
         return f"The recorded bill is {dollars(paid)}, but the modelled one is {ours}. {why}"

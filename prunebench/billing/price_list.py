@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from prunebench.billing.prices import Prices
+from prunebench.billing.tariffs import Tariff
 from prunebench.errors import ConfigError, require, unknown
 
 Values = dict[str, Any]
@@ -17,7 +18,8 @@ _ANTHROPIC: Values = {
     **{"cache_read": 0.1, "cache_write": 1.25, "cache_seconds": 300, "cache_breakpoints": True},
     "pruner": {"input": 1.0, "output": 5.0},  # Claude Haiku 4.5
 }
-_ANTHROPIC_MINIMUMS = {r"opus-4-[56]|haiku-4-5": 4096, r"haiku": 2048}
+HOUR_WRITE = 2.0  # times the input price
+_HOUR: Values = {"cache_write": HOUR_WRITE, "cache_seconds": 3600}
 # developers.openai.com/api/docs/guides/prompt-caching
 _OPENAI: Values = {
     **{"model": "GPT-4.1", "as_of": "2026-12-25", "input": 2.0, "output": 8.0},
@@ -27,11 +29,21 @@ _OPENAI: Values = {
 PRESETS = {
     "auto": _ANTHROPIC,  # for a log that names no model
     "anthropic": _ANTHROPIC,
-    "anthropic_hour": _ANTHROPIC | {"cache_write": 2.0, "cache_seconds": 3600},
+    "anthropic_hour": _ANTHROPIC | _HOUR,
     "openai": _OPENAI,
     "no_cache": _ANTHROPIC | {"caching": False},
 }
 _KEPT_WITH_ANOTHER_MODEL = {"anthropic_hour": ("cache_write", "cache_seconds"), "no_cache": ("caching",)}
+
+# The least that is cached, where it is not 1,024 tokens. Gemini's are from ai.google.dev/gemini-api/docs/caching
+_MINIMUMS = {
+    r"opus-[5-9]|fable|mythos-\d|(sonnet|haiku)-(5-[5-9]|[6-9])(?!\d)": 512,
+    r"opus-4-[56]|haiku-4-5|gemini-[3-9]": 4096,
+    r"opus-4-7|mythos|haiku|gemini-2": 2048,
+}
+# DeepSeek says "a few hours to a few days": api-docs.deepseek.com/guides/kv_cache
+_LIFETIMES = {r"^gpt-5\.5": 86_400, r"deepseek": 7200}
+_CACHE_FIELDS = {"caching", "cache_seconds"}
 
 
 class PriceList:
@@ -42,7 +54,7 @@ class PriceList:
         if self._preset not in (None, *PRESETS):
             raise unknown("prices", self._preset, PRESETS)
         self.used = {model: Prices.of(values, "prices") for model, values in (known or {}).items()}
-        self._default = self._resolve(None)
+        self._default = self._resolve(Tariff())
 
     @property
     def follows_log(self) -> bool:
@@ -52,10 +64,16 @@ class PriceList:
     def are_listed(self) -> bool:
         return self._preset == "auto" and not self._own
 
-    def of(self, model: str | None) -> Prices:
-        if (name := model or "") not in self.used:
-            self.used[name] = self._resolve(model) if model and self.follows_log else self._default
+    def of(self, tariff: str | None) -> Prices:
+        """By the name of a `Tariff`, which may be just a model's."""
+        if (name := tariff or "") not in self.used:
+            self.used[name] = self._resolve(Tariff.named(name)) if self.follows_log else self._default
         return self.used[name]
+
+    def with_a_cache(self, tariff: str) -> Prices:
+        """The same, had the conversation used its provider's cache."""
+        terms = Tariff.named(tariff)
+        return self._resolve(terms._replace(uncached=False)) if terms.uncached and self.follows_log else self.of(tariff)
 
     @property
     def label(self) -> str:
@@ -66,7 +84,7 @@ class PriceList:
         found = [
             f"the price of {model} is not known, so that of {self._default.model} stands in; "
             "set prices.model, or prices.input and prices.output"
-            for model in self.used
+            for model in dict.fromkeys(Tariff.named(name).model for name in self.used)
             if model and self.follows_log and "input" not in self._own and not listed(model)
         ]
         for name, most in (("cache_read", 0.5), ("cache_write", 2.0)):
@@ -78,23 +96,37 @@ class PriceList:
                 found.append(f"prices.{name}={value} is a multiple of the input price, but it looks like dollars")
         return found
 
-    def _resolve(self, model: str | None) -> Prices:
+    def _resolve(self, tariff: Tariff) -> Prices:
         own, preset = dict(self._own), PRESETS[self._preset or "auto"]
         if not self._preset and {"model", "as_of", "input", "output", "pruner"} <= own.keys():
             return Prices.of(own, "prices")  # a whole price list of the user's
-        named = own.get("model")
-        found = listed(str(named or model)) if named or model else None
-        if named and not found and not {"input", "output"} & own.keys():
+        model = own.get("model") or tariff.model
+        found = listed(str(model)) if model else None
+        if own.get("model") and not found and not {"input", "output"} & own.keys():
             raise ConfigError(
-                f"the price of {named} is not known; check its name, or set prices.input and prices.output"
+                f"the price of {model} is not known; check its name, or set prices.input and prices.output"
             )
         if found:
             own.pop("model", None)
         values = (found or preset) | {name: preset[name] for name in _KEPT_WITH_ANOTHER_MODEL.get(self._preset, ())}
+        values = _under(tariff, values)
         if isinstance(own.get("pruner"), dict):
             own["pruner"] = values["pruner"] | own["pruner"]
         changed = [name for name in own if name not in ("model", "as_of") and own[name] != values.get(name, ...)]
-        return Prices.of(values | own | {"overridden": changed}, "prices")
+        is_the_logs = self.follows_log and _CACHE_FIELDS.isdisjoint(changed)
+        return Prices.of(values | own | {"overridden": changed, "cache_is_the_logs": is_the_logs}, "prices")
+
+
+def _under(tariff: Tariff, listed_values: Values) -> Values:
+    values = listed_values | _HOUR if tariff.hour else dict(listed_values)
+    values["cache_seconds"] = max(values["cache_seconds"], tariff.outlasts)
+    if tariff.uncached:
+        values["caching"] = False
+    if tariff.fast:  # platform.claude.com/docs/en/build-with-claude/fast-mode
+        multiple = 6 if re.search(r"opus-4[-.][67]", tariff.model) else 2
+        values |= {name: values[name] * multiple for name in ("input", "output")}
+        values["model"] += " in fast mode"
+    return values
 
 
 @cache
@@ -131,9 +163,9 @@ def _values(id: str, name: str, price: Any, day: datetime.date) -> Values | None
     if tiers := getattr(price.input_mtok, "tiers", None):
         multiples = {"input": dearest("input_mtok"), "output": dearest("output_mtok")}
         values["long_context"] = {"above": tiers[-1].start, **multiples}
-    if "claude" in id:
-        minimums = (tokens for pattern, tokens in _ANTHROPIC_MINIMUMS.items() if re.search(pattern, id))
-        return values | {"cache_minimum": next(minimums, 1024)}
-    if id.startswith("gpt") and write:  # from GPT-5.6 on, writes cost extra, go to breakpoints and last half an hour
-        return values | {"cache_breakpoints": True, "cache_step": 1, "cache_seconds": 1800}
-    return values | ({"cache_seconds": 86_400} if id.startswith("gpt-5.5") else {})
+    if id.startswith("gpt") and write:  # from GPT-5.6 on, writes cost extra, end with the request and last half an hour
+        return values | {"cache_breakpoints": True, "cache_markers": False, "cache_step": 1, "cache_seconds": 1800}
+    for field, table in (("cache_minimum", _MINIMUMS), ("cache_seconds", _LIFETIMES)):
+        if matching := [value for pattern, value in table.items() if re.search(pattern, id)]:
+            values[field] = matching[0]
+    return values

@@ -26,15 +26,28 @@ class Sizes:
         self.unlogged = 0.0
         # Where the prompt shrank, the agent cut its own history. Each such request starts a new set of sizes.
         self._starts, self._sets = [0], [counts * self.scale]
-        self.cuts: set[int] = set()  # the requests in which it cut so much that the prefix surely changed
+        self.own_cuts = 0
+        self._summed = -1, np.zeros(0)  # the set that was last added up, and its sums
         if measured:
             self._fit_first(measured[0])
         for before, step in pairwise(measured):
             self._fit_next(before, step)
 
+    @property
+    def unlogged_in_our_tokens(self) -> int:
+        """What a pruner in production would count for the system prompt and the tools that the log leaves out."""
+        return round(self.unlogged / self.scale)
+
     def at(self, position: int) -> np.ndarray:
         """Each message's size in the request that sends `position` of them."""
         return self._sets[bisect_right(self._starts, position) - 1]
+
+    def ends(self, position: int) -> np.ndarray:
+        """In that request, the prompt's size before the first message and after each."""
+        number = bisect_right(self._starts, position) - 1
+        if self._summed[0] != number:
+            self._summed = number, self.envelope + np.append(0, np.cumsum(self._sets[number]))
+        return self._summed[1]
 
     def of(self, pruned: Pruned, counts: np.ndarray, position: int) -> np.ndarray:
         """The size of each message of the output, given our counts. A rewrite is corrected as its original is."""
@@ -64,7 +77,8 @@ class Sizes:
         old = sizes[: before.position] * self._results[: before.position]
         left_to_cut = np.maximum(expected - grown - (np.cumsum(old) - old), 0)
         sizes[: before.position] -= np.minimum(old, left_to_cut)  # the oldest tool results go first
-        self.cuts |= {step.position} if -grown > REAL_CUT else set()
+        if -grown > REAL_CUT:
+            self.own_cuts += 1
         self._starts.append(step.position)
         self._sets.append(sizes)
 

@@ -1,5 +1,6 @@
 """One cell's requests in one conversation, as a table that any price list can turn into a bill."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,11 +8,41 @@ import numpy as np
 
 from prunebench.billing.price_list import PriceList
 from prunebench.billing.prices import Prices
-from prunebench.billing.prompt_cache import Reuse
 
 REREAD_CALL_TOKENS = 100  # the reply that asks for a lost result again
-COLUMNS = ("step", "weight", "output", "pruner_input", "pruner_output", "reread", *Reuse._fields)
-ROW = np.dtype([(name, "<f4") for name in COLUMNS])
+
+
+class Row(NamedTuple):
+    """One request, in tokens and seconds. An age of NaN is unknown, and counts as fresh."""
+
+    step: float = 0
+    weight: float = 1  # how many requests it stands for
+    output: float = 0
+    pruner_input: float = 0
+    pruner_output: float = 0
+    reread: float = 0  # what the step lost, and fetches again
+    tokens: float = 0
+    # What a cache could hold:
+    gap: float = math.nan  # since the request before
+    recent: float = 0  # the start that it shares with that request
+    prefix: float = 0  # the longest start that it shares with any earlier one
+    prefix_age: float = math.nan
+    # The same, for a provider that caches only up to breakpoints:
+    recent_entry: float = 0
+    entry: float = 0
+    entry_age: float = math.nan
+    marked: float = 0  # up to the last breakpoint
+    broke: float = 0  # 1 if it does not merely append to the request before
+    # What the log's recorded usage shows:
+    real_cache: float = math.nan  # the most that was left of it; infinite where it held
+    paused: float = 0  # 1 if it was lost in a pause
+    other_dollars: float = 0  # for further passes within the request, such as an advisor's
+    # More on what was lost:
+    reread_requests: float = 0
+    carried: float = 0  # fetched by earlier steps, and still in the prompt
+
+
+ROW = np.dtype([(name, "<f4") for name in Row._fields])
 
 
 class Bill(NamedTuple):
@@ -22,56 +53,81 @@ class Bill(NamedTuple):
     input: np.ndarray  # dollars
     output: np.ndarray
     pruner: np.ndarray
-    reread: np.ndarray
+    reread: np.ndarray  # for fetching what was lost
+    carried: np.ndarray  # and for sending it from then on
 
     @property
     def dollars(self) -> np.ndarray:
+        """Without re-reads."""
         return np.asarray(self.input + self.output + self.pruner)
 
 
-def bill(table: np.ndarray, models: Sequence[str | None], prices: PriceList) -> Bill:
-    """`models` has the model of each step of the conversation."""
-    names = np.array([models[int(step)] or "" for step in table["step"]])
+def bill(table: np.ndarray, tariffs: Sequence[str | None], prices: PriceList, ideal: bool = False) -> Bill:
+    """`tariffs` has one for each step of the conversation. An `ideal` cache is lost only as its provider says."""
+    names = np.array([tariffs[int(step)] or "" for step in table["step"]])
     columns = np.zeros((len(Bill._fields), len(table)))
     for name in np.unique(names).tolist():
-        columns[:, names == name] = _bill(table[names == name], prices.of(name))
+        rows = table[names == name]
+        if ideal:
+            rows["real_cache"] = math.nan
+        columns[:, names == name] = _bill(rows, prices.with_a_cache(name) if ideal else prices.of(name))
     return Bill(*columns)
 
 
 def rates(tokens: np.ndarray, prices: Prices) -> tuple[np.ndarray, np.ndarray]:
     """Dollars for a token of input and of output, in prompts of these sizes."""
-    tier = prices.long_context
-    long = tokens > tier.above if tier else np.zeros(len(tokens), dtype=bool)
-    return (
-        np.where(long, tier.input if tier else 1, 1) * prices.input / 1e6,
-        np.where(long, tier.output if tier else 1, 1) * prices.output / 1e6,
-    )
+    input_rate, output_rate = np.full(len(tokens), prices.input / 1e6), np.full(len(tokens), prices.output / 1e6)
+    if tier := prices.long_context:
+        input_rate[tokens > tier.above] *= tier.input
+        output_rate[tokens > tier.above] *= tier.output
+    return input_rate, output_rate
 
 
 def _bill(table: np.ndarray, prices: Prices) -> Bill:
-    row = {name: table[name].astype(float) for name in COLUMNS}
-    tokens, (input_rate, output_rate) = row["tokens"], rates(row["tokens"], prices)
+    row = {name: table[name].astype(float) for name in Row._fields}
+    tokens = row["tokens"]
+    input_rate, output_rate = rates(tokens, prices)
     read, written = _cached(row, prices)
-    billed = read * prices.cache_read + written * prices.cache_write + (tokens - read - written)
-    # One more request reads this prompt again, and what was lost is then written.
-    held = read + written
-    again = held * prices.cache_read + (tokens - held) + row["reread"] * (prices.cache_write if prices.caching else 1)
-    reread = (row["reread"] > 0) * (again * input_rate + REREAD_CALL_TOKENS * output_rate)
-    pruner = (row["pruner_input"] * prices.pruner.input + row["pruner_output"] * prices.pruner.output) / 1e6
-    return Bill(read, written, billed * input_rate, row["output"] * output_rate, pruner, reread)
+    plain = tokens - read - written
+    billed = read * prices.cache_read + written * prices.cache_write + plain
+
+    # A re-read is one more request: it sends this prompt again, and what it fetches is then written.
+    write_price = prices.cache_write if prices.caching else 1
+    carried_price = np.where(read > 0, prices.cache_read, write_price)
+    prompt_again = (read + written) * prices.cache_read + plain + row["carried"] * carried_price
+    one_request = prompt_again * input_rate + REREAD_CALL_TOKENS * output_rate
+    return Bill(
+        read=read,
+        written=written,
+        input=billed * input_rate,
+        output=row["output"] * output_rate + row["other_dollars"],
+        pruner=(row["pruner_input"] * prices.pruner.input + row["pruner_output"] * prices.pruner.output) / 1e6,
+        reread=row["reread_requests"] * one_request + row["reread"] * write_price * input_rate,
+        carried=row["carried"] * np.where(row["broke"] > 0, write_price, carried_price) * input_rate,
+    )
 
 
 def _cached(row: dict[str, np.ndarray], prices: Prices) -> tuple[np.ndarray, np.ndarray]:
     """The tokens that are read from the cache, and those that are written to it."""
-    lifetime, least = prices.cache_seconds or np.inf, prices.cache_minimum if prices.caching else np.inf
-    longest, age, recent, end = (
-        (row["entry"], row["entry_age"], row["recent_entry"], row["marked"])
-        if prices.cache_breakpoints
-        else (row["prefix"], row["prefix_age"], row["recent"], row["tokens"])
-    )
-    held = np.maximum(longest * ~(age > lifetime), recent * ~(row["gap"] > lifetime))
-    read = np.where(held >= least, held - (held - prices.cache_minimum) % prices.cache_step, 0)
-    return read, np.where(end >= least, np.maximum(end - read, 0), 0)
+    if not prices.caching:
+        return np.zeros(len(row["tokens"])), np.zeros(len(row["tokens"]))
+    if not prices.cache_breakpoints:
+        longest, age, recent, end = row["prefix"], row["prefix_age"], row["recent"], row["tokens"]
+    elif prices.cache_markers:
+        longest, age, recent, end = row["entry"], row["entry_age"], row["recent_entry"], row["marked"]
+    else:  # the only breakpoint is the end of each request
+        recent = np.where(row["broke"] > 0, 0, row["recent"])
+        longest, age, end = recent, row["gap"], row["tokens"]
+    lifetime = prices.cache_seconds or math.inf
+    longest = np.where(age > lifetime, 0, longest)
+    by_the_clock = np.maximum(longest, np.where(row["gap"] > lifetime, 0, recent))
+    if prices.cache_is_the_logs:  # then the usage knows better than the clock
+        held = np.minimum(np.maximum(longest, recent), row["real_cache"])
+    else:  # another cache would lapse at other times, but a changed prefix loses any
+        held = np.where(row["paused"] > 0, by_the_clock, np.minimum(by_the_clock, row["real_cache"]))
+    held = np.where(np.isnan(row["real_cache"]), by_the_clock, held)
+    read = np.where(held >= prices.cache_minimum, held - (held - prices.cache_minimum) % prices.cache_step, 0)
+    return read, np.where(end >= prices.cache_minimum, np.maximum(end - read, 0), 0)
 
 
 def sampling_error(table: np.ndarray, dollars: np.ndarray) -> float:

@@ -2,18 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from prunebench.deciding import statistics
 from prunebench.deciding.rule import Paired
 from prunebench.deciding.scores import Scores
-from prunebench.errors import InputError
+from prunebench.errors import InputError, writing
 from prunebench.scoring.metrics import Described, Metric
-from prunebench.settings import first_fault
+from prunebench.store import Manifest
+from prunebench.validation import first_fault
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Baseline(BaseModel):
@@ -22,13 +23,17 @@ class Baseline(BaseModel):
     made_from: dict[str, str]
     deterministic: bool
     scores: dict[str, dict[str, float | None]]  # metric: "conversation/probe": score
-    # Version 1 has none of these, so it guards neither.
+    # A guard is off where an earlier version lacks its figure. From version 2:
     cost_ratio: float | None = None
     protected_kept: float | None = None
     unprotected: int = 0  # requests that lost a protected message
+    # From version 3:
+    cost_ratio_with_rereads: float | None = None
+    cut_requests: int | None = None
+    metric_versions: dict[str, int] = {}  # those past 1
 
     @classmethod
-    def of(cls, scores: Scores, row: int, cost_ratio: float) -> "Baseline":
+    def of(cls, scores: Scores, row: int) -> "Baseline":
         by_metric = {}
         for name in scores.quality:
             values = [None if np.isnan(value) else value for value in scores.metrics[name].values[row].tolist()]
@@ -37,11 +42,14 @@ class Baseline(BaseModel):
         return cls(
             cell=scores.cells[row].label,
             made_from=made_from(manifest),
-            deterministic=manifest["deterministic"],
+            deterministic=manifest.deterministic,
             scores=by_metric,
-            cost_ratio=None if np.isnan(cost_ratio) else cost_ratio,
+            cost_ratio=_ratio(scores, row, "cost"),
             protected_kept=float(np.nan_to_num(scores.mean("protected_kept", row), nan=1)),
-            unprotected=int(scores.counts["unprotected"][row].sum()),
+            unprotected=int(scores.counts.unprotected[row].sum()),
+            cost_ratio_with_rereads=_ratio(scores, row, scores.bill),
+            cut_requests=int(scores.counts.cut_requests[row].sum()),
+            metric_versions=manifest.metric_versions,
         )
 
     @classmethod
@@ -59,44 +67,74 @@ class Baseline(BaseModel):
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(self.model_dump(), indent=1) + "\n", "utf-8")
+        with writing(path):
+            path.write_text(json.dumps(self.model_dump(), indent=1) + "\n", "utf-8")
 
-    def require_like(self, manifest: dict[str, Any]) -> None:
-        now = made_from(manifest, self.prunebench_baseline)
-        if differences := [
-            f"{k} was {self.made_from.get(k)}, and is now {now[k]}" for k in now if self.made_from.get(k) != now[k]
-        ]:
+    def require_like(self, manifest: Manifest) -> None:
+        def same(name: str, before: str, now: str) -> bool:
+            # The data is known by its hash. An earlier release counted copies of a conversation apart.
+            return before.split()[-1:] == now.split()[-1:] if name == "data" else before == now
+
+        differences = [
+            f"{name} was {self.made_from.get(name)}, and is now {now}"
+            for name, now in made_from(manifest, self.prunebench_baseline).items()
+            if not same(name, self.made_from.get(name, ""), now)
+        ]
+        if differences:
             raise InputError(
                 f"the baseline cannot be compared: the {'; the '.join(differences)}. "
                 "Run with the baseline's settings, or write a new one with update_baseline=true"
             )
 
+    def changed_metrics(self, scores: Scores, row: int) -> list[str]:
+        """Those that are now measured otherwise, so that the two scores cannot be compared."""
+        rewrites = scores.counts.rewritten[row].any()
+        return [
+            name
+            for name in self.scores
+            if self.metric_versions.get(name, 1) != scores.manifest.metric_versions.get(name, 1)
+            and (rewrites or not scores.about[name].changed_for_rewrites_alone)
+        ]
+
     def of_probe(self, name: str) -> dict[str, float]:
         return {metric: score for metric, by_probe in self.scores.items() if (score := by_probe.get(name)) is not None}
 
     def paired_with(self, scores: Scores, row: int) -> dict[Metric, Paired]:
-        """On the baseline's metrics. One that this run lacks has no cases, and so cannot pass."""
+        """On the baseline's metrics that have not changed. One that this run lacks has no cases, and so cannot pass."""
         pairs: dict[Metric, Paired] = {}
-        for name, by_probe in self.scores.items():
+        changed = self.changed_metrics(scores, row)
+        for name in (name for name in self.scores if name not in changed):
             if name not in scores.metrics:
                 pairs[Described(name=name)] = Paired(np.zeros(0), np.zeros(0), np.zeros(0))
                 continue
             values, _, conversations, ran = scores.metrics[name]
-            before = np.array([by_probe.get(key) for key in _keys(scores, name)], dtype=float)
+            before = np.array([self.scores[name].get(key) for key in _keys(scores, name)], dtype=float)
             inside = ran[row] | ~np.isnan(before)
-            changed = float(not np.array_equal(values[row], before))
-            pairs[scores.about[name]] = Paired(values[row, inside], before[inside], conversations[inside], changed)
+            differs = float(not np.array_equal(values[row], before))
+            pairs[scores.about[name]] = Paired(values[row, inside], before[inside], conversations[inside], differs)
         return pairs
 
 
-def made_from(manifest: dict[str, Any], version: int = FORMAT_VERSION) -> dict[str, str]:
-    data = manifest["data"]
-    digest = data.get("text_hash", data["hash"]) if version == 1 else data["hash"]
-    described = f"{data['conversations']} conversations and {data['probes']} probes with hash {digest[:16]}"
-    endpoints = {f"{role}'s endpoint": text for role, text in manifest.get("endpoints", {}).items() if version > 1}
-    return {"data": described, **{role: manifest["models"][role] for role in ("answerer", "judge")}, **endpoints}
+def made_from(manifest: Manifest, version: int = FORMAT_VERSION) -> dict[str, str]:
+    data = manifest.data
+    digest = data.text_hash if version == 1 else data.hash
+    found = {
+        "data": f"{data.conversations} conversations and {data.probes} probes with hash {digest[:16]}",
+        "answerer": manifest.models.answerer,
+        "judge": manifest.models.judge,
+    }
+    if version > 1:
+        found |= {f"{role}'s endpoint": described for role, described in manifest.endpoints.items()}
+    return found
+
+
+def _ratio(scores: Scores, row: int, metric: str) -> float | None:
+    if metric not in scores.metrics:
+        return None
+    drift = statistics.drift(*scores.paired(metric, row)).mean
+    return None if np.isnan(drift) else 1 + drift
 
 
 def _keys(scores: Scores, metric: str) -> list[str]:
     probes = [scores.probes[column] for column in scores.metrics[metric].columns]
-    return [f"{probe['stretch']}/{probe['id']}" for probe in probes]
+    return [f"{probe.stretch}/{probe.id}" for probe in probes]

@@ -1,68 +1,94 @@
-"""Which cell to put to the test. The best of many flatters itself, so other conversations then confirm it."""
+"""Which cells to put to the test. The best of many flatters itself, so other conversations then confirm it.
 
+Cells that are tested in an order fixed beforehand, up to the first that does not pass, share one error rate:
+Learn then Test, arXiv 2110.01052, and Pareto Testing, arXiv 2210.07913.
+"""
+
+import hashlib
 import math
-import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from prunebench.deciding.comparison import Goal, against_full
-from prunebench.deciding.rule import MIN_CONVERSATIONS, Outcome
-from prunebench.deciding.scores import FULL, Scores
+from prunebench.deciding import statistics
+from prunebench.deciding.comparison import against_full
+from prunebench.deciding.goal import Goal
+from prunebench.deciding.rule import MIN_CONVERSATIONS, Outcome, Verdict
+from prunebench.deciding.scores import Scores
 
+FIRST_ROUND = 12  # the conversations that a search tries every cell on, and draws its curves from
 MOST_CHOOSING = 100
-LIKELY = 0.7
+SAVES_BELOW = 0.99  # of the price of no pruning
+SURE, HOPELESS = 2.5, -1.5  # standard errors by which a cell looks set to pass
+CLEAR_LOSS, ENOUGH_CASES, ENOUGH_CONVERSATIONS = 0.15, 12, 3
 
 
-def choosing(ids: Sequence[str]) -> set[str]:
-    """A third of the conversations choose. A wrong choice is only a miss, so the proof gets the larger part."""
-    count = min(MOST_CHOOSING, len(ids) // 3, len(ids) - MIN_CONVERSATIONS)
-    shuffled = sorted(ids, key=lambda id: zlib.crc32(id.encode(errors="replace")))
-    return set(shuffled[:count] if count > 0 else ids)
+def choosing(digests: Mapping[str, str], seed: int) -> list[str]:
+    """The conversations that choose, drawn by the digests of their content and never by their names.
+
+    A wrong choice is only a miss, so the proof gets the larger part: about two thirds.
+    """
+    total = len(digests)
+    wanted = max(total // 3, min(FIRST_ROUND, total * 3 // 8))
+    count = min(wanted, MOST_CHOOSING, total - MIN_CONVERSATIONS)
+    shuffled = sorted(digests, key=lambda id: hashlib.sha256(f"{seed} {digests[id]}".encode()).digest())
+    return shuffled[:count] if count > 0 else shuffled
 
 
-def measure(scores: Scores, goal: Goal) -> str:
-    return "cost" if goal.objective == "cost" and scores.mean("cost", FULL) > 0 else "tokens"
+def price_drift(scores: Scores, row: int, goal: Goal, part: np.ndarray | None = None) -> statistics.Estimate:
+    if (name := goal.measure(scores)) not in scores.metrics:
+        return statistics.NOTHING
+    return statistics.drift(*scores.paired(name, row, part))
 
 
 def price(scores: Scores, row: int, goal: Goal, part: np.ndarray | None = None) -> float:
     """Over that of the full history, in the same conversations."""
-    if (name := measure(scores, goal)) not in scores.metrics:
-        return math.nan
-    own, full, _ = scores.paired(name, row, part)
-    both = ~np.isnan(own) & ~np.isnan(full)
-    return float(own[both].sum() / full[both].sum()) if full[both].sum() else math.nan
+    return 1 + price_drift(scores, row, goal, part).mean
 
 
-def full_fits(scores: Scores, goal: Goal) -> bool:
-    return bool(scores.counts["largest"][FULL].max(initial=0) <= (goal.context_limit or math.inf))
+def shows_a_saving(scores: Scores, row: int, goal: Goal) -> bool:
+    """Where the full history does not fit, a cell need not save anything."""
+    drift = price_drift(scores, row, goal)
+    return not goal.fits(scores) or (drift.interval[1] < 0 and 1 + drift.mean < SAVES_BELOW)
 
 
 def contenders(scores: Scores, goal: Goal, part: np.ndarray | None = None) -> list[int]:
     """From cheap to dear, the cells that always gave a valid history that fits, and that save where it matters."""
-    most = 0.99 if full_fits(scores, goal) else math.inf
-    fits = scores.counts["largest"].max(axis=1, initial=0) <= (goal.context_limit or math.inf)
-    usable = np.flatnonzero(fits & scores.sound).tolist()
+    most = SAVES_BELOW if goal.fits(scores) else math.inf
+    usable = [row for row in np.flatnonzero(scores.sound).tolist() if goal.fits(scores, row)]
     prices = {row: price(scores, row, goal, part) for row in usable if not scores.cells[row].control}
     return sorted((row for row in prices if prices[row] < most), key=prices.__getitem__)
 
 
-def choose(scores: Scores, goal: Goal, rows: Iterable[int], part: np.ndarray, confirming: int) -> int | None:
-    """The cheapest cell that is likely to be confirmed, else the one with the best saving for its chance."""
-    outcomes = {row: against_full(scores, row, goal, part=part) for row in rows}
-    outcomes = {row: outcome for row, outcome in outcomes.items() if outcome.keeps_guards}
-    chances = {row: _chance(outcome, max(confirming, MIN_CONVERSATIONS)) for row, outcome in outcomes.items()}
-    prices = {row: np.nan_to_num(price(scores, row, goal, part), nan=1) for row in outcomes}
-    if likely := [row for row in outcomes if chances[row] >= LIKELY]:
-        return min(likely, key=prices.__getitem__)
-
-    def promise(row: int) -> tuple[float, float]:
-        worst = outcomes[row].worst
-        return round(chances[row] * max(0.01, 1 - prices[row]), 3), -(worst.loss if worst else 0)
-
-    return max(outcomes, key=promise, default=None)
+def has_lost(scores: Scores, row: int, goal: Goal, outcome: Outcome) -> bool:
+    """It fails on quality or on a guard, or is so far beyond the tolerance that it needs no interval."""
+    if any(finding.verdict is Verdict.FAIL and finding.metric != "cost" for finding in outcome.findings):
+        return True
+    return any(
+        finding.loss > goal.allows(finding.metric) + CLEAR_LOSS
+        and finding.drift.conversations >= ENOUGH_CONVERSATIONS
+        and len(scores.paired(finding.metric, row)[0]) >= ENOUGH_CASES
+        for finding in outcome.quality
+    )
 
 
-def _chance(outcome: Outcome, confirming: int) -> float:
-    """A metric that has no case yet counts for the cell, so that a search goes on to score it."""
-    return min((f.chance(confirming) for f in outcome.findings if not math.isnan(f.loss)), default=1.0)
+def assurance(outcome: Outcome, scale: float) -> float:
+    """That of its weakest metric. One that has no case yet counts for the cell, so that a search goes on to score it."""
+    return min((finding.assurance(scale) for finding in outcome.quality), default=SURE)
+
+
+def sequence(scores: Scores, goal: Goal, rows: Iterable[int], part: np.ndarray, confirming: int) -> list[int]:
+    """The order in which to confirm, from safest to cheapest. It rests on the conversations in `part` alone.
+
+    A cell stands in it if every cheaper one looks less safe.
+    """
+    scale = max(confirming, MIN_CONVERSATIONS) / max(1, int(part.sum()))
+    prices = {row: price(scores, row, goal, part) for row in rows}
+    front: dict[int, float] = {}  # from cheap to safe, each with its assurance
+    for row in sorted(prices, key=lambda row: np.nan_to_num(prices[row], nan=1)):
+        outcome = against_full(scores, row, goal, part=part)
+        safety = min(assurance(outcome, scale), SURE)
+        if outcome.keeps_guards and safety > max(front.values(), default=-math.inf):
+            front[row] = safety
+    safest_first = list(reversed(front))
+    return safest_first[:1] + [row for row in safest_first[1:] if front[row] > HOPELESS]

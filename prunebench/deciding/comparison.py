@@ -2,43 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
-from pydantic import Field, field_validator
 
 from prunebench.deciding import statistics
 from prunebench.deciding.baseline import Baseline
-from prunebench.deciding.rule import DEFAULT_TOLERANCE, ROUNDING, Finding, Outcome, Paired, Rule, Verdict, decide
-from prunebench.deciding.scores import FULL, Scores
+from prunebench.deciding.goal import Goal
+from prunebench.deciding.rule import ROUNDING, Finding, Outcome, Paired, Rule, Verdict, decide
+from prunebench.deciding.scores import Scores
 from prunebench.deciding.statistics import Estimate
-from prunebench.errors import unknown
-from prunebench.scoring.metrics import Metric
-from prunebench.settings import Settings
 
-
-class Goal(Settings):
-    tolerance: float | dict[str, float] = DEFAULT_TOLERANCE
-    objective: Literal["cost", "tokens"] = "cost"
-    context_limit: int | None = Field(default=None, ge=1)
-    conversations_per_month: float | None = Field(default=None, gt=0)
-
-    @field_validator("tolerance")
-    @classmethod
-    def _is_share(cls, tolerance: float | dict[str, float]) -> float | dict[str, float]:
-        if not all(0 <= share < 1 for share in (tolerance.values() if isinstance(tolerance, dict) else [tolerance])):
-            raise ValueError("give a share from 0 up to 1, such as 0.05 for 5%")
-        return tolerance
-
-    def require_known(self, metrics: dict[str, Metric]) -> None:
-        known = [*(name for name, metric in metrics.items() if metric.gates), "cost", "protected_kept", "default"]
-        for name in (self.tolerance.keys() if isinstance(self.tolerance, dict) else set()) - set(known):
-            raise unknown("metric", name, known)
-
-    def allows(self, metric: str) -> float:
-        """A protected message must stay, so only a tolerance in its own name lets one go."""
-        by_name = self.tolerance if isinstance(self.tolerance, dict) else {"default": self.tolerance}
-        return by_name.get(metric, 0 if metric == "protected_kept" else by_name.get("default", DEFAULT_TOLERANCE))
+NO_QUALITY = Finding(
+    "quality", Verdict.INCONCLUSIVE, "no quality metric was scored; use data with probes, or an answerer"
+)
 
 
 def against_full(
@@ -46,50 +22,59 @@ def against_full(
 ) -> Outcome:
     """`part` is a mask of conversations."""
     part = scores.everything if part is None else part
-    changed = scores.counts["changed"][row, part].sum() / max(1, scores.counts["cases"][row, part].sum())
+    changed = scores.counts.changed[row, part].sum() / max(1, scores.counts.cases[row, part].sum())
     pairs = {scores.about[name]: Paired(*scores.paired(name, row, part), changed) for name in scores.quality}
-    guards = [*_faults(scores, row, goal, part), *_protection(scores, row, goal, part, 1, 0)]
+    findings = decide(pairs, goal.allows, rule)
+    if not any(metric.shows_history_kept for metric in pairs):
+        findings.append(NO_QUALITY)
+    findings += _faults(scores, row, goal, part)
+    findings += _protection(scores, row, goal, part)
+    findings += _current_request(scores, row, part)
     # Where the full history does not fit, or tokens are the aim, a team may well pay more.
-    full_fits = scores.counts["largest"][FULL].max(initial=0) <= (goal.context_limit or math.inf)
-    if goal.objective == "cost" and full_fits:
-        guards += _cost(cost_drift(scores, row, part), 1, goal, rule)
-    return Outcome(decide(pairs, goal.allows, rule) + guards)
+    if goal.objective == "cost" and goal.fits(scores):
+        findings += _cost(cost_drift(scores, row, scores.bill, part), goal, rule)
+    return Outcome(findings)
 
 
 def against_baseline(scores: Scores, row: int, goal: Goal, rule: Rule, baseline: Baseline) -> Outcome:
     everything = scores.everything
-    guards = list(_faults(scores, row, goal, everything))
+    findings = decide(baseline.paired_with(scores, row), goal.allows, rule) if baseline.scores else [NO_QUALITY]
+    findings += _faults(scores, row, goal, everything)
     if baseline.protected_kept is not None:
-        guards += _protection(scores, row, goal, everything, baseline.protected_kept, baseline.unprotected)
-    if baseline.cost_ratio and goal.objective == "cost":
-        guards += _cost(cost_drift(scores, row, everything), baseline.cost_ratio, goal, rule)
-    return Outcome(decide(baseline.paired_with(scores, row), goal.allows, rule) + guards)
+        findings += _protection(scores, row, goal, everything, baseline.protected_kept, baseline.unprotected)
+    if baseline.cut_requests is not None:
+        findings += _current_request(scores, row, everything, baseline.cut_requests)
+    if goal.objective == "cost" and baseline.cost_ratio_with_rereads:
+        findings += _cost(cost_drift(scores, row, scores.bill), goal, "point", baseline.cost_ratio_with_rereads)
+    elif goal.objective == "cost" and baseline.cost_ratio:  # an earlier release stored only this
+        findings += _cost(cost_drift(scores, row, "cost"), goal, "point", baseline.cost_ratio)
+    return Outcome(findings or [NO_QUALITY])
 
 
-def cost_drift(scores: Scores, row: int, part: np.ndarray | None = None) -> Estimate:
-    if "cost" not in scores.metrics:
+def cost_drift(scores: Scores, row: int, metric: str, part: np.ndarray | None = None) -> Estimate:
+    if metric not in scores.metrics:
         return statistics.NOTHING
-    return statistics.drift(*scores.paired("cost", row, part))
+    return statistics.drift(*scores.paired(metric, row, part))
 
 
 def _faults(scores: Scores, row: int, goal: Goal, part: np.ndarray) -> Iterator[Finding]:
-    invalid, errors = (int(scores.counts[name][row, part].sum()) for name in ("invalid", "errors"))
-    if invalid:
+    counts = scores.counts
+    if invalid := int(counts.invalid[row, part].sum()):
         yield Finding("valid", Verdict.FAIL, f"the provider would reject {invalid} of its histories")
-    if errors:
-        why = next(reason for kind, at, reason in scores.problems if at == row and kind in ("no cost", "failed"))
-        tried = max(int(scores.counts[name][row, part].sum()) for name in ("requests", "cases", "errors"))
+    if errors := int(counts.errors[row, part].sum()):
+        why = next(p.reason for p in scores.problems if p.row == row and p.kind in ("no cost", "failed"))
+        tried = max(int(counts.requests[row, part].sum()), int(counts.cases[row, part].sum()), errors)
         yield Finding("requests", Verdict.INCONCLUSIVE, f"it gave no history for {errors} of {tried:,} requests: {why}")
-    if (largest := scores.counts["largest"][row, part].max(initial=0)) > (goal.context_limit or math.inf):
+    if (largest := counts.largest[row, part].max(initial=0)) > (goal.context_limit or math.inf):
         reason = f"its largest prompt has {largest:,.0f} tokens, over context_limit={goal.context_limit}"
         yield Finding("context_limit", Verdict.FAIL, reason)
 
 
 def _protection(
-    scores: Scores, row: int, goal: Goal, part: np.ndarray, kept_before: float, unprotected_before: int
+    scores: Scores, row: int, goal: Goal, part: np.ndarray, kept_before: float = 1, unprotected_before: int = 0
 ) -> Iterator[Finding]:
     kept, allowed = scores.mean("protected_kept", row, part), goal.allows("protected_kept")
-    unprotected = int(scores.counts["unprotected"][row, part].sum())
+    unprotected = int(scores.counts.unprotected[row, part].sum())
     if kept < kept_before * (1 - allowed) - ROUNDING or (not allowed and unprotected > unprotected_before):
         reason = f"it loses a protected message, such as the system prompt, in {unprotected} requests"
         yield Finding("protected_kept", Verdict.FAIL, reason, kept, kept_before)
@@ -97,16 +82,24 @@ def _protection(
         yield Finding("protected_kept", Verdict.PASS, "protected messages stay", kept, kept_before)
 
 
-def _cost(drift: Estimate, ratio_before: float, goal: Goal, rule: Rule) -> Iterator[Finding]:
+def _current_request(scores: Scores, row: int, part: np.ndarray, cut_before: int = 0) -> Iterator[Finding]:
+    if (cut := int(scores.counts.cut_requests[row, part].sum())) > cut_before:
+        yield Finding(
+            "current_request", Verdict.FAIL, f"it loses words of the user's current request in {cut} requests"
+        )
+
+
+def _cost(drift: Estimate, goal: Goal, rule: Rule, ratio_before: float = 1) -> Iterator[Finding]:
     """Both sides are bills over that of the full history, so a change of prices alone moves neither."""
     if math.isnan(drift.mean):
         return
     ratio, allowed = 1 + drift.mean, goal.allows("cost")
     rise = Estimate(ratio / ratio_before - 1, drift.error / ratio_before, drift.conversations)
-    verdict, reason = Verdict.PASS, f"the bill is at most {allowed * 100:g}% higher"
-    if rise.mean > allowed + ROUNDING:
-        certain = rule == "point" or ratio_before != 1 or not rise.mean - rise.margin(0.95) <= allowed
-        verdict = Verdict.FAIL if certain else Verdict.INCONCLUSIVE
-        rises = "rises" if certain else "seems to rise"
-        reason = f"the bill {rises} from {ratio_before:.2f}× to {ratio:.2f}× that of no pruning"
+    change = f"from {ratio_before:.2f}× to {ratio:.2f}× that of no pruning"
+    if rise.mean <= allowed + ROUNDING:
+        verdict, reason = Verdict.PASS, f"the bill is at most {allowed * 100:g}% higher"
+    elif rule == "interval" and rise.mean - rise.margin(0.95) <= allowed:
+        verdict, reason = Verdict.INCONCLUSIVE, f"the bill seems to rise {change}"
+    else:
+        verdict, reason = Verdict.FAIL, f"the bill rises {change}"
     yield Finding("cost", verdict, reason, ratio, ratio_before, rise)

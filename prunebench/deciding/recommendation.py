@@ -1,116 +1,135 @@
 """Which setting to ship, or why there is none."""
 
-import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from prunebench.deciding import choice
-from prunebench.deciding.comparison import Goal, against_full
+from prunebench.deciding.comparison import against_full
+from prunebench.deciding.goal import Goal
 from prunebench.deciding.rule import MIN_CONVERSATIONS, Outcome, Verdict
 from prunebench.deciding.scores import Scores
-from prunebench.store import Cell, override
 
 
 @dataclass(frozen=True)
 class Recommendation:
     kind: Literal["use", "do not prune", "cannot tell", "nothing fits"]
     sentence: str
-    cell: Cell | None = None  # for "cannot tell", the cell in the lead if it looks safe
-    tested: int | None = None  # the row that was put to the confirming conversations
-    rules: tuple[str, ...] = ()
-
-    @property
-    def python(self) -> str | None:
-        if not self.cell:
-            return None
-        arguments = "".join(f", {name}={value!r}" for name, value in self.cell.params.items())
-        if self.cell.function:
-            return f"messages = {self.cell.strategy}(messages{arguments})"
-        arguments += f", rules={list(self.rules)!r}" if self.rules else ""
-        return f'messages = prune(messages, "{self.cell.strategy}"{arguments})'
-
-    @property
-    def overrides(self) -> str | None:
-        if not self.cell or self.cell.function:
-            return None
-        settings = [f"strategy.{name}={override(value)}" for name, value in self.cell.params.items()]
-        settings += [f"rules={override(self.rules)}"] if self.rules else []
-        return shlex.join([f"strategy={self.cell.strategy}", *settings])
+    row: int | None = None  # the cell to use
+    lead: int | None = None  # where there is none, the one that looks best
+    tested: dict[int, Outcome] = field(default_factory=dict)  # on the confirming conversations, in their order
 
 
 def recommend(scores: Scores, goal: Goal) -> Recommendation:
-    if not scores.finished or not scores.conversations:
-        return Recommendation("cannot tell", "This run is not finished, so it cannot tell. The same command goes on.")
+    if obstacle := _why_there_is_no_choice(scores):
+        return Recommendation("cannot tell", obstacle)
+    overall = {row: against_full(scores, row, goal) for row in choice.contenders(scores, goal)}
+    open_rows = [row for row, outcome in overall.items() if not choice.has_lost(scores, row, goal, outcome)]
+    if not open_rows:
+        return _none_will_do(scores, goal, overall)
+
+    choosing = scores.mask_of(scores.manifest.choosing)
+    tested = _confirm(scores, goal, choosing)
+    passed = [row for row, outcome in tested.items() if outcome.verdict is Verdict.PASS and row in open_rows]
+    if usable := [row for row in passed if _holds_on_all(scores, goal, row, overall[row])]:
+        row = usable[-1]
+        proof = f"chosen on {choosing.sum()} conversations and confirmed on the other {(~choosing).sum()}"
+        sentence = (
+            f"Use {scores.cells[row].label}: it takes {_share(scores, row, goal)}, within the tolerance ({proof})."
+        )
+        return Recommendation("use", sentence, row=row, tested=tested)
+    return _cannot_tell(scores, goal, overall, open_rows, tested)
+
+
+def _why_there_is_no_choice(scores: Scores) -> str | None:
+    if not scores.manifest.finished or not scores.conversations:
+        return "This run is not finished, so it cannot tell. The same command goes on."
     pruners = [row for row, cell in enumerate(scores.cells) if not cell.control]
     if not pruners:
-        return Recommendation("cannot tell", "This run has only controls, so there is no setting to choose.")
-    if scores.counts["errors"][pruners].any(axis=1).all():
-        return Recommendation("cannot tell", "This run cannot tell: every setting failed on some of the requests.")
-    overall = {row: against_full(scores, row, goal) for row in choice.contenders(scores, goal)}
-    open_rows = [row for row, outcome in overall.items() if outcome.verdict is not Verdict.FAIL]
-    if not open_rows:
-        return _none_will_do(scores, overall, choice.full_fits(scores, goal), choice.measure(scores, goal), goal)
+        return "This run has only controls, so there is no setting to choose."
+    if scores.counts.errors[pruners].any(axis=1).all():
+        return "This run cannot tell: every setting failed on some of the requests."
+    return None
 
-    ids = [conversation["id"] for conversation in scores.conversations]
-    first, rules = np.isin(ids, [*choice.choosing(ids)]), tuple(scores.manifest.get("config", {}).get("rules", ()))
-    confirmable = [row for row in overall if scores.counts["cases"][row, ~first].any()]
-    tested = choice.choose(scores, goal, confirmable, first, int((~first).sum()))
-    if tested in open_rows and against_full(scores, tested, goal, part=~first).verdict is Verdict.PASS:
-        cell, proof = (
-            scores.cells[tested],
-            f"chosen on {first.sum()} conversations and confirmed on the other {(~first).sum()}",
-        )
-        sentence = f"Use {cell.label}: it takes {_share(scores, tested, goal)}, within the tolerance ({proof})."
-        return Recommendation("use", sentence, cell, tested, rules)
-    # A search leaves most cells unanswered, and what was never scored cannot lead.
-    scored = [row for row in open_rows if all(len(scores.paired(name, row)[0]) for name in scores.quality)]
-    leader = choice.choose(scores, goal, scored or open_rows, scores.everything, 2 * len(ids))
-    assert leader is not None
-    sentence, looks_safe = _lead(scores, leader, overall[leader], goal)
-    return Recommendation("cannot tell", sentence, scores.cells[leader] if looks_safe else None, tested, rules)
+
+def _confirm(scores: Scores, goal: Goal, choosing: np.ndarray) -> dict[int, Outcome]:
+    """Up to and with the first cell that does not pass."""
+    rows = [row for row in choice.contenders(scores, goal, choosing) if scores.ran_on_all(row, ~choosing)]
+    tested = {}
+    for row in choice.sequence(scores, goal, rows, choosing, int((~choosing).sum())):
+        tested[row] = against_full(scores, row, goal, part=~choosing)
+        if tested[row].verdict is not Verdict.PASS:
+            break
+    return tested
+
+
+def _holds_on_all(scores: Scores, goal: Goal, row: int, outcome: Outcome) -> bool:
+    """Over all the conversations, its saving is shown and no mean is beyond its tolerance."""
+    return choice.shows_a_saving(scores, row, goal) and not any(f.leans_to_fail for f in outcome.quality)
 
 
 def _share(scores: Scores, row: int, goal: Goal) -> str:
-    what = "cost" if choice.measure(scores, goal) == "cost" else "total tokens"
+    what = "total tokens" if goal.measure(scores) == "tokens" else "cost"
     return f"{choice.price(scores, row, goal):.0%} of the {what} of no pruning"
 
 
-def _lead(scores: Scores, row: int, outcome: Outcome, goal: Goal) -> tuple[str, bool]:
-    """What would settle it and which cell leads, and whether that cell looks safe."""
-    looks_safe, worst = not any(finding.leans_to_fail for finding in outcome.findings), outcome.worst
-    lead = "In the lead is" if looks_safe else "So far no setting that saves looks safe. The closest is"
-    lead += f" {scores.cells[row].label}, at {_share(scores, row, goal)}"
-    lead += f", with {worst.metric} {worst.loss:.0%} worse." if worst and worst.loss >= 0.005 else "."
-    if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
-        return f"This data cannot tell: {outcome.deciding.reason}. {lead}", False
-    # Two thirds of the conversations confirm, so it takes half as many again as would settle the gate.
-    count, tried = len(scores.conversations), int(np.count_nonzero(scores.counts["cases"][row]))
-    needed = max(tried + (outcome.more_conversations or 0), MIN_CONVERSATIONS) * 3 // 2
-    more = max(needed - count, count // 2, 1)
-    return f"This data cannot tell; about {more} more conversations would. {lead}", looks_safe
-
-
-def _none_will_do(
-    scores: Scores, failed: dict[int, Outcome], full_fits: bool, measure: str, goal: Goal
+def _cannot_tell(
+    scores: Scores, goal: Goal, overall: dict[int, Outcome], open_rows: list[int], tested: dict[int, Outcome]
 ) -> Recommendation:
-    if full_fits:
-        saving = "money" if measure == "cost" else "tokens"
-        if failed:
-            return Recommendation(
-                "do not prune", f"Do not prune: every setting here that saves {saving} loses too much."
-            )
+    """It says what would settle it, and which cell leads."""
+    # A search leaves most cells unanswered, and what was never scored cannot lead.
+    scored = [row for row in open_rows if all(len(scores.paired(name, row)[0]) for name in scores.quality)]
+    row = max(
+        scored or open_rows, key=lambda row: (min(choice.assurance(overall[row], 2), choice.SURE), scores.tried_on(row))
+    )
+    outcome, label = overall[row], scores.cells[row].label
+    looks_safe = not any(finding.leans_to_fail for finding in outcome.findings)
+    if looks_safe:
+        lead = f"In the lead is {label}{_worst_loss(scores, outcome)}."
+    else:
+        closest = min(overall, key=lambda row: _loss_of(overall[row]))
+        lead = f"So far no setting that saves looks safe. The closest is {scores.cells[closest].label}"
+        lead += f"{_worst_loss(scores, overall[closest])}."
+    if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
+        sentence = f"This data cannot tell: {outcome.deciding.reason}. {lead}"
+        return Recommendation("cannot tell", sentence, tested=tested)
+    if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(scores, row, goal):
+        lead += " It is not shown to save anything."
+    elif outcome.verdict is Verdict.INCONCLUSIVE and outcome.deciding.room.conversations >= MIN_CONVERSATIONS:
+        lead += f" What holds it back is {outcome.deciding.metric}, for which you could also widen the tolerance."
+    # Two thirds of the conversations confirm, so it takes half as many again as would settle the gate.
+    count = len(scores.conversations)
+    needed = max(scores.tried_on(row) + (outcome.more_conversations or 0), MIN_CONVERSATIONS) * 3 // 2
+    sentence = f"This data cannot tell; about {max(needed - count, count // 2, 1)} more conversations would. {lead}"
+    return Recommendation("cannot tell", sentence, lead=row if looks_safe else None, tested=tested)
+
+
+def _loss_of(outcome: Outcome) -> float:
+    return outcome.worst.loss if outcome.worst and outcome.keeps_guards else np.inf
+
+
+def _worst_loss(scores: Scores, outcome: Outcome) -> str:
+    worst = outcome.worst
+    if not worst or worst.loss < 0.005:
+        return ""
+    return f", which scores {worst.loss:.0%} worse on {scores.about[worst.metric].label.lower()}"
+
+
+def _none_will_do(scores: Scores, goal: Goal, lost: dict[int, Outcome]) -> Recommendation:
+    saving, limit = "tokens" if goal.measure(scores) == "tokens" else "money", f"context_limit={goal.context_limit}"
+    if not lost and goal.fits(scores):
         sentence = f"no setting here both saves {saving} and gives every request a valid history within its budget"
         return Recommendation("do not prune", f"Do not prune: {sentence}.")
-    limit = f"context_limit={goal.context_limit}"
-    if not failed:
+    if not lost:
+        sentence = f"No setting here always gives a valid history within {limit}. Try smaller budgets."
+        return Recommendation("nothing fits", sentence)
+    row = min(lost, key=lambda row: _loss_of(lost[row]))
+    closest = scores.cells[row].label + _worst_loss(scores, lost[row])
+    if goal.fits(scores):
+        sentence = f"Do not prune: every setting here that saves {saving} loses too much."
         return Recommendation(
-            "nothing fits", f"No setting here always gives a valid history within {limit}. Try smaller budgets."
+            "do not prune", f"{sentence} The closest is {closest}." if lost[row].keeps_guards else sentence
         )
-    row = min(failed, key=lambda row: np.nan_to_num(failed[row].deciding.loss, nan=1))
-    cell, worst = scores.cells[row], failed[row].deciding
     sentence = f"The full history overflows {limit}, and every setting that fits loses more than the tolerance."
-    return Recommendation(
-        "nothing fits", f"{sentence} {cell.label} loses least: {worst.drift.mean:+.0%} on {worst.metric}.", cell
-    )
+    return Recommendation("nothing fits", f"{sentence} The one that loses least is {closest}.", lead=row)

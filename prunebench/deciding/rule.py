@@ -1,4 +1,4 @@
-"""Whether a loss is shown to be under the tolerance, shown to be over it, or neither."""
+"""Whether a loss is shown to be under the tolerance, shown to be over it, or neither. Every metric has this one rule."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -7,10 +7,10 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from prunebench.deciding import statistics
 from prunebench.deciding.statistics import Estimate
+from prunebench.phrases import counted
 from prunebench.scoring.metrics import Metric
 
 Rule = Literal["interval", "point"]
@@ -46,22 +46,28 @@ class Finding:
     reference: float = math.nan
     drift: Estimate = statistics.NOTHING
     more_conversations: int | None = None
-    leans_to_fail: bool = False
     loss: float = math.nan  # of a quality metric, as a share of the reference; below 0 is a gain
     slack: Estimate = statistics.NOTHING  # see `_slack`
     room: Estimate = statistics.NOTHING  # see `_room`
-    must_pass: bool = True
 
-    def chance(self, conversations: int) -> float:
-        """That it passes on this many new conversations, where the slack's own error and theirs both count."""
-        if not self.room.conversations:
-            return float(self.verdict is Verdict.PASS)
-        if not self.must_pass:  # it would seldom fail, so this is the chance that it is truly within the tolerance
-            return float(ndtr(self.room.mean / (np.nan_to_num(self.room.error) + ROUNDING)))
-        shrink = math.sqrt(self.room.conversations / conversations)
+    @property
+    def is_of_quality(self) -> bool:
+        """Otherwise it is a guard's, or no case was scored."""
+        return not math.isnan(self.loss)
+
+    @property
+    def leans_to_fail(self) -> bool:
+        return self.room.mean < 0
+
+    def assurance(self, scale: float) -> float:
+        """By how many standard errors it would pass on `scale` times as many new conversations.
+
+        The error of the slack that was measured and that of the new conversations both count.
+        """
+        shrink = 1 / math.sqrt(scale)
         spread, error = np.nan_to_num([self.slack.error, self.room.error])
-        needed = Estimate(0, error * shrink, max(2, conversations)).margin(0.95)
-        return float(ndtr((self.room.mean - needed + ROUNDING) / (spread * math.hypot(1, shrink) + ROUNDING / 10)))
+        needed = Estimate(0, error * shrink, max(2, round(self.room.conversations * scale))).margin(0.95)
+        return float((self.room.mean - needed + ROUNDING) / (max(spread, error) * math.hypot(1, shrink) + ROUNDING))
 
 
 @dataclass(frozen=True)
@@ -71,20 +77,24 @@ class Outcome:
     @property
     def deciding(self) -> Finding:
         severity = {Verdict.FAIL: 0, Verdict.INCONCLUSIVE: 1, Verdict.PASS: 2}
-        return min(self.findings, key=lambda f: (severity[f.verdict], -np.nan_to_num(f.loss, nan=-math.inf)))
-
-    @property
-    def worst(self) -> Finding | None:
-        """The quality metric that loses most."""
-        return max((f for f in self.findings if not math.isnan(f.loss)), key=lambda f: f.loss, default=None)
-
-    @property
-    def keeps_guards(self) -> bool:
-        return all(f.verdict is not Verdict.FAIL or not math.isnan(f.loss) for f in self.findings)
+        return min(self.findings, key=lambda f: (severity[f.verdict], -f.loss if f.is_of_quality else math.inf))
 
     @property
     def verdict(self) -> Verdict:
         return self.deciding.verdict
+
+    @property
+    def quality(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_of_quality]
+
+    @property
+    def worst(self) -> Finding | None:
+        """The quality metric that loses most."""
+        return max(self.quality, key=lambda finding: finding.loss, default=None)
+
+    @property
+    def keeps_guards(self) -> bool:
+        return all(finding.verdict is not Verdict.FAIL or finding.is_of_quality for finding in self.findings)
 
     @property
     def more_conversations(self) -> int | None:
@@ -95,62 +105,75 @@ class Outcome:
         unsettled = [finding for finding in self.findings if finding.verdict is Verdict.INCONCLUSIVE]
         if failing := [f.more_conversations for f in unsettled if f.leans_to_fail and f.more_conversations]:
             return min(failing)
-        counts = [finding.more_conversations for finding in unsettled]
-        return max(count or 0 for count in counts) if counts and None not in counts else None
+        counts = [finding.more_conversations for finding in unsettled if finding.more_conversations]
+        return max(counts) if counts and len(counts) == len(unsettled) else None
 
 
 def decide(pairs: Mapping[Metric, Paired], allows: Callable[[str], float], rule: Rule = "interval") -> list[Finding]:
-    nothing = "no quality metric was scored; use data with probes, or an answerer"
-    findings = [_weigh(metric, pair, allows(metric.name), rule, len(pairs)) for metric, pair in pairs.items()]
-    proves = any(metric.must_pass for metric in pairs)
-    return findings + ([] if proves else [Finding("quality", Verdict.INCONCLUSIVE, nothing)])
+    return [_weigh(metric, pair, allows(metric.name), rule, len(pairs)) for metric, pair in pairs.items()]
 
 
 def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: int) -> Finding:
     scored = ~np.isnan(pair.candidate) & ~np.isnan(pair.reference)
-    if not len(scored) and not metric.must_pass:
-        return Finding(metric.name, Verdict.PASS, "no case calls for it")
     if not scored.any():
         return Finding(metric.name, Verdict.INCONCLUSIVE, f"no case was scored on {metric.name}")
-    mean, reference = float(pair.candidate[scored].mean()), float(pair.reference[scored].mean())
-    drift, sign = statistics.drift(*pair[:3]), 1 if metric.higher_is_better else -1
+    drift = statistics.drift(pair.candidate, pair.reference, pair.conversations)
     worst, best = _extremes(metric, pair)
     room, limit = _room(worst, tolerance), f"{tolerance * 100:g}%"
-
-    def finding(verdict: Verdict, reason: str, more: int | None = None) -> Finding:
-        found = Finding(metric.name, verdict, reason, mean, reference, drift, more, room.mean < 0, -sign * drift.mean)
-        return replace(found, slack=_slack(worst, tolerance), room=room, must_pass=metric.must_pass)
-
+    measured = Finding(
+        metric.name,
+        Verdict.INCONCLUSIVE,
+        reason="",
+        mean=float(pair.candidate[scored].mean()),
+        reference=float(pair.reference[scored].mean()),
+        drift=drift,
+        loss=-metric.direction * drift.mean,
+        slack=_slack(worst, tolerance),
+        room=room,
+    )
     if _fails(best, tolerance, rule, metrics):
-        return finding(Verdict.FAIL, f"the loss is over {limit}")
-    if reference == 0 and metric.higher_is_better:
-        return finding(Verdict.INCONCLUSIVE, "the reference scores 0, so no loss could show")
+        return replace(measured, verdict=Verdict.FAIL, reason=f"the loss is over {limit}")
+    if measured.reference == 0 and metric.higher_is_better:
+        return replace(measured, reason="the reference scores 0, so no loss could show")
     if rule == "point" and room.mean >= -ROUNDING:
-        return finding(Verdict.PASS, f"the loss is within {limit}")
+        return replace(measured, verdict=Verdict.PASS, reason=f"the loss is within {limit}")
     if rule == "interval" and room.conversations >= MIN_CONVERSATIONS and room.mean - room.margin(0.95) >= -ROUNDING:
-        return finding(Verdict.PASS, f"the loss is under {limit}")
-    if not metric.must_pass and scored.all():
-        return finding(Verdict.PASS, f"no loss over {limit} is shown, which is all that its few cases must do")
+        return replace(measured, verdict=Verdict.PASS, reason=f"the loss is under {limit}")
     if rule == "point" or (room.mean < 0 <= _room(best, tolerance).mean):
-        return finding(
-            Verdict.INCONCLUSIVE, f"{np.count_nonzero(~scored)} unscored cases could hide a loss over {limit}"
-        )
+        return replace(measured, reason=f"{np.count_nonzero(~scored)} unscored cases could hide a loss over {limit}")
+    more = _more_conversations(room)
+    return replace(measured, reason=_too_few(measured, len(scored), more, tolerance), more_conversations=more)
+
+
+def _more_conversations(room: Estimate) -> int:
     count = room.conversations
     needed = math.ceil((ERRORS_FOR_POWER * np.nan_to_num(room.error) / max(abs(room.mean), 0.005)) ** 2 * count)
-    more = max(needed - count, MIN_CONVERSATIONS - count, math.ceil(count / 2))
-    return finding(Verdict.INCONCLUSIVE, f"too few conversations to tell; about {more} more would", more)
+    return max(needed - count, MIN_CONVERSATIONS - count, math.ceil(count / 2))
+
+
+def _too_few(finding: Finding, cases: int, more: int, tolerance: float) -> str:
+    """With both ways on: more data, or the tolerance that these cases could show."""
+    room = finding.room
+    reason = f"too few cases to tell ({cases:,} in {counted(room.conversations, 'conversation')}); "
+    reason += f"about {more} more conversations would"
+    if room.conversations < MIN_CONVERSATIONS or not finding.reference:
+        return reason
+    # A wider tolerance also widens the error that `_room` allows for, so it takes more than the shortfall.
+    wider = tolerance + 2 * (room.margin(0.95) - room.mean) / abs(finding.reference)
+    if wider >= 0.9:
+        return f"{reason}, or a wider tolerance for {finding.metric}"
+    return f"{reason}, or a wider tolerance, such as tolerance={{{finding.metric}:{math.ceil(wider * 100) / 100:g}}}"
 
 
 def _extremes(metric: Metric, pair: Paired) -> tuple[Paired, Paired]:
     """The scores turned so that higher is better, with the unscored at their worst and at their best."""
-    seen = np.concatenate([pair.candidate, pair.reference, [0, 1]])
-    sign = 1 if metric.higher_is_better else -1
-    low, high = np.nanmin(sign * seen), np.nanmax(sign * seen)
+    seen = metric.direction * np.concatenate([pair.candidate, pair.reference, [0, 1]])
+    low, high = np.nanmin(seen), np.nanmax(seen)
 
     def filled(candidate: float, reference: float) -> Paired:
         return pair._replace(
-            candidate=np.nan_to_num(sign * pair.candidate, nan=candidate),
-            reference=np.nan_to_num(sign * pair.reference, nan=reference),
+            candidate=np.nan_to_num(metric.direction * pair.candidate, nan=candidate),
+            reference=np.nan_to_num(metric.direction * pair.reference, nan=reference),
         )
 
     return filled(low, high), filled(high, low)

@@ -79,3 +79,8 @@ class AiSdk(Format):
     def without_thinking(self, entry: Entry) -> Entry | None:
         parts = [part for part in blocks_of(entry) if part.get("type") != "reasoning"]
         return {**entry, "content": parts} if parts else None
+
+    def with_breakpoint(self, entry: Entry, marker: Entry) -> Entry:
+        options = entry.get("providerOptions") or {}
+        anthropic = (options.get("anthropic") or {}) | {"cacheControl": dict(marker)}
+        return {**entry, "providerOptions": options | {"anthropic": anthropic}}

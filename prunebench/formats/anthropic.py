@@ -9,19 +9,26 @@ platform.claude.com/docs/en/build-with-claude/mid-conversation-system-messages
 import re
 from collections.abc import Iterator
 
-from prunebench.formats.base import Entry, Format, blocks_of, chat_message, read_role, unmarked, with_blocks
-from prunebench.formats.openai_chat import MARKER, OpenAIChat
-from prunebench.history import Envelope
+from prunebench.formats.base import (
+    THINKING,
+    Entry,
+    Format,
+    blocks_of,
+    chat_message,
+    read_role,
+    with_blocks,
+    with_last_block_marked,
+)
+from prunebench.formats.openai_chat import OpenAIChat
 from prunebench.history.messages import Message
 
-THINKING = ("thinking", "redacted_thinking")
 _OWN_BLOCKS = ("tool_use", "tool_result", "image", "document", "compaction", *THINKING)
 
 
-def binds_thinking(envelope: Envelope) -> bool:
+def binds_thinking(model: str | None, thinking: object = None) -> bool:
     """From Fable 5.1 and the other families' 5.5: platform.claude.com/docs/en/build-with-claude/preserved-thinking"""
-    found = re.search(r"claude-([a-z]+)-(\d+)(?:[-.](\d)(?!\d))?", envelope.model or "")
-    if not found or "drop_block" in str(envelope.request.get("thinking")):  # then the API drops them itself
+    found = re.search(r"claude-([a-z]+)-(\d+)(?:[-.](\d)(?!\d))?", model or "")
+    if not found or "drop_block" in str(thinking):  # then the API drops them itself
         return False
     return (int(found[2]), int(found[3] or 0)) >= ((5, 1) if found[1] in ("fable", "mythos") else (5, 5))
 
@@ -63,15 +70,15 @@ class Anthropic(Format):
         blocks = [block for block in blocks_of(entry) if block.get("type") not in THINKING]
         return {**entry, "content": blocks} if blocks else None
 
-    with_breakpoint = OpenAIChat.with_breakpoint
+    def with_breakpoint(self, entry: Entry, marker: Entry) -> Entry:
+        return with_last_block_marked(entry, marker)
 
-    def with_system_breakpoint(self, request: Entry) -> Entry:
-        """The caller's own markers go, since a request may have only four."""
-        request = {key: unmarked(value) if key in ("system", "tools") else value for key, value in request.items()}
-        request.pop("cache_control", None)
+    def with_system_breakpoint(self, request: Entry, marker: Entry) -> Entry:
         if request.get("system"):
-            return request | {"system": OpenAIChat().with_breakpoint({"content": request["system"]})["content"]}
+            return OpenAIChat().with_system_breakpoint(request, marker)
         tools = list(request.get("tools") or [])
-        if loaded := [index for index, tool in enumerate(tools) if not tool.get("defer_loading")]:
-            tools[loaded[-1]] = tools[loaded[-1]] | MARKER
-        return request | ({"tools": tools} if tools else {})
+        loaded = [index for index, tool in enumerate(tools) if not tool.get("defer_loading")]
+        if not loaded:
+            return request
+        tools[loaded[-1]] = tools[loaded[-1]] | {"cache_control": dict(marker)}
+        return request | {"tools": tools}

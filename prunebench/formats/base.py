@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from prunebench.errors import ConfigError, InputError
+from prunebench.errors import InputError
 from prunebench.history import times
 from prunebench.history.messages import Message, Role, ToolCall, ToolResult
 
@@ -21,6 +21,19 @@ ATTACHMENT_TOKENS = 1500
 ENCRYPTED_TOKENS = 200  # a guess at what encrypted reasoning or a search result stands for
 _ENCRYPTED = ("encrypted_content", "encrypted_stdout", "redactedContent")
 _OPAQUE = (*_ENCRYPTED, "signature", "encrypted_index", "cache_control", "thoughtSignature", "thought_signature")
+_MAY_HOLD_MARKERS = (
+    "content",
+    "data",
+    "kwargs",
+    "providerOptions",
+    "anthropic",
+    "system",
+    "tools",
+    "toolConfig",
+    "function",
+    "tool_calls",
+)
+THINKING = ("thinking", "redacted_thinking")
 TIME_KEYS = ("timestamp", "created_at", "time")
 _ANNOTATIONS = frozenset(("protected", "isProtected", "embedding", "embedding_model", "session_date", *TIME_KEYS))
 
@@ -47,6 +60,7 @@ class Format(ABC):
     calls_are_items: ClassVar[bool] = False
     keeps_running_thinking: ClassVar[bool] = False
     system_stays_in_place: ClassVar[bool] = False
+    takes_breakpoints: ClassVar[bool] = True
 
     def __init__(self, entries: Sequence[Entry] = ()) -> None:  # noqa: B027
         """A format that has several spellings learns this log's from its entries."""
@@ -79,10 +93,11 @@ class Format(ABC):
         """None where nothing else is left."""
         return entry
 
-    def with_breakpoint(self, entry: Entry) -> Entry:
-        raise ConfigError(f"breakpoints=True is for Anthropic and Bedrock, and this history has the {self.name} format")
+    def with_breakpoint(self, entry: Entry, marker: Entry) -> Entry:
+        """`marker` is Anthropic's `cache_control`. A format that is no provider's request has nowhere to put it."""
+        return entry
 
-    def with_system_breakpoint(self, request: Entry) -> Entry:
+    def with_system_breakpoint(self, request: Entry, marker: Entry) -> Entry:
         return request
 
     def as_sent(self, raw: Any) -> Any:
@@ -152,8 +167,32 @@ def unmarked(node: Any) -> Any:
     if not isinstance(node, dict):
         return node
     return {
-        key: unmarked(value) if key == "content" else value for key, value in node.items() if key != "cache_control"
+        key: unmarked(value) if key in _MAY_HOLD_MARKERS else value
+        for key, value in node.items()
+        if key not in ("cache_control", "cacheControl")
     }
+
+
+def markers_in(node: Any) -> Iterator[Entry]:
+    """The cache markers that `unmarked` removes."""
+    if isinstance(node, list):
+        for item in node:
+            yield from markers_in(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            if key in ("cache_control", "cacheControl", "cachePoint") and isinstance(value, dict):
+                yield value
+            elif key in _MAY_HOLD_MARKERS and not isinstance(value, str):
+                yield from markers_in(value)
+
+
+def with_last_block_marked(entry: Entry, marker: Entry) -> Entry:
+    """A string becomes a block to carry the marker. Thinking cannot carry one."""
+    content = entry.get("content")
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) and content else blocks_of(entry)
+    if not blocks or blocks[-1].get("type") in THINKING:
+        return entry
+    return {**entry, "content": [*blocks[:-1], blocks[-1] | {"cache_control": dict(marker)}]}
 
 
 def as_entry(raw: Any) -> Entry:

@@ -15,13 +15,11 @@ from prunebench.formats.base import (
     read_call,
     read_role,
     read_unknown,
-    unmarked,
     with_blocks,
 )
 from prunebench.history.messages import Message, ToolResult
 
 _BLOCKS = ("text", "toolUse", "toolResult", "reasoningContent", "image", "document", "video", "cachePoint")
-CACHE_POINT = {"cachePoint": {"type": "default"}}
 
 
 def _read(message: Message, block: Entry) -> str:
@@ -89,13 +87,16 @@ class Bedrock(Format):
         blocks = [block for block in blocks_of(entry) if "reasoningContent" not in block]
         return {**entry, "content": blocks} if blocks else None
 
-    def with_breakpoint(self, entry: Entry) -> Entry:
-        return {**entry, "content": [*blocks_of(entry), dict(CACHE_POINT)]}
+    def with_breakpoint(self, entry: Entry, marker: Entry) -> Entry:
+        return {**entry, "content": [*blocks_of(entry), _cache_point(marker)]}
 
-    def with_system_breakpoint(self, request: Entry) -> Entry:
-        if tools := request.get("toolConfig"):
-            marker = [] if request.get("system") else [dict(CACHE_POINT)]
-            request = request | {"toolConfig": tools | {"tools": [*unmarked(tools["tools"]), *marker]}}
-        return request | (
-            {"system": [*unmarked(request["system"]), dict(CACHE_POINT)]} if request.get("system") else {}
-        )
+    def with_system_breakpoint(self, request: Entry, marker: Entry) -> Entry:
+        if request.get("system"):
+            return request | {"system": [*request["system"], _cache_point(marker)]}
+        if config := request.get("toolConfig"):
+            return request | {"toolConfig": config | {"tools": [*config["tools"], _cache_point(marker)]}}
+        return request
+
+
+def _cache_point(marker: Entry) -> Entry:
+    return {"cachePoint": marker | {"type": "default"}}

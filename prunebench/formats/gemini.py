@@ -52,6 +52,7 @@ class Gemini(Format):
     """A call's id is optional, so calls pair with their results by name."""
 
     name = "gemini"
+    takes_breakpoints = False
     starts_with_user = True
     results_in_one_message = True
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from prunebench.formats.anthropic import THINKING
 from prunebench.formats.base import (
+    THINKING,
     Entry,
     Format,
     as_text,
@@ -13,7 +13,9 @@ from prunebench.formats.base import (
     read_call,
     read_role,
     with_blocks,
+    with_last_block_marked,
 )
+from prunebench.formats.openai_chat import OpenAIChat
 from prunebench.history.messages import Message
 
 
@@ -79,3 +81,10 @@ class LangChain(Format):
         blocks = [block for block in blocks_of(fields) if block.get("type") not in THINKING]
         rest = fields | {"content": blocks}
         return None if not blocks and not fields.get("tool_calls") else {**entry, wrapper: rest} if wrapper else rest
+
+    def with_breakpoint(self, entry: Entry, marker: Entry) -> Entry:
+        if wrapper := _wrapper(entry):
+            return {**entry, wrapper: with_last_block_marked(entry[wrapper], marker)}
+        return with_last_block_marked(entry, marker)
+
+    with_system_breakpoint = OpenAIChat.with_system_breakpoint

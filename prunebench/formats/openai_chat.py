@@ -13,16 +13,14 @@ from prunebench.formats.base import (
     Format,
     as_entry,
     as_text,
-    blocks_of,
     chat_message,
     objects,
     read_call,
     read_role,
     with_blocks,
+    with_last_block_marked,
 )
 from prunebench.history.messages import Message
-
-MARKER = {"cache_control": {"type": "ephemeral"}}
 
 
 class OpenAIChat(Format):
@@ -74,13 +72,11 @@ class OpenAIChat(Format):
         }
         return rest if rest.get("content") or rest.get("tool_calls") else None
 
-    def with_breakpoint(self, entry: Entry) -> Entry:
+    def with_breakpoint(self, entry: Entry, marker: Entry) -> Entry:
         """Gateways pass Anthropic's marker on from a content block."""
-        blocks = (
-            [{"type": "text", "text": text}]
-            if isinstance(text := entry.get("content"), str) and text
-            else blocks_of(entry)
-        )
-        if not blocks or blocks[-1].get("type") in ("thinking", "redacted_thinking"):
-            return entry
-        return {**entry, "content": [*blocks[:-1], blocks[-1] | MARKER]}
+        return with_last_block_marked(entry, marker)
+
+    def with_system_breakpoint(self, request: Entry, marker: Entry) -> Entry:
+        if not request.get("system"):
+            return request
+        return request | {"system": with_last_block_marked({"content": request["system"]}, marker)["content"]}

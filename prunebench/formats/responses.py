@@ -40,6 +40,7 @@ def _pairing_id(entry: Entry) -> object:
 class OpenAIResponses(Format):
     name = "responses"
     calls_are_items = True
+    takes_breakpoints = False
 
     def __init__(self, entries: Sequence[Entry] = (), chained: bool = False) -> None:
         """A `chained` request continues a response on the server, and may answer its calls."""

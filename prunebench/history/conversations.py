@@ -1,14 +1,15 @@
 """Conversations, and the probes asked in them."""
 
+import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from prunebench.history.history import History
-from prunebench.settings import Settings
+from prunebench.validation import Validated
 
 
-class Instruction(Settings):
+class Instruction(Validated):
     """A standing instruction that a program can check in an answer."""
 
     valid_json: bool = False
@@ -28,7 +29,7 @@ class Probe:
     state: tuple[tuple[str, ...], ...] = ()  # values the next step needs, each with its spellings
     instruction: Instruction | None = None
     labelled_by: str | None = None
-    quotes: tuple[str, ...] = ()  # lines of earlier text that the step repeats, as an edit does
+    quotes: tuple[str, ...] = ()  # passages of earlier text that the step repeats, as an edit does
     explanation: str = ""  # what the set writes after its reference, which is not scored
 
 
@@ -41,6 +42,8 @@ class Recorded(NamedTuple):
     output: int
     written_for_an_hour: int = 0  # a part of `written`
     dollars: float | None = None
+    fast: bool = False
+    other_passes: tuple[tuple[str | None, "Recorded"], ...] = ()  # within the request, each with any other model
 
     @property
     def prompt(self) -> int:
@@ -69,11 +72,19 @@ class Conversation:
     logged_steps: list[Step] | None = None
     part_of: str | None = None
     kind: str | None = None  # the kind of log, if it has no probes of its own
+    forked: bool = False  # its log says that it starts with a copy of another's
+    names_requests: bool = False  # its log has the provider's id of each, by which the reader has told copies
 
     @property
     def unit(self) -> str:
         """The conversation that it counts towards in the statistics."""
         return self.part_of or self.id
+
+    @cached_property
+    def digest(self) -> str:
+        """Of what was said, whatever the conversation is called."""
+        said = "\n".join(message.content for message in self.history.messages)
+        return hashlib.sha256(said.encode(errors="replace")).hexdigest()
 
     @cached_property
     def steps(self) -> list[Step]:

@@ -81,6 +81,7 @@ class Envelope:
     tools: list[Any] = field(default_factory=list)
     schema: Any = None  # of the reply
     rules: frozenset[str] = frozenset()  # further rules that the provider enforces
+    unlogged_tokens: int = 0  # a system prompt and tools that the real request had, and the log leaves out
 
     @property
     def request(self) -> dict[str, Any]:
@@ -158,12 +159,19 @@ class History:
         child._columns["traits"] = self.column("traits", _traits) | mask * np.int32(_BIT["protected"])
         return child
 
-    def as_sent(self) -> "History":
-        """Without what the log adds to a request, such as labels."""
-        entries = [self.format.as_sent(message.raw) for message in self.messages]
-        sent = self.extended([], self.envelope.as_sent())
-        sent.messages = [m if e is m.raw else replace(m, raw=e) for m, e in zip(self.messages, entries, strict=True)]
-        return sent
+    def without_times(self) -> "History":
+        return self.extended([], self.envelope, [message.without_time() for message in self.messages])
+
+    def as_sent(self, times: bool = True, unlogged_tokens: int = 0) -> "History":
+        """As production would pass it: without a data set's labels, and with the prompt that the log leaves out."""
+
+        def sent(message: Message) -> Message:
+            entry = self.format.as_sent(message.raw)
+            return message if entry is message.raw else replace(message, raw=entry)
+
+        envelope = replace(self.envelope.as_sent(), unlogged_tokens=unlogged_tokens)
+        history = self.extended([], envelope, [sent(message) for message in self.messages])
+        return history if times else history.without_times()
 
     def column(self, key: Hashable, compute: Callable[[Sequence[Message]], C]) -> C:
         """A value for each message. Each must depend on its own message alone, or the future leaks into a replay."""
@@ -245,6 +253,12 @@ class History:
     @cached_property
     def turn_of(self) -> np.ndarray:
         return _spread(self.turn_starts, len(self))
+
+    @cached_property
+    def reply_starts(self) -> list[int]:
+        """Each is also the number of messages that an earlier request sent."""
+        assistant = self.has("assistant")
+        return (np.flatnonzero(assistant[1:] & ~assistant[:-1]) + 1).tolist()
 
     @cached_property
     def query_index(self) -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from prunebench.history.history import History
 from prunebench.history.messages import Message
-from prunebench.history.text import ascii_words, mentions, plain_lines
+from prunebench.history.text import SHORTEST_LINE, ascii_words, mentions, without_line_numbers
 
 
 class Lookup:
@@ -34,29 +34,49 @@ class Lookup:
         return found
 
 
-def holders(conversation: History, value: str) -> list[int]:
-    return conversation.share("lookup", lambda: Lookup(conversation.messages)).holders(value)
+def holders(conversation: History, value: str, before: int) -> list[int]:
+    found = conversation.share("lookup", lambda: Lookup(conversation.messages)).holders(value)
+    return found[: bisect_left(found, before)]
 
 
 class Lines:
-    """Which messages hold a whole line, whatever its indent or the line number that a tool put before it."""
+    """Which messages hold a line, or a passage in order and as spaced. `messages` may grow between calls."""
 
     def __init__(self, messages: Sequence[Message]) -> None:
-        self._messages, self._read = messages, 0
-        self._with_line: dict[str, list[int]] = {}
+        self._messages = messages
+        self._texts: list[str] = []
+        self._with_line: defaultdict[str, list[int]] = defaultdict(list)
 
-    def holders(self, line: str) -> list[int]:
-        for index in range(self._read, len(self._messages)):
-            for found in message_lines(self._messages[index]):
-                self._with_line.setdefault(found, []).append(index)
-            self._read = index + 1
-        return self._with_line.get(line, [])
+    def with_line(self, line: str, before: int) -> list[int]:
+        """Whatever its indent."""
+        for index in range(len(self._texts), len(self._messages)):
+            self._texts.append(text_as_spaced(self._messages[index]))
+            for found in set(_long_lines(self._texts[index])):
+                self._with_line[found].append(index)
+        indices = self._with_line.get(line, [])
+        return indices[: bisect_left(indices, before)]
+
+    def holders(self, passage: str, before: int) -> list[int]:
+        """A quote may start and end within a line, so the lines that it has whole are tried first."""
+        lines = _long_lines(passage)
+        whole = lines[1:-1][:1] or lines
+        candidates = sorted({index for line in whole for index in self.with_line(line, before)})
+        return [index for index in candidates if passage in self._texts[index]]
 
 
 def lines_of(conversation: History) -> Lines:
     return conversation.share("lines", lambda: Lines(conversation.messages))
 
 
-def message_lines(message: Message) -> set[str]:
+def text_as_spaced(message: Message) -> str:
     arguments = (text for call in message.calls for text in call.values if isinstance(text, str))
-    return set(plain_lines("\n".join([message.text, *(result.text for result in message.results), *arguments])))
+    return spaced("\n".join([message.text, *(result.text for result in message.results), *arguments]))
+
+
+def spaced(text: str) -> str:
+    """With its indents, but without the line numbers that a tool put before them, or the spaces that end a line."""
+    return "\n".join(line.rstrip() for line in without_line_numbers(text).split("\n")).strip("\n")
+
+
+def _long_lines(text: str) -> list[str]:
+    return [line for line in map(str.strip, text.split("\n")) if len(line) >= SHORTEST_LINE]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -17,20 +17,27 @@ class ToolCall:
     arguments: str
 
     @property
-    def values(self) -> list[Any]:
-        """Each string and number in the arguments. Arguments that are not JSON are one string."""
+    def named_values(self) -> list[tuple[str, Any]]:
+        """Each string and number in the arguments, with its key. Arguments that are not JSON are one string."""
         try:
-            return list(_leaves(json.loads(self.arguments)))
+            return list(_leaves("", json.loads(self.arguments)))
         except (ValueError, RecursionError):
-            return [self.arguments]
+            return [("", self.arguments)]
+
+    @property
+    def values(self) -> list[Any]:
+        return [value for _, value in self.named_values]
 
 
-def _leaves(node: Any) -> Iterator[Any]:
-    if isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _leaves(child)
+def _leaves(name: str, node: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(node, dict):
+        for key, child in node.items():
+            yield from _leaves(key, child)
+    elif isinstance(node, list):
+        for child in node:
+            yield from _leaves(name, child)
     elif node is not None and not isinstance(node, bool):
-        yield node
+        yield name, node
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +72,10 @@ class Message:
     date: str | None = None  # a session date that a data set means the answerer to see
     embedding: tuple[str, list[float]] | None = None  # the embedder's name, and the stored vector
 
+    def without_time(self) -> "Message":
+        """As a request carries it. A data set's session date is part of what the model is shown."""
+        return self if self.time is None or self.date else replace(self, time=None)
+
     @property
     def content(self) -> str:
         """All that the message says: tool results, text and tool calls."""
@@ -79,13 +90,14 @@ class Message:
         return self.content[:100_000]
 
     @property
+    def own_words(self) -> str:
+        """The text without what an agent's runtime has put into it."""
+        return _REMINDERS.sub("", self.text).strip()
+
+    @property
     def is_reminder(self) -> bool:
         """Its text is the runtime's, not a person's."""
-        return (
-            self.role in ("user", "tool")
-            and self.text.lstrip()[:1] == "<"
-            and not _REMINDERS.sub("", self.text).strip()
-        )
+        return self.role in ("user", "tool") and self.text.lstrip()[:1] == "<" and not self.own_words
 
     @property
     def attributed(self) -> str:

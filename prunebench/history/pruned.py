@@ -139,6 +139,9 @@ class Pruned:
     def kept(self) -> np.ndarray:
         return (self.reasons >= int(Reason.CHOSEN)) & (self.reasons <= int(Reason.QUERY))
 
+    def keeps(self, index: int) -> bool:
+        return bool(Reason.CHOSEN <= self.reasons[index] <= Reason.QUERY)
+
     @property
     def decisions(self) -> list[Decision]:
         scores = np.full(len(self.reasons), np.nan) if self.scores is None else self.scores

@@ -3,6 +3,7 @@
 import re
 import textwrap
 import threading
+from collections.abc import Iterator
 from functools import lru_cache
 
 import snowballstemmer
@@ -77,17 +78,24 @@ def ascii_words(folded_text: str) -> set[bytes]:
 
 
 def mentions(folded_text: str, value: str) -> bool:
-    """Whether case-folded text holds the value whole, so that 12 is not found in 1234 or 12.5."""
+    return next(places_of(folded_text, value), None) is not None
+
+
+def places_of(folded_text: str, value: str) -> Iterator[int]:
+    """Where case-folded text holds the value whole, so that 12 is not found in 1234 or 12.5."""
     value = value.casefold()
     start = folded_text.find(value)
     while start >= 0:
         if _VALUE_STARTS.match(folded_text, start) and _VALUE_ENDS.match(folded_text, start + len(value)):
-            return True
+            yield start
         start = folded_text.find(value, start + 1)
-    return False
+
+
+def without_line_numbers(text: str) -> str:
+    return _LINE_NUMBER.sub("", text)
 
 
 def plain_lines(text: str) -> list[str]:
     """The lines that are long enough to be told apart, without indent or line number."""
-    lines = (line.strip() for line in _LINE_NUMBER.sub("", text).split("\n"))
+    lines = (line.strip() for line in without_line_numbers(text).split("\n"))
     return [line for line in lines if len(line) >= SHORTEST_LINE]

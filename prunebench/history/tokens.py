@@ -12,6 +12,7 @@ from prunebench.errors import ConfigError, require
 from prunebench.history.history import History
 from prunebench.history.messages import Message
 
+DEFAULT_TOKENIZER = "openai-community/gpt2"
 MESSAGE_OVERHEAD = 4
 # A tokenizer takes 140 bytes for each character, so a text that no context window holds is counted from samples.
 EXACT_CHARACTERS, SAMPLES, PIECE = 1_000_000, 40, 5000
@@ -21,7 +22,7 @@ REMEMBERED = 200_000
 class Tokenizer:
     """A Hugging Face tokenizer by name or folder, or `tiktoken:ENCODING`."""
 
-    def __init__(self, name: str = "openai-community/gpt2") -> None:
+    def __init__(self, name: str = DEFAULT_TOKENIZER) -> None:
         self.name = name
         self._counts: dict[tuple[int, int], int] = {}  # a system prompt comes again with every call
 
@@ -77,12 +78,12 @@ class Tokenizer:
             return system + sum(map(self.count, described))
 
         if not envelope.path:
-            return 0
+            return envelope.unlogged_tokens
         # The histories of a replay share one envelope, and those of live traffic each bring their own.
         known = history.shared.get(("envelope", self.name))
         if not known or known[0] is not envelope.body:
             known = history.shared["envelope", self.name] = envelope.body, count()
-        return int(known[1])
+        return int(known[1]) + envelope.unlogged_tokens
 
     def of_history(self, history: History) -> int:
         return self.of_envelope(history) + int(self.of_messages(history).sum())

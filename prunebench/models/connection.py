@@ -13,7 +13,7 @@ from pydantic import Field, field_validator, model_validator
 from prunebench.errors import PrunebenchError, Unscored, require
 from prunebench.models.hub import Lazy
 from prunebench.models.ledger import Ledger, Spend
-from prunebench.settings import Settings
+from prunebench.validation import Validated
 
 FAILURES_IN_A_ROW = 20
 _NO_CREDIT = re.compile(
@@ -69,7 +69,7 @@ def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
     return shown
 
 
-class EndpointSettings(Settings):
+class EndpointSettings(Validated):
     base_url: str
     model: str
     api_key_env: str | None = "OPENAI_API_KEY"

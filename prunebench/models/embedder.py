@@ -68,8 +68,7 @@ class Embedder(ABC):
 
     def charge_for_newest(self, history: History) -> None:
         """The last reply and all that follows it are new since the request before."""
-        replies = np.flatnonzero(history.has("assistant")[1:] & ~history.has("assistant")[:-1]) + 1
-        newest = history.messages[replies[-1] if len(replies) else 0 :]
+        newest = history.messages[max(history.reply_starts[-1:], default=0) :]
         self.charge([embedded_text(message) for message in newest if not self._saved(message)])
 
     def _saved(self, message: Message) -> Sequence[float] | None:

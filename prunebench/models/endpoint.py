@@ -22,7 +22,7 @@ from prunebench.models.hub import Lazy
 from prunebench.models.ledger import Ledger
 from prunebench.models.replies import BadReply, CutOff, Reply, read_response, without_thinking
 from prunebench.models.usage import Usage, record, waiting_for
-from prunebench.settings import first_fault
+from prunebench.validation import first_fault
 
 T = TypeVar("T")
 S = TypeVar("S", bound=BaseModel)

@@ -14,6 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 from prunebench.downloads import revision
 from prunebench.errors import ConfigError, PrunebenchError, require
 from prunebench.models.usage import waiting_for
+from prunebench.status import announce
 
 T = TypeVar("T")
 _announced: set[str] = set()
@@ -60,7 +61,7 @@ def convert(wanted: Iterable[Conversion]) -> None:
         return
     if unannounced := [name for name in dict.fromkeys(name for name, _ in missing) if name not in _announced]:
         _announced.update(unannounced)
-        print(f"Preparing {', '.join(unannounced)} (once on this machine)", file=sys.stderr)
+        announce(f"Preparing {', '.join(unannounced)} (once on this machine)")
     command = [sys.executable, "-m", "prunebench.models.convert", json.dumps(missing)]
     ran = subprocess.run(command, stderr=subprocess.PIPE, text=True)
     if ran.returncode < 0:

@@ -1,12 +1,13 @@
 """The models that a pruner may use."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 from prunebench.history.tokens import Tokenizer
 from prunebench.models.cache import Cache, MemoryCache
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import Embedder, LocalEmbedder
+from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.seq2seq import Seq2Seq, YesOrNo
 
 
@@ -46,3 +47,19 @@ class Models:
         self.reranker = reranker or CrossEncoder(cache)
         self.pruner = pruner or YesOrNo(cache)
         self.summariser = summariser or Seq2Seq(cache)
+
+    @classmethod
+    def named(cls, models: Mapping[Any, str | dict[str, Any]]) -> "Models":
+        """For each role, a local model's name or an endpoint's settings."""
+        cache = MemoryCache()
+        local = {"embedder": LocalEmbedder, "pruner": YesOrNo, "summariser": Seq2Seq}
+        built: dict[str, Any] = {}
+        for role, model in models.items():
+            if role == "tokenizer":
+                built[role] = Tokenizer(str(model))
+            elif isinstance(model, str):
+                built[role] = local[role](cache, model)
+            else:
+                endpoint = Endpoint(cache=cache, role=role, **model)
+                built[role] = EndpointEmbedder(endpoint) if role == "embedder" else endpoint
+        return cls(cache=cache, **built)

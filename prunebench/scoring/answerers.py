@@ -19,7 +19,6 @@ from prunebench.history.text import passages
 from prunebench.models.cache import Cache, Stored, key_of
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.endpoint import Endpoint
-from prunebench.models.replies import calls_in
 from prunebench.models.seq2seq import Seq2Seq
 from prunebench.models.toolkit import Model
 from prunebench.parallel import attempt_each
@@ -45,7 +44,6 @@ class Answerer(ABC):
     identity: str
     deterministic = False
     acts = False  # whether it can call the log's tools
-    has_acted = False
     models: Sequence[Model] = ()
 
     def handles(self, probe: Probe) -> bool:
@@ -143,10 +141,7 @@ class EndpointAnswerer(Answerer):
             history = request.pruned.history
             messages = chat_messages(request.pruned.messages, history.envelope)
             tools = chat_tools(history.envelope) or history.shared.get(INFERRED_TOOLS, [])
-            reply = self._endpoint.chat(messages, tools, request.sample)
-            if calls_in(reply):
-                self.has_acted = True
-            return reply
+            return self._endpoint.chat(messages, tools, request.sample)
 
         lanes: dict[Hashable, list[int]] = {}
         for number, request in enumerate(requests):

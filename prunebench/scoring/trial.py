@@ -1,10 +1,9 @@
 """A probe at its place in a conversation, and one case of it: all that a metric may read."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,20 +11,32 @@ from prunebench.formats.validity import Fault
 from prunebench.history import History
 from prunebench.history.conversations import Probe
 from prunebench.history.lookup import Lines, Lookup, holders, lines_of
+from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
 from prunebench.history.text import mentions
 from prunebench.scoring.answerers import Answerer
 from prunebench.scoring.judges import Exam
+from prunebench.scoring.meanings import meanings
+
+HOLDERS_READ = 12  # the last messages with a value, which say what it means
+
+
+class Need(NamedTuple):
+    """A value that a step uses, or a passage that it quotes."""
+
+    spellings: tuple[str, ...]
+    holders: np.ndarray  # the earlier messages that have it
 
 
 @dataclass(eq=False)
-class Posed:
-    """What the cells share."""
+class ProbeContext:
+    """A probe in its conversation: what all of its cases share."""
 
     probe: Probe
     conversation: History
     answerer: Answerer | None = None
     actions: list[Any] = field(default_factory=list)  # the model's own on the full history, once it was asked
+    _meanings: dict[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
 
     @cached_property
     def history(self) -> History:
@@ -39,18 +50,36 @@ class Posed:
         return Exam(self.history.query, context, self.probe.references, self.probe.kind)
 
     @cached_property
-    def holders(self) -> list[np.ndarray]:
-        """For each value that the step needs, the earlier messages that hold it."""
-        found = (
-            sorted(i for value in values for i in holders(self.conversation, value)) for values in self.probe.state
-        )
-        return [(indices := np.array(each, dtype=np.int64))[indices < self.probe.position] for each in found]
+    def values(self) -> list[Need]:
+        needs = []
+        for spellings in self.probe.state:
+            found = [i for value in spellings for i in holders(self.conversation, value, before=self.probe.position)]
+            needs.append(Need(spellings, np.array(sorted(found), dtype=np.int64)))
+        return needs
 
     @cached_property
-    def quoted(self) -> list[np.ndarray]:
-        """For each line that the step quotes, the earlier messages that hold it."""
-        found = (np.array(lines_of(self.conversation).holders(line), dtype=np.int64) for line in self.probe.quotes)
-        return [indices[indices < self.probe.position] for indices in found]
+    def quotes(self) -> list[Need]:
+        lines = lines_of(self.conversation)
+        return [
+            Need((passage,), np.array(lines.holders(passage, before=self.probe.position), dtype=np.int64))
+            for passage in self.probe.quotes
+        ]
+
+    def meanings_of(self, need: Need) -> frozenset[str]:
+        """In the messages that held the value, and in the step that used it."""
+        if need.spellings not in self._meanings:
+            messages = self.conversation.messages
+            said = [messages[index] for index in need.holders[-HOLDERS_READ:]]
+            said += messages[self.probe.position : self.probe.position + 1] if self.probe.question is None else []
+            each = [self.meanings_in(message, value) for message in said for value in need.spellings]
+            self._meanings[need.spellings] = frozenset().union(*each)
+        return self._meanings[need.spellings]
+
+    def meanings_in(self, message: Message, value: str) -> frozenset[str]:
+        known = self.conversation.share("meanings", dict[tuple[Message, str], frozenset[str]])
+        if (message, value) not in known:
+            known[message, value] = meanings(message, value)
+        return known[message, value]
 
     def release(self) -> None:
         """Let go of what grows with the history, once its cases are scored."""
@@ -60,16 +89,15 @@ class Posed:
     @cached_property
     def needed_messages(self) -> list[int]:
         """The evidence or, for a recorded step, the last message that holds each value it used."""
-        return sorted(
-            {*self.probe.evidence, *(int(indices[-1]) for indices in self.holders + self.quoted if len(indices))}
-        )
+        last_holders = (int(need.holders[-1]) for need in self.values + self.quotes if len(need.holders))
+        return sorted({*self.probe.evidence, *last_holders})
 
 
 @dataclass(eq=False)
 class Trial:
     """A user's metric reads `full`, `pruned`, `question`, `answer` and `reference`."""
 
-    posed: Posed
+    context: ProbeContext
     result: Pruned
     tokens: int
     full_tokens: int
@@ -87,58 +115,61 @@ class Trial:
 
     @property
     def question(self) -> str:
-        return self.posed.history.query
+        return self.context.history.query
 
     @property
     def reference(self) -> str | None:
-        return next(iter(self.posed.probe.references), None)
+        return next(iter(self.context.probe.references), None)
 
     @cached_property
     def values_kept(self) -> list[bool]:
-        kept = self.result.kept if self.posed.probe.state else np.zeros(0, dtype=bool)
-        return [
-            (len(indices) > 0 and kept[indices[-1]]) or kept[indices].any() or any(map(self._elsewhere, spellings))
-            for indices, spellings in zip(self.posed.holders, self.posed.probe.state, strict=True)
-        ]
+        return [self._sends_a_holder(need) or self._says_elsewhere(need) for need in self.context.values]
 
     @cached_property
-    def lines_kept(self) -> list[bool]:
-        kept, result = self.result.kept, self.result
-        added = self.posed.conversation.share("added lines", lambda: Lines(result.additions.messages))
-        return [
-            bool(kept[indices].any() or (result.added and self._sends_any(added.holders, line)))
-            for indices, line in zip(self.posed.quoted, self.posed.probe.quotes, strict=True)
-        ]
+    def quotes_kept(self) -> list[bool]:
+        return [self._sends_a_holder(need) or self._quotes_elsewhere(need) for need in self.context.quotes]
 
     @cached_property
     def lost(self) -> list[tuple[str, int]]:
-        """Each value or quoted line that is gone, with the last message that held it."""
-        probe, posed = self.posed.probe, self.posed
-        texts = [*(spellings[0] for spellings in probe.state), *probe.quotes]
-        needs = zip(texts, posed.holders + posed.quoted, self.values_kept + self.lines_kept, strict=True)
-        return [(text, int(indices[-1])) for text, indices, kept in needs if not kept and len(indices)]
+        """Each value or quoted passage that is gone, with the last message that held it."""
+        needs = zip(self.context.values + self.context.quotes, self.values_kept + self.quotes_kept, strict=True)
+        return [(need.spellings[0], int(need.holders[-1])) for need, kept in needs if not kept and len(need.holders)]
 
     @property
     def lost_messages(self) -> list[int]:
         return sorted({index for _, index in self.lost})
 
     @cached_property
-    def _sent(self) -> np.ndarray:
-        """A mask of the conversation's additions."""
-        numbers = self.result.added_numbers
-        present = np.zeros(len(self.result.additions.messages), dtype=bool)
-        present[numbers] = True
-        return present
+    def _kept(self) -> np.ndarray:
+        return self.result.kept
 
-    def _elsewhere(self, value: str) -> bool:
-        """In the request's own system prompt, or in a message that the pruner added or rewrote."""
-        whole, result = self.posed.conversation, self.result
-        if mentions(whole.memo("system", whole.envelope.system.casefold), value):
+    def _sends_a_holder(self, need: Need) -> bool:
+        return bool(self._kept[need.holders].any())
+
+    @cached_property
+    def _added(self) -> frozenset[int]:
+        """The numbers, among all that pruners have added to the conversation, of the messages that this one sends."""
+        return frozenset(self.result.added_numbers.tolist()) if self.result.added else frozenset()
+
+    def _says_elsewhere(self, need: Need) -> bool:
+        """In the request's own system prompt, or with its meaning in a message that the pruner added or rewrote."""
+        context, whole = self.context, self.context.conversation
+        system = whole.memo("system", whole.envelope.system.casefold)
+        if any(mentions(system, value) for value in need.spellings):
             return True
-        if not result.added:
+        if not self._added:
             return False
-        return self._sends_any(whole.share("added lookup", lambda: Lookup(result.additions.messages)).holders, value)
+        additions = self.result.additions.messages
+        lookup = whole.share("added lookup", lambda: Lookup(additions))
+        return any(
+            not context.meanings_in(additions[number], value).isdisjoint(context.meanings_of(need))
+            for value in need.spellings
+            for number in self._added.intersection(lookup.holders(value))
+        )
 
-    def _sends_any(self, find: Callable[[str], list[int]], text: str) -> bool:
-        sent = self._sent
-        return any(number < len(sent) and sent[number] for number in reversed(find(text)))
+    def _quotes_elsewhere(self, need: Need) -> bool:
+        if not self._added:
+            return False
+        additions = self.result.additions.messages
+        lines = self.context.conversation.share("added lines", lambda: Lines(additions))
+        return not self._added.isdisjoint(lines.holders(need.spellings[0], before=len(additions)))

@@ -1,5 +1,26 @@
-"""Run folders."""
+"""Run folders, and the records that they hold."""
 
-from prunebench.store.run_folder import MANIFEST, Case, Cell, Json, Result, RunFolder, override, pack, unpack
+from prunebench.packing import pack, unpack
+from prunebench.setting import override
+from prunebench.store.manifest import Cell, DataRead, Json, Manifest, ModelNames
+from prunebench.store.records import Account, Case, Result, StoredMessage, StoredProbe, Stretch
+from prunebench.store.run_folder import MANIFEST, RunFolder
 
-__all__ = ["MANIFEST", "Case", "Cell", "Json", "Result", "RunFolder", "override", "pack", "unpack"]
+__all__ = [
+    "MANIFEST",
+    "Account",
+    "Case",
+    "Cell",
+    "DataRead",
+    "Json",
+    "Manifest",
+    "ModelNames",
+    "Result",
+    "RunFolder",
+    "StoredMessage",
+    "StoredProbe",
+    "Stretch",
+    "override",
+    "pack",
+    "unpack",
+]

@@ -36,7 +36,7 @@ const dollars = amount => `$${amount.toLocaleString("en", { minimumFractionDigit
 const cellLabels = data.cells.map(cell => cell.label);
 const exists = (list, index) => /^\d+$/.test(index) && +index < list.length;
 const missing = what => [heading(`This report has no such ${what}`),
-  make("p", {}, "The link may be from another run. ", make("a", { href: "#cells" }, "See all cells"), ".")];
+  make("p", {}, "The link may be from another run. ", make("a", { href: "#cells" }, "See all settings"), ".")];
 
 // A probe is known by its place among all the run's probes.
 function stretchOf(probe) {

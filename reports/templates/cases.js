@@ -9,8 +9,11 @@ const score = (arm, metric) => arm.scores[metric]?.toFixed(2) ?? "unscored";
 const metricsOf = arm => Object.keys(data.labels).filter(metric => metric in arm.scores || metric in arm.unscored);
 const isWorse = (metric, now, before) => data.lowerIsBetter.includes(metric) ? now > before : now < before;
 
+const kindOf = item => [item.kind.replaceAll("_", " "), data.kinds[item.kind]].filter(Boolean).join(": ");
+const highlighted = ([before, value, after]) => [before, make("mark", {}, value), after];
+
 function titleOf(item, probe) {
-  if (item.asked || !data.hasText) return item.question ?? probeName(probe);
+  if (item.asked || !data.hasText) return item.question || probeName(probe);
   const text = item.references[0] ?? stretchOf(probe).messages[item.position]?.[2] ?? probeName(probe);
   return `The step at message ${item.position + 1}: ${text.length > 160 ? `${text.slice(0, 160)}…` : text}`;
 }
@@ -24,17 +27,18 @@ function losses(item) {
 
 function caseList(row) {
   const cell = data.cells[row];
-  const lost = cell.losing ? `Cases that score below no pruning: ${cell.losing}. The worst come first.` : "None of its scored cases is below no pruning.";
+  const extent = cell.losing > cell.worst.length ? `Here are the worst ${cell.worst.length}.` : "The worst come first.";
+  const lost = cell.losing ? `Cases that score below no pruning: ${whole(cell.losing)}. ${extent}` : "None of its scored cases is below no pruning.";
   return [
     heading(`Worst cases of ${cell.label}`),
-    make("p", { class: "controls" }, chooser("cell", "Cell", cellLabels, row, value => `cases/${value}`), lost),
+    make("p", { class: "controls" }, chooser("cell", "Setting", cellLabels, row, value => `cases/${value}`), lost),
     cell.unscored && make("p", { class: "note" }, `${cell.unscored} unscored: ${cell.why}`),
     ...cell.worst.map((probe, index) => {
       const item = stretchOf(probe).cases[`${row}/${probe}`];
       return make("a", { class: "card", href: `#cases/${row}/${index}` },
         make("h3", {}, titleOf(item, probe)),
         make("p", {}, losses(item), item.notes.join(" ")),
-        make("small", {}, `${item.kind.replaceAll("_", " ")} · ${probeName(probe)}`));
+        make("small", {}, `${kindOf(item)} · ${probeName(probe)}`));
     }),
   ];
 }
@@ -44,7 +48,7 @@ function answerCard(title, arm) {
   return make("div", { class: "card" },
     make("small", {}, title + size),
     arm.answer && make("p", { class: "text answer" }, make("strong", {}, arm.answer)),
-    metricsOf(arm).map(metric => make("p", {}, `${data.labels[metric]} ${score(arm, metric)} `,
+    metricsOf(arm).map(metric => make("p", { title: data.meanings[metric] }, `${data.labels[metric]} ${score(arm, metric)} `,
       make("span", { class: "quiet" }, arm.unscored[metric] ?? arm.reasons?.[metric]))));
 }
 
@@ -67,7 +71,16 @@ function messageBlock(mark) {
   return make("div", { class: `message ${classOf(mark)}`, id: `message-${mark.index + 1}`, tabindex: -1 },
     make("small", {}, mark.evidence && make("strong", {}, "Evidence · "),
       `${mark.index + 1} · ${name ?? role} · `, make("strong", {}, mark.action), `: ${mark.reason}${scored}`),
-    make("div", { class: "text" }, text));
+    make("div", { class: "text" }, marked(text ?? "", mark.needed)));
+}
+
+// With the needed value marked. Where the page has cut the message before it, its excerpt follows.
+function marked(text, excerpt) {
+  if (!excerpt) return text;
+  const start = text.indexOf(excerpt[0] + excerpt[1]);
+  if (start < 0) return [text, "\n… ", ...highlighted(excerpt)];
+  const at = start + excerpt[0].length;
+  return highlighted([text.slice(0, at), excerpt[1], text.slice(at + excerpt[1].length)]);
 }
 
 function fold(title, kind, fill) {
@@ -101,16 +114,17 @@ async function marksOf(item, messages) {
   const evidence = new Set([...item.evidence, ...item.causes.map(cause => cause.message)]);
   return messages.slice(0, item.position).map((message, index) => {
     const [action, reason] = decisions ? data.reasons[decisions[index]] : ["undecided", "the pruner returned nothing"];
-    return { message, index, action, reason, score: scores ? fromHalf(scores[index]) : NaN, evidence: evidence.has(index) };
+    const needed = item.causes.find(cause => cause.message === index)?.excerpt;
+    return { message, index, action, reason, needed, score: scores ? fromHalf(scores[index]) : NaN, evidence: evidence.has(index) };
   });
 }
 
 function causeCard(cause, address) {
   const [action, reason] = data.reasons[cause.why];
   return make("div", { class: "card cause" },
-    make("p", { class: "text" }, "It needed ", make("code", {}, cause.value ?? "a value"), ", last held by ",
+    make("p", { class: "text" }, "It needed ", make("code", {}, cause.value || "a value"), ", last held by ",
       make("a", { href: `${address}/${cause.message + 1}` }, `message ${cause.message + 1}`), "."),
-    cause.excerpt && make("pre", {}, cause.excerpt),
+    cause.excerpt && make("pre", {}, highlighted(cause.excerpt)),
     make("p", {}, `That message was ${action} from the request after message ${cause.since} on: ${reason}.`));
 }
 
@@ -138,10 +152,12 @@ async function caseView(row, probe, address, next) {
     make("p", {}, make("a", { href: `#cases/${row}` }, `← Worst cases of ${cellLabels[row]}`),
       next && [" · ", make("a", { href: next }, "Next case")], " · ", make("a", { href: `#turns/${stretch.index}/0/${row}` }, "Turn by turn")),
     heading(titleOf(item, probe)),
+    make("p", { class: "quiet" }, kindOf(item)),
     item.asked && fact("Reference answer: ", item.references),
     fact("Values it needs: ", item.state),
     ...item.notes.map(note => make("p", { class: "note" }, note)),
     make("div", { class: "pair" }, answerCard("No pruning", item.full), answerCard(cellLabels[row], item.pruned)),
+    make("dl", { class: "meanings" }, metricsOf(item.pruned).map(metric => [make("dt", {}, data.labels[metric]), make("dd", {}, data.meanings[metric])])),
     item.causes.length && make("h2", {}, "What it lost, and why"),
     ...item.causes.map(cause => causeCard(cause, address)),
     make("h2", {}, `${probeName(probe)}: ${kept} of ${marks.length} messages kept`),
@@ -161,14 +177,14 @@ async function caseView(row, probe, address, next) {
 }
 
 function casesView(row = data.lead, index) {
-  if (!exists(data.cells, row)) return missing("cell");
+  if (!exists(data.cells, row)) return missing("setting");
   if (index === undefined) return caseList(+row);
-  const worst = data.cells[row].worst;
+  const worst = data.cells[+row].worst;
   if (!exists(worst, index)) return missing("case");
-  return caseView(+row, worst[index], `#cases/${row}/${index}`, +index + 1 < worst.length && `#cases/${row}/${+index + 1}`);
+  return caseView(+row, worst[+index], `#cases/${row}/${index}`, +index + 1 < worst.length && `#cases/${row}/${+index + 1}`);
 }
 
 function oneCaseView(row, probe) {
-  if (!exists(data.cells, row)) return missing("cell");
+  if (!exists(data.cells, row)) return missing("setting");
   return stretchOf(+probe) ? caseView(+row, +probe, `#case/${row}/${probe}`) : missing("case");
 }

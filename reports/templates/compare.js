@@ -36,22 +36,25 @@ function billRows(before, now) {
 
 async function compareView(first = 0, second = data.lead) {
   const labels = [...cellLabels, ...data.others];
-  if (!exists(labels, first) || !exists(labels, second)) return missing("cell");
+  if (!exists(labels, first) || !exists(labels, second)) return missing("setting");
   const { rows, cases } = differences(...await Promise.all([scoresOf(first), scoresOf(second)]));
   const shown = value => Number.isNaN(value) ? "unscored" : value.toFixed(2);
-  const row = [second, first, 0].find(candidate => candidate < cellLabels.length);
+  // This page has the cases of its own run alone.
+  const row = [second, first].find(candidate => candidate < cellLabels.length);
+  const worse = cases.filter(entry => entry.moved.some(([metric, old, value]) => Number.isNaN(value) || isWorse(metric, value, old))).length;
   const failed = cases.filter(entry => entry.size >= 1000).length;
   return [
     make("h2", { tabindex: -1 }, "Compare any two"),
     make("p", { class: "controls" }, chooser("before", "From", labels, first, value => `changes/${value}/${second}`),
       chooser("now", "To", labels, second, value => `changes/${first}/${value}`)),
     failed && make("p", { class: "note" }, `${failed} cases are unscored that were not. ${data.cells[second]?.why ?? ""}`),
-    make("div", { class: "scroll", tabindex: 0 }, make("table", {},
+    make("div", { class: "scroll", tabindex: 0 }, make("table", { class: "compact" },
       make("thead", {}, make("tr", {}, ["", "From", "To", "Change", "Changed"].map(title => make("th", {}, title)))),
       make("tbody", {}, billRows(piece(`scores-${first}`), piece(`scores-${second}`)), rows))),
-    make("p", {}, `${whole(cases.length)} cases differ.${cases.length > CHANGES_SHOWN ? ` These ${CHANGES_SHOWN} differ most.` : ""}`),
-    ...cases.slice(0, CHANGES_SHOWN).map(({ probe, moved }) => make("a", { class: "card", href: `#case/${row}/${probe}` },
+    make("p", {}, `${whole(cases.length)} cases differ, and ${whole(worse)} got worse.${cases.length > CHANGES_SHOWN ? ` These ${CHANGES_SHOWN} differ most.` : ""}`),
+    ...cases.slice(0, CHANGES_SHOWN).map(({ probe, moved }) => make(...row === undefined ? ["div", { class: "card" }] : ["a", { class: "card", href: `#case/${row}/${probe}` }],
       make("h3", {}, probeName(probe)),
+      row !== undefined && make("small", {}, `Opens it under ${cellLabels[row]}`),
       make("p", {}, moved.map(([metric, old, value]) => [make("span", { class: `chip${isWorse(metric, value, old) ? " lost" : ""}` },
         `${data.labels[metric] ?? metric} ${shown(old)} → ${shown(value)}`), " "])))),
   ];

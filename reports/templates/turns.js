@@ -13,7 +13,7 @@ function chart(series, top, last) {
   const outline = values => `M${series.request[0] - 1},0${values.map((value, n) => `V${-value}H${ends[n] - 1}`).join("")}V0Z`;
   const marks = series.request.map((request, n) => series.breaks[n] ? `M${request - 0.5},${-top * 1.1}v${top * 0.07}` : "").join("");
   return make("div", { class: "chart" },
-    make("small", {}, `${whole(top)} tokens`),
+    make("small", {}, `The top of the chart is ${whole(top)} tokens`),
     make("svg:svg", { viewBox: `0 ${-top * 1.1} ${last} ${top * 1.1}`, preserveAspectRatio: "none", role: "img", "aria-label": "Prompt size by request" },
       make("svg:path", { class: "paid", d: outline(series.tokens) }),
       make("svg:path", { class: "cached", d: outline(series.cached) }),
@@ -26,12 +26,18 @@ function turnsCard(label, series, top, last) {
   const sum = values => values.reduce((a, b) => a + b, 0);
   const cache = data.knowsCache ? `, ${Math.round(100 * sum(series.cached) / sum(series.tokens))}% of its tokens cached, ${whole(sum(series.breaks))} cache breaks` : "";
   const sampled = series.shown < last - series.request[0] ? ` in a sample of ${series.shown} requests` : "";
-  return make("div", { class: "card" }, make("h3", {}, label), make("p", {}, `${dollars(series.cost)}${cache}${sampled}`), chart(series, top, last));
+  return make("div", { class: "card" }, make("h3", {}, label), make("p", {}, `${dollars(series.cost)}, prompts of up to ${whole(series.tokens.reduce((a, b) => Math.max(a, b)))} tokens${cache}${sampled}`), chart(series, top, last));
+}
+
+// A branch, a subagent's run or what follows a compaction is a part of its conversation.
+function stretchName(stretch) {
+  const parts = data.stretches.filter(other => other.of === stretch.of);
+  return parts.length > 1 ? `${stretch.of}, part ${parts.indexOf(stretch) + 1} of ${parts.length}` : stretch.of;
 }
 
 async function turnsView(stretch = data.typical, first = 0, second = data.lead) {
   if (!exists(data.stretches, stretch)) return missing("conversation");
-  if (!exists(data.cells, first) || !exists(data.cells, second)) return missing("cell");
+  if (!exists(data.cells, first) || !exists(data.cells, second)) return missing("setting");
   const stored = piece(`turns-${stretch}`).cells;
   const both = await Promise.all([first, second].map(row => stored[row] && seriesOf(stored[row])));
   const largest = name => Math.max(1, ...both.map(series => series ? series[name].reduce((a, b) => Math.max(a, b)) : 0));
@@ -39,8 +45,8 @@ async function turnsView(stretch = data.typical, first = 0, second = data.lead) 
   return [
     heading("Turn by turn"),
     make("p", { class: "controls" },
-      chooser("conversation", "Conversation", data.stretches.map(each => each.id), stretch, value => `turns/${value}/${first}/${second}`),
-      chooser("first", "Cell", cellLabels, first, value => `turns/${stretch}/${value}/${second}`),
+      chooser("conversation", "Conversation", data.stretches.map(stretchName), stretch, value => `turns/${value}/${first}/${second}`),
+      chooser("first", "Setting", cellLabels, first, value => `turns/${stretch}/${value}/${second}`),
       chooser("second", "Against", cellLabels, second, value => `turns/${stretch}/${first}/${value}`)),
     data.knowsCache
       ? make("p", { class: "controls" }, key("cached", "read from the cache"), key("paid", "paid in full"), key("break", "cache break: the prefix changed, or the cache lapsed"))

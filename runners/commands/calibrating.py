@@ -16,8 +16,8 @@ from prunebench.errors import InputError, Unscored
 from prunebench.scoring.judges import Judge, Score
 from prunebench.scoring.metrics.answers import JUDGED
 from runners.engine import spending
-from runners.engine.bench import Bench
 from runners.engine.options import ModelOptions
+from runners.engine.resources import Resources
 from runners.shell import Config
 
 BATCH, RESAMPLES = 32, 500
@@ -38,18 +38,18 @@ def run(config: Config) -> dict[str, str]:
     if not items:
         raise InputError(f"{options.data} has no labelled answer")
     items = random.Random(0).sample(items, options.limit) if options.limit and options.limit < len(items) else items
-    bench = Bench(options)
-    print(f"Judge: {bench.judge.identity}\nData: {'the held-out half' if held_out else 'all'} of {options.data}")
-    spending.require_prices(bench)
-    if bench.endpoints or options.dry_run:
-        planner = spending.PlannedBench(options)
-        for metric in JUDGED if bench.endpoints else ():
+    resources = Resources(options)
+    print(f"Judge: {resources.judge.identity}\nData: {'the held-out half' if held_out else 'all'} of {options.data}")
+    spending.require_prices(resources)
+    if resources.endpoints or options.dry_run:
+        planner = spending.PlannedResources(options)
+        for metric in JUDGED if resources.endpoints else ():
             getattr(planner.judge, metric)([item.answered for item in items if item.metric == metric])
         print(spending.plan_text(planner), flush=True)
     found = {}
     for metric in () if options.dry_run else JUDGED:
         if chosen := [item for item in items if item.metric == metric]:
-            found[metric] = _agreement(metric, chosen, _judged(bench.judge, metric, chosen))
+            found[metric] = _agreement(metric, chosen, _judged(resources.judge, metric, chosen))
             print(found[metric])
     return found
 

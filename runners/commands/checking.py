@@ -17,13 +17,13 @@ from prunebench.formats.validity import RULES, blame, input_faults
 from prunebench.history import History
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
-from runners.engine.bench import Bench
 from runners.engine.cells import chosen
 from runners.engine.options import Group, ModelOptions
 from runners.engine.progress import report_skipped
+from runners.engine.resources import Resources
 from runners.shell import Config
 from strategies import Models, Request, Strategy
-from strategies.parts.serving import serve
+from strategies.serving.rules import serve
 
 CRASH = "raised"
 EXAMPLES_SHRUNK = 8  # for each rule
@@ -46,7 +46,7 @@ class Checked(NamedTuple):
 
 def run(config: Config) -> Checked:
     options = CheckOptions.of(config, "check")
-    (cell, strategy), models = chosen(options.strategy), Bench(options).models
+    (cell, strategy), models = chosen(options.strategy), Resources(options).models
     strategy.uses(models)
 
     def prune(history: History) -> Pruned:

@@ -11,9 +11,9 @@ from golden_datasets.masking import Masker
 from golden_datasets.readers import golden
 from prunebench.errors import ConfigError, InputError
 from runners.engine import spending
-from runners.engine.bench import Bench
 from runners.engine.options import ModelOptions
 from runners.engine.progress import report_skipped
+from runners.engine.resources import Resources
 from runners.shell import Config
 
 
@@ -37,9 +37,12 @@ def run(config: Config) -> Path | None:
         raise ConfigError("out must name the file to write, ending in .jsonl; give it as out=golden.jsonl")
     if out.exists():
         raise ConfigError(f"{out} exists and may hold your edits; choose another out=FILE, or delete it")
-    bench = Bench(options)
-    drafter, masker = Drafter(options.probes or 4, options.seed, bench.writer if bench.answerer else None), Masker()
-    spending.require_prices(bench)
+    resources = Resources(options)
+    drafter, masker = (
+        Drafter(options.probes or 4, options.seed, resources.writer if resources.answerer else None),
+        Masker(),
+    )
+    spending.require_prices(resources)
     kinds, without = Counter[str](), 0
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_suffix(".partial")
@@ -64,6 +67,6 @@ def run(config: Config) -> Path | None:
     notes = [f"Dropped {count:,} drafts: {reason}." for reason, count in drafter.dropped.items()]
     notes += [f"Left out {without:,} conversations that gave no probe."] * bool(without)
     notes += [f"Masked {len(values):,} distinct {kind} values." for kind, values in masker.seen.items()]
-    notes += [f"Spent {bench.ledger.total}."] * bool(bench.ledger.by_role)
+    notes += [f"Spent {resources.ledger.total}."] * bool(resources.ledger.by_role)
     print("\n".join([*notes, f"The probes are model-labelled, so read them before you rely on them: {out}"]))
     return out

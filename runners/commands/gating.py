@@ -1,100 +1,156 @@
 """Hold one cell against `full`, a baseline file, or both."""
 
+import re
 from pathlib import Path
 
 from prunebench.deciding.baseline import Baseline
-from prunebench.deciding.comparison import Goal, against_baseline, against_full, cost_drift
+from prunebench.deciding.comparison import against_baseline, against_full
+from prunebench.deciding.goal import Goal
 from prunebench.deciding.rule import Rule
 from prunebench.deciding.scores import Scores
+from prunebench.deciding.tally import read_scores
 from prunebench.errors import ConfigError, PrunebenchError
-from prunebench.store import Cell
+from prunebench.store import Cell, RunFolder
 from reports.verdicts import Comparison, GateReport
 from runners.commands.sweeping import reported, require_working_code
+from runners.engine import progress
 from runners.engine.cells import DEFAULT_STRATEGY, chosen, strategy_of
-from runners.engine.options import GateOptions
+from runners.engine.options import GateOptions, Group
 from runners.engine.running import carry_out
-from runners.shell import Config
+from runners.shell import Config, compose
+
+# What a gate can honour with `run=`. The others would take a new run.
+_OF_A_FINISHED_RUN = {
+    *("run", "baseline", "update_baseline", "against", "rule", "strategy", "out", "cache", "include_text", "prices"),
+    *Goal.model_fields,
+}
 
 
 def run(config: Config) -> GateReport | None:
     """None where it only writes a baseline."""
-    options = GateOptions.of(config, "gate")
-    if not options.baseline and (options.update_baseline or options.against in ("baseline", "both")):
-        raise ConfigError("update_baseline and against=baseline need a file; give it as baseline=FILE")
+    options = _validated(config)
     baseline = Baseline.read(Path(options.baseline)) if options.baseline and not options.update_baseline else None
-    folder = Path(options.run) if options.run else _sweep(options, baseline)
-    scores = Scores.read(folder)
-    if not scores.finished:
-        status = scores.manifest["status"]
+    if options.run:
+        folder = Path(options.run)
+        _require_as_run(config, folder)
+        scores = read_scores(folder, config.get("prices"), options.include_text)
+    else:
+        folder = _sweep(options, baseline)
+        scores = read_scores(folder)
+    if not scores.manifest.finished:
+        status = scores.manifest.status
         raise PrunebenchError(f"{folder} is {status}, so it has no verdict; give its command again to finish it")
-    row, goal = _row_of(scores, options), _goal(options, scores)
+    row = _row_of(scores, options)
     require_working_code(scores, [row])
     if options.update_baseline and options.baseline:
         _update(scores, row, Path(options.baseline))
         return None
-    rule: Rule = "point" if options.rule == "point" else "interval"
-    decides = not baseline or options.against in ("full", "both")
-    comparisons = [Comparison("the full history", rule, against_full(scores, row, goal, rule), decides)]
-    if baseline:
-        baseline.require_like(scores.manifest)
-        exact = baseline.deterministic and scores.manifest["deterministic"]
-        rule = "point" if options.rule == "auto" and exact else rule
-        outcome = against_baseline(scores, row, goal, rule, baseline)
-        comparisons.append(
-            Comparison(f"the baseline ({baseline.cell})", rule, outcome, options.against != "full", baseline)
-        )
-    report = GateReport(
-        folder, scores, row, comparisons, options.include_text and scores.manifest["config"]["include_text"]
-    )
+    report = GateReport(folder, scores, row, _comparisons(scores, row, _goal(config, scores), options, baseline))
     report.publish(Path(options.out) if options.run and options.out else folder)
     return report
 
 
+def _validated(config: Config) -> GateOptions:
+    """`prices` and `objective` are unset in the gate's config, so that a finished run keeps its own."""
+    if several := sorted(config.keys() & {"strategies", "grid", "search"}):
+        raise ConfigError(f"the gate takes one setting, as strategy=NAME; {several[0]}= is for the sweep")
+    prices = config.get("prices") or {}
+    is_whole_list = {"model", "as_of"} <= prices.keys()
+    usual = {"prices": prices if is_whole_list else {"preset": "auto", **prices}}
+    options = GateOptions.of(config | usual | {"objective": config["objective"] or "cost"}, "gate")
+    if not options.baseline and (options.update_baseline or options.against in ("baseline", "both")):
+        raise ConfigError("update_baseline and against=baseline need a file; give it as baseline=FILE")
+    return options
+
+
+def _require_as_run(config: Config, folder: Path) -> None:
+    usual, own = compose("gate"), RunFolder(folder).manifest().config
+    for name in sorted(config.keys() - _OF_A_FINISHED_RUN):
+        given = config[name]
+        is_the_runs = given == own.get(name) or (name == "data" and str(given).removeprefix("bundled:") == own[name])
+        if given != usual.get(name) and not is_the_runs:
+            raise ConfigError(f"{name}= cannot change a finished run; drop it, or drop run= to run the gate afresh")
+
+
 def _sweep(options: GateOptions, baseline: Baseline | None) -> Path:
-    options = options.model_copy(update={"strategy": options.strategy or {"name": DEFAULT_STRATEGY}})
-    if not (folder := carry_out(options, baseline)):
-        raise PrunebenchError("a dry run gives no verdict; drop dry_run=true to run the gate")
-    return reported(folder, quiet=True).path
+    update = {"strategy": options.strategy or {"name": DEFAULT_STRATEGY}}
+    if baseline:
+        update |= _local_models_of(baseline, options)
+    with progress.shown() as bar:
+        if not (folder := carry_out(options.model_copy(update=update), bar, baseline)):
+            raise PrunebenchError("a dry run gives no verdict; drop dry_run=true to run the gate")
+        reported(folder, bar)
+    return folder
 
 
-def _goal(options: GateOptions, scores: Scores) -> Goal:
+def _local_models_of(baseline: Baseline, options: GateOptions) -> dict[str, Group]:
+    """Unless told otherwise, local models run as they did for the baseline, whatever today's defaults are."""
+    found = {}
+    for role in ("answerer", "judge"):
+        identity, given = baseline.made_from.get(role, ""), getattr(options, role)
+        if given["name"] != "local" or not identity.startswith("local"):
+            continue
+        then: Group = {"precision": "int8" if " in int8" in identity else "float32"}
+        if role == "answerer":
+            shortlist = re.match(r"local: (\d+) passages", identity)
+            then["shortlist"] = int(shortlist[1]) if shortlist else None
+        found[role] = then | given
+    return found
+
+
+def _goal(config: Config, scores: Scores) -> Goal:
     """A finished run keeps its own limit and objective, unless others are given."""
-    own = scores.manifest["config"]
-    objective = own["objective"] if options.objective == "cost" else options.objective
-    goal = Goal(
-        tolerance=options.tolerance, objective=objective, context_limit=options.context_limit or own["context_limit"]
-    )
+    terms = {name: config[name] or scores.manifest.config[name] for name in ("objective", "context_limit")}
+    goal = Goal.of({"tolerance": config["tolerance"], **terms}, "gate")
     goal.require_known(scores.about)
     return goal
 
 
+def _comparisons(
+    scores: Scores, row: int, goal: Goal, options: GateOptions, baseline: Baseline | None
+) -> list[Comparison]:
+    rule: Rule = "point" if options.rule == "point" else "interval"
+    decides = not baseline or options.against in ("full", "both")
+    with_full = Comparison("the full history", rule, against_full(scores, row, goal, rule), decides)
+    if not baseline:
+        return [with_full]
+    baseline.require_like(scores.manifest)
+    if options.rule == "auto" and baseline.deterministic and scores.manifest.deterministic:
+        rule = "point"
+    outcome = against_baseline(scores, row, goal, rule, baseline)
+    return [
+        with_full,
+        Comparison(f"the baseline ({baseline.cell})", rule, outcome, options.against != "full", baseline),
+    ]
+
+
 def _row_of(scores: Scores, options: GateOptions) -> int:
-    """The cell with the settings that were given and every other at its default, or else the only one that has them."""
-
-    def settings(cell: Cell) -> object:
-        return (
-            cell.label
-            if cell.function or "function" in str(cell.params)
-            else (cell.strategy, strategy_of(cell).model_dump())
-        )
-
-    rows = [row for row, cell in enumerate(scores.cells) if cell.strategy != "full"] or [0]
     if options.strategy or not options.run:
-        wanted = chosen(options.strategy).cell
-        rows = [row for row, cell in enumerate(scores.cells) if cell.strategy == wanted.strategy]
-        exact = [row for row in rows if settings(scores.cells[row]) == settings(wanted)]
-        rows = exact[:1] or [
-            r for r in rows if all(scores.cells[r].params.get(k, ...) == v for k, v in wanted.params.items())
-        ]
+        rows = _rows_like(chosen(options.strategy).cell, scores.cells)
+    else:
+        rows = [row for row, cell in enumerate(scores.cells) if cell.strategy != "full"] or [0]
     if len(rows) != 1:
         cells = "\n  ".join(cell.label for cell in scores.cells)
         raise ConfigError(f"strategy= and its parameters must name one cell of {options.run}, which has:\n  {cells}")
     return rows[0]
 
 
+def _rows_like(wanted: Cell, cells: list[Cell]) -> list[int]:
+    """The cell with the parameters that were given and every other at its default, or else all that have them."""
+    rows = [row for row, cell in enumerate(cells) if cell.strategy == wanted.strategy]
+    if exact := [row for row in rows if _all_parameters(cells[row]) == _all_parameters(wanted)]:
+        return exact[:1]
+    return [row for row in rows if cells[row].params | wanted.params == cells[row].params]
+
+
+def _all_parameters(cell: Cell) -> Group:
+    runs_users_code = cell.function or "function" in str(cell.params)  # which need not be here to import
+    return cell.params if runs_users_code else strategy_of(cell).model_dump()
+
+
 def _update(scores: Scores, row: int, path: Path) -> None:
-    baseline = Baseline.of(scores, row, 1 + cost_drift(scores, row).mean)
-    if scores.counts["invalid"][row].any():
+    baseline = Baseline.of(scores, row)
+    if scores.counts.invalid[row].any():
         raise PrunebenchError(
             f"{baseline.cell} gives invalid histories, so it is no baseline; `prunebench check` shows them"
         )

@@ -6,13 +6,14 @@ from typing import Any
 from golden_datasets import Source
 from prunebench.errors import BudgetError, ConfigError, InputError, Unscored
 from prunebench.formats.validity import blame
-from runners.engine.bench import Bench
 from runners.engine.cells import chosen
 from runners.engine.options import Group, ModelOptions
 from runners.engine.progress import report_skipped, say
+from runners.engine.resources import Resources
+from runners.engine.settings import shared_setting
 from runners.shell import Config
 from strategies import Request
-from strategies.parts.serving import serve
+from strategies.serving.rules import serve
 
 
 class PruneOptions(ModelOptions, Source):
@@ -23,20 +24,20 @@ class PruneOptions(ModelOptions, Source):
 
 def run(config: Config) -> list[Any]:
     options = PruneOptions.of(config, "prune")
-    strategy, models = chosen(options.strategy).strategy, Bench(options).models
+    resources = Resources(options)
+    strategy, models = chosen(options.strategy).strategy, resources.models
     if strategy.name == "oracle":
         raise ConfigError("oracle needs a probe's evidence, so it runs in a sweep alone")
     strategy.uses(models)
     survey, printed = options.survey(), []
     report_skipped(survey.skipped)
+    setting = shared_setting(resources, survey)
     for conversation in options.conversations():
         if options.conversation in (None, conversation.id):
             history = conversation.history
+            shown = history if setting.times else history.without_times()
             try:
-                pruned = serve(
-                    strategy,
-                    Request(history, options.query or history.query, models, frozenset(options.rules), options.clip),
-                )
+                pruned = serve(strategy, Request.under(setting, shown, models, options.query or None))
             except (BudgetError, Unscored) as error:
                 raise InputError(f"{options.name}, conversation {conversation.id}: {error}") from None
             for faults, whose in zip(blame(pruned), ("the pruner's", "the input's"), strict=True):

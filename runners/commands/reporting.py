@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from prunebench.deciding.comparison import Goal
-from prunebench.settings import Settings
+from prunebench.deciding.goal import Goal
+from prunebench.validation import Validated
 from reports import publish
 from reports.run import Run
 from runners.shell import Config
 
 
-class ReportOptions(Settings):
+class ReportOptions(Validated):
     run: Path
     against: Path | None
     out: Path | None
@@ -25,5 +25,5 @@ class ReportOptions(Settings):
 def run(config: Config) -> Run:
     options = ReportOptions.of(config, "report")
     terms = options.model_dump(include=set(Goal.model_fields), exclude_none=True)
-    summary = publish(options.run, options.out, options.against, options.include_text, terms, prices=options.prices)
-    return Run(options.run, summary, options.out)
+    advice = publish(options.run, options.out, options.against, options.include_text, terms, prices=options.prices)
+    return Run(options.run, advice, options.out)

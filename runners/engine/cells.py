@@ -3,7 +3,7 @@
 import inspect
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -17,9 +17,10 @@ from strategies.parts.base import as_step, strategy_class
 
 DEFAULT_STRATEGY = "hybrid"
 MAX_CELLS = 2000
+Grid = dict[str, Group | list[Group] | None]  # for each strategy, the axes to cross, or several sets of them
 
 
-class Entrant(NamedTuple):
+class RunnableCell(NamedTuple):
     cell: Cell
     strategy: Strategy
 
@@ -28,47 +29,65 @@ def strategy_of(cell: Cell) -> Strategy:
     return create(cell.strategy, **cell.params)
 
 
-def entrant(name: str, params: Mapping[str, Any]) -> Entrant:
+def runnable(name: str, params: Mapping[str, Any]) -> RunnableCell:
     strategy = create(name, **params)
     stored = strategy.model_dump(mode="json", fallback=name_of)
     if callable(function := params.get("function")):
         if name_of(function) in names():
             raise ConfigError(f"a strategy is already called {name_of(function)}; rename your function")
-        return Entrant(Cell(name_of(function), stored["kwargs"], function=True), strategy)
-    return Entrant(Cell(name, {key: stored[key] for key in params}, strategy.control), strategy)
+        return RunnableCell(Cell(name_of(function), stored["kwargs"], function=True), strategy)
+    return RunnableCell(Cell(name, {key: stored[key] for key in params}, strategy.control), strategy)
 
 
-def chosen(group: Group | None) -> Entrant:
+def chosen(group: Group | None) -> RunnableCell:
     """The cell that `strategy=` and its overrides name."""
     params = dict(group or {})
-    return entrant(params.pop("name", DEFAULT_STRATEGY), params)
+    return runnable(params.pop("name", DEFAULT_STRATEGY), params)
 
 
-def expand(options: RunOptions, grid: Mapping[str, Group | None]) -> list[Entrant]:
+def expand(options: RunOptions, grid: Grid) -> list[RunnableCell]:
     """`full` comes first. `strategy=` alone gives one cell; beside `strategies=`, it fixes parameters of its own."""
-    found = [entrant("full", {}), *(entrant("full", {"repeat": n + 1}) for n in range(options.repeats))]
+    found = [runnable("full", {}), *(runnable("full", {"repeat": n + 1}) for n in range(options.repeats))]
     if options.strategy and options.strategies is None:
+        _require_used(options.own_axes, [])
         return _distinct([*found, chosen(options.strategy)])
-    listed = [options.strategies] if isinstance(options.strategies, str) else options.strategies
-    steps = [as_step(given) for given in (grid if listed is None else listed)]
-    if options.strategy:
-        fixed = {"name": DEFAULT_STRATEGY, **options.strategy}
-        steps = [fixed if step == {"name": fixed["name"]} else step for step in [*steps, fixed]]
-    functions = {name_of(step["function"]) for step in steps if callable(step.get("function"))}
-    for name in grid.keys() - functions:
+    steps = _listed_steps(options, grid)
+    _require_used(options.own_axes, [_name_of_step(step) for step in steps])
+    for name in grid.keys() - {_name_of_step(step) for step in steps}:
         strategy_class(name)
     for step in steps:
-        if callable(function := step.get("function")):
-            step = {"kwargs": grid.get(name_of(function)) or {}, **step}
-        else:
-            step = {**(grid.get(step["name"]) or {}), **step}
-        found += map(chosen, _crossed(step))
+        given = grid.get(_name_of_step(step)) or {}
+        for axes in given if isinstance(given, list) else [given]:
+            if callable(step.get("function")):
+                whole = {**step, "kwargs": {**axes, **step.get("kwargs", {})}}
+            else:
+                whole = {**axes, **step}
+            found += map(chosen, _crossed(whole))
     return _distinct(found)
 
 
-def _distinct(entrants: list[Entrant]) -> list[Entrant]:
-    by_label: dict[str, Entrant] = {}
-    for each in entrants:
+def _listed_steps(options: RunOptions, grid: Grid) -> list[Group]:
+    listed = [options.strategies] if isinstance(options.strategies, str) else options.strategies
+    steps = [as_step(given) for given in (grid if listed is None else listed)]
+    if not options.strategy:
+        return steps
+    fixed = {"name": DEFAULT_STRATEGY, **options.strategy}
+    return [fixed if step == {"name": fixed["name"]} else step for step in [*steps, fixed]]
+
+
+def _name_of_step(step: Group) -> str:
+    return name_of(step["function"]) if callable(step.get("function")) else str(step["name"])
+
+
+def _require_used(axes: Collection[str], running: Collection[str]) -> None:
+    if unused := sorted(set(axes) - set(running)):
+        strategy_class(unused[0])
+        raise ConfigError(f"grid.{unused[0]} would not be used; add {unused[0]} to strategies=[…], or drop its axes")
+
+
+def _distinct(cells: list[RunnableCell]) -> list[RunnableCell]:
+    by_label: dict[str, RunnableCell] = {}
+    for each in cells:
         first = by_label.setdefault(each.cell.label, each)
         if getattr(first.strategy, "function", None) != getattr(each.strategy, "function", None):
             raise ConfigError(f"two functions are called {each.cell.strategy}; give each a name of its own")
@@ -77,26 +96,29 @@ def _distinct(entrants: list[Entrant]) -> list[Entrant]:
 
 def _crossed(step: Group) -> list[Group]:
     """Every setting of a strategy whose parameters may be axes, as may those of its steps and its function."""
-    name, fields = step["name"], strategy_class(step["name"]).model_fields
-    axes: dict[str, list[Any]] = {}
-    for key, value in step.items():
-        if key == "steps" and isinstance(value, list | tuple) and value:
-            chains = value if isinstance(value[0], list) else [value]
-            axes[key] = [
-                list(steps) for chain in chains for steps in itertools.product(*(_crossed(as_step(s)) for s in chain))
-            ]
-        elif key == "kwargs" and isinstance(value, dict) and "function" in step:
-            function = import_function(step["function"])
-            axes[key] = _product(name, {k: [v] if _takes_list(function, k) else _listed(v) for k, v in value.items()})
-        else:
-            is_axis = key in fields and isinstance(value, list) and not _accepts(fields[key].annotation, value)
-            axes[key] = value if is_axis else [value]
-    return _product(name, axes)
+    return _product(step["name"], {key: _values_of(step, key) for key in step})
+
+
+def _values_of(step: Group, key: str) -> list[Any]:
+    value, fields = step[key], strategy_class(step["name"]).model_fields
+    if key == "steps" and isinstance(value, list | tuple) and value:
+        chains = value if isinstance(value[0], list) else [value]
+        return [steps for chain in chains for steps in _crossed_chain(chain)]
+    if key == "kwargs" and isinstance(value, dict) and "function" in step:
+        function = import_function(step["function"])
+        axes = {name: [given] if _takes_list(function, name) else _listed(given) for name, given in value.items()}
+        return _product(step["name"], axes)
+    is_axis = key in fields and isinstance(value, list) and not _accepts(fields[key].annotation, value)
+    return list(value) if is_axis else [value]
+
+
+def _crossed_chain(chain: Sequence[Any]) -> list[list[Group]]:
+    return [list(steps) for steps in itertools.product(*(_crossed(as_step(step)) for step in chain))]
 
 
 def _product(name: str, axes: dict[str, list[Any]]) -> list[Group]:
-    for key in (key for key, values in axes.items() if not values):
-        raise ConfigError(f"grid.{name}.{key} is empty; give it at least one value")
+    if empty := [key for key, values in axes.items() if not values]:
+        raise ConfigError(f"grid.{name}.{empty[0]} is empty; give it at least one value")
     if math.prod(map(len, axes.values())) > MAX_CELLS:
         raise ConfigError(f"grid.{name} has more than the limit of {MAX_CELLS} cells; give its axes fewer values")
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
@@ -126,16 +148,18 @@ def _takes_list(function: Any, name: str) -> bool:
     return is_annotated or isinstance(parameter.default, list | tuple | set | frozenset)
 
 
-def neighbours(best: Entrant, grid: Sequence[Entrant]) -> list[Entrant]:
+def neighbours(best: RunnableCell, grid: Sequence[RunnableCell]) -> list[RunnableCell]:
     """On each numeric axis, the settings halfway to the next one on either side."""
-    name, params, found = best.cell.strategy, best.cell.params, []
+    if best.cell.function:
+        return []
+    name, params = best.cell.strategy, best.cell.params
+    siblings = [each.cell.params for each in grid if each.cell.strategy == name]
+    found = []
     for key, value in params.items():
-        line: list[Any] = [
-            e.cell.params.get(key) for e in grid if e.cell.strategy == name and e.cell.params | {key: value} == params
-        ]
-        numbers = sorted(other for other in line if type(other) in (int, float)) if type(value) in (int, float) else []
-        for low, high in itertools.pairwise(numbers):
-            if value in (low, high) and not best.cell.function:
-                middle = (low + high) // 2 if isinstance(low + high, int) else round((low + high) / 2, 3)
-                found += [entrant(name, params | {key: middle})] if low < middle < high else []
+        line = [other.get(key) for other in siblings if other | {key: value} == params]
+        numbers: list[Any] = [other for other in line if type(other) in (int, float)]
+        for low, high in itertools.pairwise(sorted(numbers)):
+            middle = (low + high) // 2 if isinstance(low + high, int) else round((low + high) / 2, 3)
+            if value in (low, high) and low < middle < high:
+                found.append(runnable(name, params | {key: middle}))
     return found

@@ -13,16 +13,17 @@ from pydantic import Field
 from prunebench.errors import PrunebenchError, require
 from prunebench.history.conversations import Conversation
 from prunebench.models import hub
-from prunebench.settings import Settings
 from prunebench.store import Result
-from runners.engine.bench import Bench
+from prunebench.validation import Validated
+from runners.engine.job import Job
 from runners.engine.options import RunOptions
-from runners.engine.replay import Job, replay
+from runners.engine.replay import replay
+from runners.engine.resources import Resources
 
 QUEUED_PER_WORKER = 3
 
 
-class Cluster(Settings):
+class Cluster(Validated):
     name: Literal["none", "local"]
     address: str | None = None
     workers: int = Field(2, ge=1)
@@ -69,9 +70,9 @@ class Cluster(Settings):
 
 
 @lru_cache(maxsize=1)
-def _set_up(work: bytes) -> tuple[Job, RunOptions, Bench]:
+def _set_up(work: bytes) -> tuple[Job, Resources]:
     options, job, run_id = pickle.loads(work)
-    return job, options, Bench(options, run_id)
+    return job, Resources(options, run_id)
 
 
 def _replay(work: bytes, conversation: bytes) -> Result:

@@ -10,15 +10,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-import prunebench
-import strategies
 from prunebench.errors import ConfigError, InputError
 from prunebench.imports import import_function
 from prunebench.models.cache import key_of
-from prunebench.store import MANIFEST, Json, RunFolder
-from runners.engine.bench import Bench
-from runners.engine.cells import Entrant
+from prunebench.store import MANIFEST, Json, Manifest, RunFolder
+from runners.engine import code
+from runners.engine.cells import RunnableCell
 from runners.engine.manifest import ROLES
+from runners.engine.resources import Resources
 
 RUNS = Path("runs")
 LOCK = ".lock"
@@ -26,22 +25,20 @@ LOCK = ".lock"
 _FREE = {"max_spend", "out", "cluster", "cache", "dry_run", "concurrency", "timeout", "retries", "api_key_env"}
 
 
-def fingerprint(entrants: Sequence[Entrant], bench: Bench, manifest: Json) -> str:
-    """Equal for two runs whose cases may be mixed. The pruners' source and prompts are part of it."""
-    settings = {
-        name: {k: v for k, v in value.items() if k not in _FREE} if name in ROLES else value
-        for name, value in manifest["config"].items()
-        if name not in _FREE
-    }
-    parts = [part for entrant in entrants for part in entrant.strategy.parts]
-    named = [*(getattr(part, "function", None) for part in parts), bench.options.answerer.get("function")]
-    own = [*map(import_function, filter(None, named)), *(getattr(m, "function", type(m)) for m in bench.metrics)]
-    files = [file for folder in strategies.__path__ for file in sorted(Path(folder).rglob("*.py"))]
-    files += [Path(prompt) for part in parts if (prompt := getattr(part, "prompt", None))]
-    source = [*(file.read_bytes().hex() for file in files), *map(_source, own)]
-    return key_of(
-        settings, manifest["data"]["hash"], manifest["models"], manifest["endpoints"], source, prunebench.__version__
-    ).hex()
+def fingerprint(cells: Sequence[RunnableCell], resources: Resources, manifest: Manifest) -> str:
+    """Equal for two runs whose cases may be mixed, so long as the modules that they load are the same too."""
+    settings = _binding(manifest.config)
+    settings |= {role: _binding(settings[role]) for role in ROLES}
+    parts = [part for each in cells for part in each.strategy.parts]
+    named = [*(getattr(part, "function", None) for part in parts), resources.options.answerer.get("function")]
+    own = [*map(import_function, filter(None, named)), *(getattr(m, "function", type(m)) for m in resources.metrics)]
+    prompts = [Path(prompt).read_text("utf-8") for part in parts if (prompt := getattr(part, "prompt", None))]
+    models = manifest.models.model_dump(), manifest.endpoints
+    return key_of(settings, manifest.data.hash, models, prompts, [*map(_source, own)], code.installed()).hex()
+
+
+def _binding(settings: Json) -> Json:
+    return {name: value for name, value in settings.items() if name not in _FREE}
 
 
 def _source(function: Any) -> str:
@@ -72,10 +69,12 @@ def unfinished(out: str | None, mark: str) -> Path | None:
 
 def _resumes(path: Path, mark: str) -> bool:
     try:
-        manifest = RunFolder(path).manifest()
-        if manifest["fingerprint"] != mark:
+        if RunFolder(path).stored_manifest().get("fingerprint") != mark:
             return False
-        if manifest["status"] == "finished" and (path / "report.html").exists() and RunFolder(path).is_whole():
+        manifest = RunFolder(path).manifest()
+        if not code.is_unchanged(manifest.code):
+            return False
+        if manifest.finished and (path / "report.html").exists() and RunFolder(path).is_whole():
             return False
         with FileLock(path / LOCK, timeout=0):
             return True

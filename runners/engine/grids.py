@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import yaml
 
+from prunebench.billing.sizes import Sizes
 from prunebench.history.conversations import Conversation
 from prunebench.history.tokens import Tokenizer
-from prunebench.store import Cell
+from runners.engine.cells import Grid
 from runners.engine.options import Group, RunOptions
 from runners.shell import CONF
 
-Grid = dict[str, Group | None]
 LADDER = [step * 10**power for power in range(2, 7) for step in (1, 1.5, 2, 3, 4, 6, 8)]
-PROFILED_TOKENS = 20_000_000
+CONVERSATIONS_PROFILED = 200
 LONG_LOOP = 10  # requests for each user message, on average
 
 
@@ -29,16 +29,15 @@ class Profile:
 
     @classmethod
     def of(cls, conversations: Iterable[Conversation], tokenizer: Tokenizer) -> "Profile":
-        profile, seen = cls(), 0
+        profile = cls()
         for conversation in conversations:
-            seen += profile._add(conversation, tokenizer)
-            if seen > PROFILED_TOKENS:
-                break
+            profile._add(conversation, tokenizer)
         return profile
 
-    def _add(self, conversation: Conversation, tokenizer: Tokenizer) -> int:
+    def _add(self, conversation: Conversation, tokenizer: Tokenizer) -> None:
         history = conversation.history
         sizes, envelope = tokenizer.of_messages(history), tokenizer.of_envelope(history)
+        envelope += Sizes(conversation, sizes, envelope).unlogged_in_our_tokens
         positions = [step.position for step in conversation.steps] + [probe.position for probe in conversation.probes]
         last = np.array(positions, dtype=np.int64) - 1
         self.prompts += (envelope + np.cumsum(sizes))[last].tolist()
@@ -50,7 +49,6 @@ class Profile:
         self.most_turns = max(self.most_turns, int(history.has("user").sum()))
         self.requests += len(conversation.steps)
         self.has_tools |= bool(history.has("tool").any())
-        return int(sizes.sum())
 
     def budgets(self, shares: Iterable[float], limit: int | None) -> list[int]:
         """Round sizes near these shares of a large prompt, with room beside what must stay."""
@@ -59,78 +57,63 @@ class Profile:
         return sorted({int(min(allowed, key=lambda size: abs(np.log(size / (share * large))))) for share in shares})
 
 
-def grid_for(options: RunOptions, tokenizer: Tokenizer) -> tuple[Grid, list[str]]:
+def grid_for(options: RunOptions, tokenizer: Tokenizer, profiled: Iterable[Conversation]) -> tuple[Grid, list[str]]:
     """The grid, and a line for each strategy that was left out. Axes that the user gives are never changed."""
-    given: Grid = {name: axes for name, axes in options.grid.items() if name != "auto"}  # type: ignore[misc]
+    given = {name: axes or {} for name, axes in options.grid.items() if axes is not True and name != "auto"}
     if not options.grid.get("auto") or (options.strategy and options.strategies is None):
-        return given, []
-    profile = Profile.of(options.conversations(), tokenizer)
-    if options.names_cells:
-        grid, notes = _usual(profile, options.context_limit), list[str]()
-    else:
-        grid, notes = _fitted(profile, options)
-    return grid | {name: {**(grid.get(name) or {}), **(axes or {})} for name, axes in given.items()}, notes
+        return {**given}, []
+    profile = Profile.of(profiled, tokenizer)
+    if not options.names_cells:
+        return _without_misfits(_fitted(profile, options.context_limit), profile, options)
+    usual = _usual(profile, options.context_limit)
+    return {**usual, **{name: usual.get(name, {}) | axes for name, axes in given.items()}}, []
 
 
-def _usual(profile: Profile, limit: int | None) -> Grid:
+def _usual(profile: Profile, limit: int | None) -> dict[str, Group]:
     """`grid=default`, with larger budgets where its own are far too small to matter."""
-    grid: Grid = yaml.safe_load((CONF / "grid/default.yaml").read_text("utf-8"))
+    grid: dict[str, Group] = yaml.safe_load((CONF / "grid/default.yaml").read_text("utf-8"))
     if np.median(profile.prompts) > 25_000:
         for name in ("fifo", "stepped_fifo", "hybrid", "rir", "random", "llm_prompt"):
-            shares = (0.25, 0.5, 0.75) if "max_tokens" in (grid[name] or {}) else (0.5,)
-            grid[name] = {**(grid[name] or {}), "max_tokens": profile.budgets(shares, limit)}
+            shares = (0.25, 0.5, 0.75) if "max_tokens" in grid[name] else (0.5,)
+            grid[name]["max_tokens"] = profile.budgets(shares, limit)
     return grid
 
 
-def _fitted(profile: Profile, options: RunOptions) -> tuple[Grid, list[str]]:
+def _fitted(profile: Profile, limit: int | None) -> Grid:
     def budgets(*shares: float) -> list[int]:
-        return profile.budgets(shares, options.context_limit)
+        return profile.budgets(shares, limit)
 
-    capped = {"max_tokens": budgets(0.8)} if options.context_limit else {}
-    grid: Grid = {
-        "working_set": {"aggressiveness": [0.25, 0.5, 0.75, 1.0], **capped},
+    capped = {"max_tokens": budgets(0.8)} if limit else {}
+    batch = int(np.quantile(profile.prompts, 0.9)) // 5000 * 1000 or 500
+    return {
+        "working_set": {"aggressiveness": [0.0, 0.25, 0.5, 0.75, 1.0], **capped},
         "stepped_fifo": {"max_tokens": budgets(0.35, 0.55, 0.8)},
-        "mask_tool_results": {
-            "keep_last": [3, 10],
-            "batch_tokens": [0, int(np.quantile(profile.prompts, 0.9)) // 5000 * 1000 or 500],
-        },
-        "fifo": {"max_tokens": budgets(0.25, 0.6)},
-        "sliding_window": {"turns": [turns for turns in (2, 5, 10, 20) if turns < profile.most_turns]},
-        "top_k": {"top_k": [3, 10, 20], "threshold": [None, 0.3, 0.5]},
-        "rir": {"threshold": [0.1, 0.3, 0.5, 0.65], "max_tokens": budgets(0.25)},
+        "mask_tool_results": {"keep_last": [3, 10], "batch_tokens": [0, batch]},
+        "fifo": {"max_tokens": budgets(0.1, 0.25, 0.45, 0.7)},
+        "sliding_window": {"turns": [turns for turns in (2, 5, 10, 20, 40) if turns < profile.most_turns]},
+        "top_k": [{"top_k": [1, 2, 3, 5, 10, 20]}, {"top_k": 10, "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}],
+        "rir": {"threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.65], "max_tokens": budgets(0.5)},
         "hybrid": {"max_tokens": budgets(0.05, 0.12, 0.25)},
-        "llm_prompt": {"max_turns": [2, 3], "shortlist": 3, "max_tokens": budgets(0.5)},
+        "llm_prompt": {"max_turns": [1, 2, 3], "shortlist": 3, "max_tokens": budgets(0.5)},
         "empty": {},
         "random": {"max_tokens": budgets(0.25)},
         "oracle": {},
     }
-    in_long_loops = profile.requests > LONG_LOOP * profile.turns
-    reasons = {
-        "the logs have no tool results": [] if profile.has_tools else ["mask_tool_results"],
-        "they choose among turns, and the runs have few, each a long tool loop": (
-            ["sliding_window", "top_k", "rir", "hybrid", "llm_prompt"] if in_long_loops else []
-        ),
-        "no conversation has over two turns": ["sliding_window", "top_k", "llm_prompt"]
-        if profile.most_turns <= 2
-        else [],
-        "answerer=none runs no language model": (
-            ["llm_prompt"] if options.answerer["name"] == "none" and options.pruner["name"] == "local" else []
-        ),
-    }
+
+
+def _without_misfits(grid: Grid, profile: Profile, options: RunOptions) -> tuple[Grid, list[str]]:
+    misfits: dict[str, list[str]] = {}  # by the reason
+    if not profile.has_tools:
+        misfits["the logs have no tool results"] = ["mask_tool_results"]
+    if profile.requests > LONG_LOOP * profile.turns:
+        reason = "they choose among turns, and the runs have few, each a long tool loop"
+        misfits[reason] = ["sliding_window", "top_k", "rir", "hybrid", "llm_prompt"]
+    if profile.most_turns <= 2:
+        misfits["no conversation has over two turns"] = ["sliding_window", "top_k", "llm_prompt"]
+    if options.answerer["name"] == "none" and options.pruner["name"] == "local":
+        misfits["answerer=none runs no language model"] = ["llm_prompt"]
     notes = []
-    for reason, names in reasons.items():
+    for reason, names in misfits.items():
         if gone := [name for name in names if grid.pop(name, None) is not None]:
             notes.append(f"Left out {', '.join(gone)}: {reason}. Name one in strategies= to run it.")
     return grid, notes
-
-
-def curve_rows(cells: list[Cell]) -> list[int]:
-    """The cells that draw the scores against threshold and top_k, and one of each other strategy."""
-    last_of = {cell.strategy: row for row, cell in enumerate(cells) if cell.strategy not in ("full", "oracle")}
-    return [
-        row
-        for row, cell in enumerate(cells)
-        if cell.strategy == "rir"
-        or (cell.strategy == "top_k" and (cell.params.get("threshold") is None or cell.params.get("top_k") == 10))
-        or (cell.strategy != "top_k" and row == last_of.get(cell.strategy))
-    ]

@@ -2,18 +2,20 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
-from importlib import metadata
 
-from golden_datasets.source import Survey
+from golden_datasets.survey import Survey
+from prunebench.deciding import choice
 from prunebench.imports import name_of
 from prunebench.models.connection import without_secrets
 from prunebench.scoring.metrics import Described, bundled
-from prunebench.store import Json
-from runners.engine.bench import Bench
-from runners.engine.cells import Entrant
+from prunebench.store import DataRead, Json, Manifest, ModelNames
+from prunebench.store.privacy import without_quotes
+from runners.engine import code
+from runners.engine.cells import RunnableCell
 from runners.engine.options import RunOptions
+from runners.engine.resources import Resources
+from runners.engine.settings import shared_setting
 
 ROLES = ("endpoint", "answerer", "judge", "embedder", "pruner", "summariser")
 PACKAGES = (
@@ -22,32 +24,47 @@ PACKAGES = (
 )
 
 
-def manifest_of(options: RunOptions, entrants: Sequence[Entrant], bench: Bench, survey: Survey) -> Json:
+def manifest_of(options: RunOptions, cells: Sequence[RunnableCell], resources: Resources, survey: Survey) -> Manifest:
     """Asking a model for its identity proves that it can be had, so a missing one stops the run here."""
-    installed = {package.name.lower().replace("_", "-"): package for package in metadata.distributions()}
-    answerer, judge, pruners = bench.answerer, bench.judge_if_needed, bench.models_of(e.strategy for e in entrants)
-    bench.tokenizer.count("")
-    config = json.loads(json.dumps({**dict(options), "data": options.name}, default=name_of))
-    config |= {role: without_secrets(config[role]) for role in ROLES}
-    own_metrics = [metric for metric in bench.metrics if metric.name not in bundled()]
-    return {
-        "status": "unfinished",
-        "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "config": config,
-        "data": {"name": options.name, **{name: value for name, value in vars(survey).items() if name != "ids"}},
-        "cells": [asdict(entrant.cell) for entrant in entrants],
-        "metrics": [{name: getattr(metric, name) for name in Described.FIELDS} for metric in own_metrics],
-        "prices": {model: bench.prices.of(model).model_dump(mode="json") for model in survey.models},
-        "models": {
-            "answerer": answerer.identity if answerer else "none",
-            "judge": judge.identity if judge else "none",
-            "tokenizer": bench.tokenizer.name,
-            "pruners": [model.identity for model in pruners],
-        },
-        "endpoints": {
-            role: endpoint.described for role, endpoint in bench.endpoints.items() if role in ("answerer", "judge")
-        },
-        "deterministic": all(role.deterministic for role in (answerer, judge) if role)
-        and not any(model.remote for model in pruners),
-        "packages": {name: installed[name].version for name in PACKAGES if name in installed},
-    }
+    answerer, judge = resources.answerer, resources.judge_if_needed
+    pruners = resources.models_of(each.strategy for each in cells)
+    resources.tokenizer.count("")
+    own_metrics = [metric for metric in resources.metrics if metric.name not in bundled()]
+    answering = {role: endpoint for role, endpoint in resources.endpoints.items() if role in ("answerer", "judge")}
+    return Manifest(
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        config=_config(options),
+        data=_data_read(options, survey),
+        setting=shared_setting(resources, survey),
+        cells=[each.cell for each in cells],
+        phrases={cell.strategy: strategy.does for cell, strategy in cells if not cell.function},
+        choosing=choice.choosing(survey.digests, options.seed),
+        metrics=[{name: getattr(metric, name) for name in Described.FIELDS} for metric in own_metrics],
+        metric_versions={metric.name: metric.version for metric in resources.metrics if metric.version > 1},
+        prices={tariff: resources.prices.of(tariff).model_dump(mode="json") for tariff in survey.tariffs},
+        models=ModelNames(
+            answerer=answerer.identity if answerer else "none",
+            judge=judge.identity if judge else "none",
+            tokenizer=resources.tokenizer.name,
+            pruners=[model.identity for model in pruners],
+        ),
+        endpoints={role: endpoint.described for role, endpoint in answering.items()},
+        deterministic=_is_deterministic(resources) and not any(model.remote for model in pruners),
+        packages={name: version for name, version in code.installed().items() if name in PACKAGES},
+    )
+
+
+def _is_deterministic(resources: Resources) -> bool:
+    return all(role.deterministic for role in (resources.answerer, resources.judge_if_needed) if role)
+
+
+def _config(options: RunOptions) -> Json:
+    config: Json = json.loads(json.dumps({**dict(options), "data": options.name}, default=name_of))
+    return config | {role: without_secrets(config[role]) for role in ROLES}
+
+
+def _data_read(options: RunOptions, survey: Survey) -> DataRead:
+    found = {name: value for name, value in vars(survey).items() if name in DataRead.model_fields}
+    if not options.include_text:
+        found["skipped"] = [without_quotes(reason) for reason in survey.skipped]
+    return DataRead(name=options.name, **found)

@@ -1,17 +1,17 @@
 """The commands' settings, validated."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from golden_datasets import Source
-from prunebench.deciding.comparison import Goal
-from prunebench.settings import Settings
+from prunebench.deciding.goal import Goal
+from prunebench.validation import Validated
 
 Group = dict[str, Any]
 
 
-class ModelOptions(Settings):
+class ModelOptions(Validated):
     answerer: Group
     judge: Group
     embedder: Group
@@ -24,6 +24,7 @@ class ModelOptions(Settings):
     max_spend: float | None = Field(ge=0)
     prices: Group = {"preset": "auto"}  # noqa: RUF012
     clip: bool = False
+    times: bool = False
     metrics: list[Any] = []  # noqa: RUF012
     rules: list[Literal["bound_thinking", "alternate"]] = []  # noqa: RUF012
 
@@ -50,6 +51,19 @@ class RunOptions(ModelOptions, Source, Goal):
     @property
     def names_cells(self) -> bool:
         return bool(self.strategy) or self.strategies is not None or self.grid != {"auto": True}
+
+    @property
+    def own_axes(self) -> list[str]:
+        """The strategies whose axes were given one by one, and not by a grid's file."""
+        return [name for name in self.grid if name != "auto"] if self.grid.get("auto") else []
+
+    @model_validator(mode="after")
+    def _judge_has_answers(self) -> Self:
+        if self.answerer.get("name") == "none" and self.judge.get("name") != "local":
+            raise ValueError(
+                f"judge={self.judge.get('name')} has nothing to judge with answerer=none; drop one of them"
+            )
+        return self
 
     @property
     def staged(self) -> bool:

@@ -12,7 +12,7 @@ from prunebench.history.pruned import Pruned
 from prunebench.models.usage import Usage, metered
 from strategies import Request, Strategy
 from strategies.controls import Oracle
-from strategies.parts.serving import serve
+from strategies.serving.rules import serve
 
 
 class Output(NamedTuple):

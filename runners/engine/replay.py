@@ -1,33 +1,33 @@
 """The one replay loop. It walks a conversation's requests in order and prunes each once under each cell."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from prunebench.billing.audit import audit
+from prunebench.billing.recorded import RecordedBill
 from prunebench.billing.sizes import Sizes
 from prunebench.errors import Unscored
 from prunebench.formats.requests import inferred_tools
-from prunebench.history import History
 from prunebench.history.conversations import Conversation
+from prunebench.models.cache import key_of
 from prunebench.parallel import attempt_each
 from prunebench.scoring.answerers import INFERRED_TOOLS
-from prunebench.scoring.trial import Posed, Trial
-from prunebench.store import Json, Result
+from prunebench.scoring.trial import ProbeContext, Trial
+from prunebench.store import Account, Result, Stretch
 from prunebench.turns import in_turns, pass_turn
-from runners.engine import accounts
-from runners.engine.accounts import Account
-from runners.engine.bench import Bench
-from runners.engine.cases import Marker
-from runners.engine.cells import Entrant
-from runners.engine.known_bills import KnownBills
-from runners.engine.options import RunOptions
+from runners.engine import accounts, stored
+from runners.engine.accounts import Bookkeeper, LoggedRequests
+from runners.engine.job import Job
+from runners.engine.known_results import remembered
 from runners.engine.outputs import Output, output_of
-from strategies import Request
+from runners.engine.progress import Advance
+from runners.engine.resources import Resources
+from runners.engine.scorer import Scorer
+from strategies import Request, Strategy
 
 # Model calls are batched across all cells: the pruners' for this many stops, and the answers for this many probes.
 STOPS_AT_ONCE, PROBES_AT_ONCE = 12, 24
 CONVERSATIONS_AT_ONCE = 3
-Progress = Callable[[float], object]
 
 
 @dataclass
@@ -36,163 +36,157 @@ class Stop:
 
     position: int
     step: int | None = None
-    probes: list[Posed] = field(default_factory=list)
+    probes: list[ProbeContext] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Job:
-    """What to do with each conversation."""
-
-    entrants: Sequence[Entrant]
-    answered: Collection[str] | None = None  # the labels of the cells that get answers; None is all
-    billed: bool = True
+class _Due(NamedTuple):
+    stop: Stop
+    request: Request
+    row: int
 
 
-def replay(
-    conversation: Conversation, job: Job, options: RunOptions, bench: Bench, progress: Progress = lambda _: None
-) -> Result:
-    return Walk(conversation, job, options, bench).run(progress)
+def replay(conversation: Conversation, job: Job, resources: Resources, advance: Advance = lambda _: None) -> Result:
+    shares: list[float] = []
+
+    def advance_by(share: float) -> None:
+        shares.append(share)
+        advance(share)
+
+    result = remembered(conversation, job, resources, lambda: Replay(conversation, job, resources).run(advance_by))
+    advance(1 - sum(shares))
+    return result
 
 
 def replay_each(
-    conversations: Iterable[Conversation], job: Job, options: RunOptions, bench: Bench, progress: Progress
+    conversations: Iterable[Conversation], job: Job, resources: Resources, advance: Advance
 ) -> Iterator[Result]:
-    at_once = CONVERSATIONS_AT_ONCE if bench.runs_only_our_own(strategy for _, strategy in job.entrants) else 1
-    return in_turns(lambda each: replay(each, job, options, bench, progress), conversations, at_once)
+    at_once = CONVERSATIONS_AT_ONCE if resources.runs_only_our_own(job.strategies) else 1
+    return in_turns(lambda conversation: replay(conversation, job, resources, advance), conversations, at_once)
 
 
-class Walk:
-    def __init__(self, conversation: Conversation, job: Job, options: RunOptions, bench: Bench) -> None:
-        self._conversation, self._job, self._options, self._bench = conversation, job, options, bench
-        self._history = history = conversation.history.memo("as sent", conversation.history.as_sent)
-        counts = bench.tokenizer.of_messages(history)
-        self._sizes = Sizes(conversation, counts, bench.tokenizer.of_envelope(history))
-        self._posed = [Posed(probe, history, bench.answerer) for probe in conversation.probes]
-        if bench.answerer and not history.envelope.tools:
-            history.share(INFERRED_TOOLS, lambda: inferred_tools(history.messages))
+class Replay:
+    def __init__(self, conversation: Conversation, job: Job, resources: Resources) -> None:
+        self._conversation, self._job, self._resources = conversation, job, resources
+        logged, tokenizer = conversation.history, resources.tokenizer
+        self._sizes = sizes = Sizes(conversation, tokenizer.of_messages(logged), tokenizer.of_envelope(logged))
+        self._history = logged.memo("as sent", lambda: logged.as_sent(job.setting.times, sizes.unlogged_in_our_tokens))
+        if resources.answerer and not logged.envelope.tools:
+            self._history.share(INFERRED_TOOLS, lambda: inferred_tools(logged.messages))
+        self._requests = LoggedRequests(conversation, sizes, RecordedBill(conversation.steps, resources.list_prices))
+        self._probes = [ProbeContext(probe, self._history, resources.answerer) for probe in conversation.probes]
         self._stops = self._lay_out()
-        self._billed = job.billed and any(step.billed for step in conversation.steps)
-        self._bills = KnownBills(conversation, counts, options, bench)
-        self._known = [self._bills.get(strategy) if self._billed else None for _, strategy in job.entrants]
-        self._accounts = [
-            Account(conversation, self._sizes, {} if known else self._weights(entrant))
-            for entrant, known in zip(job.entrants, self._known, strict=True)
-        ]
-        self._marker = Marker(conversation.id, job.entrants, job.answered, bench)
+        self._books = [Bookkeeper(self._requests, self._weights(strategy)) for strategy in job.strategies]
+        self._scorer = Scorer(conversation.id, [each.cell for each in job.cells], job.answered, resources)
 
-    def run(self, progress: Progress) -> Result:
-        unmarked: list[Posed] = []
+    def run(self, advance: Advance) -> Result:
+        unscored: list[ProbeContext] = []
         for start in range(0, len(self._stops), STOPS_AT_ONCE):
             stops = self._stops[start : start + STOPS_AT_ONCE]
-            for stop, row, output in self._prune(stops):
-                self._take(stop, row, output)
-            unmarked += [posed for stop in stops for posed in stop.probes]
-            if len(unmarked) >= PROBES_AT_ONCE or stops[-1] is self._stops[-1]:
-                self._marker.mark()
-                while unmarked:
-                    unmarked.pop().release()
-            progress(len(stops) / len(self._stops))
+            due = self._due(stops)
+            for each, output in zip(due, self._prune(due), strict=True):
+                self._take(each.stop, each.row, output)
+            unscored += [context for stop in stops for context in stop.probes]
+            if len(unscored) >= PROBES_AT_ONCE or stops[-1] is self._stops[-1]:
+                self._scorer.score_waiting()
+                while unscored:
+                    unscored.pop().release()
+            advance(len(stops) / len(self._stops))
             pass_turn()
-        return Result(
-            self._record(), self._marker.cases([posed.probe.id for posed in self._posed]), self._marker.audits
-        )
+        cases = self._scorer.cases([context.probe.id for context in self._probes])
+        return Result(self._stretch(), cases, self._scorer.audits)
 
     def _lay_out(self) -> list[Stop]:
         steps = self._conversation.steps if self._job.billed else []
         recorded = {step.position: Stop(step.position, number) for number, step in enumerate(steps)}
         asked = []
-        for posed in self._posed:
-            at = posed.probe.position
-            if posed.probe.question is None:
-                recorded.setdefault(at, Stop(at)).probes.append(posed)
+        for context in self._probes:
+            position = context.probe.position
+            if context.probe.question is None:
+                recorded.setdefault(position, Stop(position)).probes.append(context)
             else:
-                asked.append(Stop(at, None, [posed]))
+                asked.append(Stop(position, probes=[context]))
         return sorted([*recorded.values(), *asked], key=lambda stop: stop.position)
 
-    def _weights(self, entrant: Entrant) -> dict[int, float]:
-        steps = self._conversation.steps
-        size = self._options.replay_requests // 2
-        if all(stop.probes for stop in self._stops if stop.step is not None and steps[stop.step].billed):
-            size = len(steps)  # each is pruned anyway
-        elif any(part.asks_model_every_request for part in entrant.strategy.parts):
+    def _weights(self, strategy: Strategy) -> dict[int, float]:
+        """The steps from which this strategy is billed."""
+        if not self._job.billed or strategy.name == "full":
+            return {}
+        probed = {stop.step for stop in self._stops if stop.probes}
+        if probed.issuperset(self._requests.billed):  # each is pruned anyway
+            return dict.fromkeys(self._requests.billed, 1)
+        size = self._job.replay_requests // 2
+        if any(part.asks_model_every_request for part in strategy.parts):
             size = min(size, accounts.REQUESTS_WITH_A_MODEL)
-        return accounts.sample(self._conversation, size)
+        return self._requests.sample(size)
 
-    def _prune(self, stops: list[Stop]) -> Iterator[tuple[Stop, int, Output | Unscored]]:
-        bench, due = self._bench, list[tuple[Stop, Request, int]]()
+    def _due(self, stops: list[Stop]) -> list[_Due]:
+        due = []
         for stop in stops:
-            if rows := [row for row, account in enumerate(self._accounts) if stop.probes or account.wants(stop.step)]:
-                history: History = stop.probes[0].history if stop.probes else self._history.at(stop.position)
-                request = Request(
-                    history, history.query, bench.models, frozenset(self._options.rules), self._options.clip
-                )
-                due += [(stop, request, row) for row in rows]
-        for row, (_, strategy) in enumerate(self._job.entrants):
+            if rows := [row for row, book in enumerate(self._books) if stop.probes or book.wants(stop.step)]:
+                history = stop.probes[0].history if stop.probes else self._history.at(stop.position)
+                request = Request.under(self._job.setting, history, self._resources.models)
+                due += [_Due(stop, request, row) for row in rows]
+        return due
+
+    def _prune(self, due: list[_Due]) -> list[Output | Unscored]:
+        strategies = self._job.strategies
+        for row, strategy in enumerate(strategies):
+            requests = [each.request for each in due if each.row == row]
             # Only local models gain from batches; an endpoint's calls already run side by side.
-            if bench.runs_locally(strategy) and (requests := [request for _, request, at in due if at == row]):
+            if requests and self._resources.runs_locally(strategy):
                 strategy.prefetch(requests)
 
-        def prune(item: tuple[Stop, Request, int]) -> Output:
-            stop, request, row = item
-            needed = [index for posed in stop.probes for index in posed.needed_messages]
-            return output_of(self._job.entrants[row].strategy, request, stop.position, self._sizes, needed)
+        def prune(each: _Due) -> Output:
+            needed = [index for context in each.stop.probes for index in context.needed_messages]
+            return output_of(strategies[each.row], each.request, each.stop.position, self._sizes, needed)
 
-        outputs = attempt_each(prune, due, bench.pruning_threads)
-        return ((stop, row, output) for (stop, _, row), output in zip(due, outputs, strict=True))
+        return attempt_each(prune, due, self._resources.pruning_threads)
 
     def _take(self, stop: Stop, row: int, output: Output | Unscored) -> None:
-        account, reread = self._accounts[row], 0.0
-        account.required = max(account.required, getattr(output, "required", 0))
-        for posed in stop.probes:
+        book, lost = self._books[row], list[int]()
+        book.note_budget(output)
+        for context in stop.probes:
             if isinstance(output, Unscored):
-                self._marker.add(posed, row, output)
+                self._scorer.add(context, row, output)
                 continue
-            trial = Trial(posed, output.pruned, round(output.ends[-1]), self._full_tokens(posed), output.faults)
-            self._marker.add(posed, row, trial)
-            reread += self._sizes.at(stop.position)[trial.lost_messages].sum()
-        if not stop.probes and stop.step is not None and self._conversation.steps[stop.step].billed:
-            account.check(output)
-        if stop.step is not None and account.wants(stop.step):
-            account.send(stop.step, output, reread if stop.probes else None)
+            trial = Trial(context, output.pruned, round(output.ends[-1]), self._full_tokens(context), output.faults)
+            self._scorer.add(context, row, trial)
+            lost += trial.lost_messages
+        if stop.step is None or not book.wants(stop.step):
+            return
+        if not stop.probes and self._conversation.steps[stop.step].billed:
+            book.check(output)
+        book.send(stop.step, output, lost if stop.probes else None)
 
-    def _full_tokens(self, posed: Posed) -> int:
-        def count() -> int:
-            position, counts = posed.probe.position, self._bench.tokenizer.of_messages(posed.history)
-            logged, question = self._sizes.at(position)[:position].sum(), counts[position:].sum() * self._sizes.scale
-            return round(self._sizes.envelope + logged + question)
+    def _full_tokens(self, context: ProbeContext) -> int:
+        position = context.probe.position
+        question = self._resources.tokenizer.of_messages(context.history)[position:].sum()
+        return round(self._sizes.ends(position)[position] + question * self._sizes.scale)
 
-        return posed.history.memo("full tokens", count)
-
-    def _settled_accounts(self) -> Iterator[tuple[str, Json]]:
-        for (cell, strategy), account, known in zip(self._job.entrants, self._accounts, self._known, strict=True):
-            record = known or account.record()
-            if not known:
-                self._bills.put(strategy, record)
-            yield cell.label, record
-
-    def _record(self) -> Json:
-        conversation, history, bench = self._conversation, self._history, self._bench
-        times = [step.time for step in conversation.steps if step.time is not None]
+    def _accounts(self) -> dict[str, Account]:
+        statement = self._requests.statement
+        if not self._job.billed or statement is None:
+            return {}
         return {
-            "id": conversation.id,
-            "part_of": conversation.part_of,
-            "tokens": round(self._sizes.envelope + self._sizes.at(len(history)).sum()),
-            "system": history.envelope.system,
-            "messages": [[m.role, m.name, m.content + " [image]" * len(m.images)] for m in history.messages],
-            "probes": [_probe_record(posed) for posed in self._posed],
-            "models": [step.model for step in conversation.steps],
-            "span": [min(times), max(times)] if times else None,
-            "audit": audit(conversation, self._sizes, bench.prices, bench.list_prices),
-            "replay": dict(self._settled_accounts()) if self._billed else {},
-            "partial": bench.ledger.cap_reached,
+            cell.label: accounts.unpruned(statement) if strategy.name == "full" else book.account()
+            for (cell, strategy), book in zip(self._job.cells, self._books, strict=True)
         }
 
-
-def _probe_record(posed: Posed) -> Json:
-    probe, needed = posed.probe, posed.needed_messages
-    return {
-        **{name: getattr(probe, name) for name in ("id", "kind", "position", "question", "references")},
-        "evidence": needed,
-        "evidence_at": needed[0] / probe.position if needed else None,
-        "state": [spellings[0] for spellings in probe.state],
-    }
+    def _stretch(self) -> Stretch:
+        conversation, length = self._conversation, len(self._history)
+        times = [step.time for step in conversation.steps if step.time is not None]
+        messages = stored.messages_of(self._history)
+        return Stretch(
+            id=conversation.id,
+            part_of=conversation.part_of,
+            digest=key_of(conversation.id, messages).hex(),
+            tokens=round(self._sizes.ends(length)[length]),
+            system=self._history.envelope.system,
+            messages=messages,
+            probes=[stored.probe_of(context) for context in self._probes],
+            tariffs=[*self._requests.recorded.tariffs],
+            span=(min(times), max(times)) if times else None,
+            statement=self._requests.statement,
+            replay=self._accounts(),
+            partial=self._resources.ledger.cap_reached,
+        )

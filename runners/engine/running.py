@@ -1,137 +1,72 @@
 """Carry out a run: check everything, plan the spend, search, replay each conversation, and store what comes of it."""
 
 import uuid
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from golden_datasets.source import Survey
+from golden_datasets.survey import Survey
 from prunebench.deciding import choice
 from prunebench.deciding.baseline import Baseline
-from prunebench.deciding.scores import FULL
 from prunebench.errors import ConfigError, InputError
 from prunebench.models.ledger import Spend
-from prunebench.store import Json, Result, RunFolder
-from runners.engine import cells, folders, grids, progress, spending
-from runners.engine.bench import Bench
-from runners.engine.cells import Entrant
+from prunebench.phrases import counted
+from prunebench.store import MANIFEST, Manifest, Result, RunFolder
+from prunebench.store.privacy import without_text
+from runners.engine import cells, code, folders, grids, progress, spending
 from runners.engine.cluster import Cluster
+from runners.engine.job import Job
 from runners.engine.manifest import manifest_of
 from runners.engine.options import RunOptions
-from runners.engine.replay import Job, replay_each
+from runners.engine.progress import Advance, Progress
+from runners.engine.replay import replay_each
+from runners.engine.resources import Resources
 from runners.engine.search import search
 from runners.engine.trials import Replays
 
 
-def carry_out(options: RunOptions, baseline: Baseline | None = None) -> Path | None:
+def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = None) -> Path | None:
     """The run folder, or None after a dry run. A baseline that the run could not be held against stops it early."""
     cluster = Cluster.of(options.cluster, "cluster")
     if cluster.used and options.max_spend is not None:
         raise ConfigError(
             "max_spend cannot be held across a cluster; use dry_run=true to see the price, or drop cluster"
         )
-    bench = Bench(options)
-    options.require_known(bench.about)
-    survey = _survey(options)
-    grid, notes = grids.grid_for(options, bench.tokenizer)
-    entrants = cells.expand(options, grid)
-    manifest: Json = manifest_of(options, entrants, bench, survey) | {"left_out": notes}
-    for line in (*notes, *(f"warning: {warning}" for warning in bench.prices.warnings)):
-        progress.say(line)
-    spending.require_prices(bench)
+    resources = Resources(options)
+    work = _planned(options, resources, bar)
+    manifest = work.manifest
     if baseline:
         baseline.require_like(manifest)
-    manifest["fingerprint"] = folders.fingerprint(entrants, bench, manifest)
-    resumed = folders.unfinished(options.out, manifest["fingerprint"])
-    earlier = RunFolder(resumed).manifest() if resumed else {}
-    manifest |= {"id": earlier.get("id", uuid.uuid4().hex), "spend": earlier.get("spend", {})}
-    work = Work(options, entrants, survey, manifest)
-    if bench.endpoints or options.dry_run:
-        planned = spending.PlannedBench(options)
-        if bench.endpoints:
-            Work(options, entrants, survey, dict(manifest)).do(planned, Cluster(name="none"), (), lambda result: None)
-        print(spending.plan_text(planned), flush=True)
+    resumed = folders.unfinished(options.out, manifest.fingerprint)
+    if resumed:
+        earlier = RunFolder(resumed).manifest()
+        manifest.id, manifest.spend, manifest.code = earlier.id, earlier.spend, earlier.code
+    if resources.endpoints or options.dry_run:
+        _show_the_spend(work, counts_calls=bool(resources.endpoints))
     if options.dry_run:
         return None
-    bench = Bench(options, manifest["id"], bench.tokenizer)  # which has counted the texts for the grid
+    resources = Resources(options, manifest.id, resources.tokenizer)  # which has counted the texts for the grid
     if not cluster.address:
-        bench.prepare(entrant.strategy for entrant in entrants)
+        resources.prepare(work.job.strategies)
     with folders.claimed(resumed or (Path(options.out).expanduser() if options.out else None)) as store:
-        _store(work, bench, cluster, store)
+        _store(work, resources, cluster, store)
         return store.path
 
 
-def _store(work: "Work", bench: Bench, cluster: Cluster, store: RunFolder) -> None:
-    manifest, ledger, done = work.manifest, bench.ledger, store.rewind()
-    ledger.by_role = {role: Spend(**spend) for role, spend in manifest["spend"].items()}
-    if (store.path / "manifest.json").exists():
-        progress.say(f"Going on with {store.path}: {len(done)} of {work.survey.stretches} conversations are done.")
-
-    def save_manifest() -> None:
-        manifest["spend"] = {role: asdict(spend) for role, spend in list(ledger.by_role.items())}
-        store.write_manifest(manifest)
-
-    def keep(result: Result) -> None:
-        if ledger.by_role or work.cells_changed:
-            work.cells_changed = False
-            save_manifest()
-        store.append(result)
-
-    manifest["cells"] = store.manifest()["cells"] if done else manifest["cells"]
-    save_manifest()
-    try:
-        work.do(bench, cluster, done, keep)
-        manifest["status"] = f"stopped at max_spend=${ledger.cap:g}" if ledger.cap_reached else "finished"
-    finally:
-        save_manifest()
-    if ledger.by_role:
-        print(f"Spent {ledger.total}.")
-
-
-@dataclass
-class Work:
-    options: RunOptions
-    entrants: Sequence[Entrant]
-    survey: Survey
-    manifest: Json
-    cells_changed: bool = False
-
-    def do(self, bench: Bench, cluster: Cluster, done: Collection[str], keep: Callable[[Result], object]) -> None:
-        job, searched = self._search(bench) if self.options.staged else (Job(self.entrants), {})
-        for result in (result for id, result in searched.items() if id not in done):
-            keep(result)
-        skipped, count = {*done, *searched}, self.survey.conversations
-        share, title = count / self.survey.stretches, f"{len(job.entrants)} cells, {self.survey.probes:,} probes"
-        title = "Counting calls" if isinstance(bench, spending.PlannedBench) else "Confirming" if searched else title
-        with progress.bar(title, count, len(skipped) * share) as advance:
-            for result in self._results(job, bench, cluster, skipped, lambda part: advance(part * share)):
-                keep(result)
-                if bench.ledger.cap_reached:
-                    break
-
-    def _search(self, bench: Bench) -> tuple[Job, dict[str, Result]]:
-        """What the confirming conversations run, and the results of the choosing ones."""
-        ids = choice.choosing(self.survey.ids)
-        stretches = list(self.options.conversations(only=ids))
-        trials = Replays(stretches, self.entrants, self.options, bench, self.manifest)
-        chosen = search(trials, self.options, len(self.survey.ids) - len(ids), grids.curve_rows(trials.cells))
-        self.manifest["cells"], self.cells_changed = [asdict(cell) for cell in trials.cells], True
-        compared = [trials.entrants[row] for row in sorted({FULL, chosen or FULL})]
-        oracles = [entrant for entrant in trials.entrants if entrant.cell.strategy == "oracle"]
-        repeats = [entrant for entrant in trials.entrants[1:] if entrant.cell.strategy == "full"]
-        answered = [entrant.cell.label for entrant in compared + repeats]
-        return Job(compared + repeats + oracles, answered), trials.results
-
-    def _results(
-        self, job: Job, bench: Bench, cluster: Cluster, skipped: Collection[str], advance: Callable[[float], object]
-    ) -> Iterator[Result]:
-        waiting = self.options.conversations(without=skipped)
-        if not cluster.used:
-            yield from replay_each(waiting, job, self.options, bench, advance)
-            return
-        for result in cluster.replay(self.options, job, bench.run_id, waiting):
-            advance(1)
-            yield result
+def _planned(options: RunOptions, resources: Resources, bar: Progress) -> "Work":
+    options.require_known(resources.about)
+    survey = _survey(options)
+    # The grid is fitted to a sample that no name or order of files changes.
+    sample = sorted(survey.digests, key=survey.digests.__getitem__)[: grids.CONVERSATIONS_PROFILED]
+    grid, left_out = grids.grid_for(options, resources.tokenizer, options.conversations(only=set(sample)))
+    runnable = cells.expand(options, grid)
+    manifest = manifest_of(options, runnable, resources, survey)
+    manifest.id, manifest.left_out = uuid.uuid4().hex, left_out
+    manifest.fingerprint = folders.fingerprint(runnable, resources, manifest)
+    for warning in resources.prices.warnings:
+        progress.say(f"warning: {warning}")
+    spending.require_prices(resources)
+    return Work(options, Job(runnable, manifest.setting, options.replay_requests), manifest, bar)
 
 
 def _survey(options: RunOptions) -> Survey:
@@ -144,3 +79,93 @@ def _survey(options: RunOptions) -> Survey:
         progress.say(f"warning: {note}")
     progress.report_skipped(survey.skipped)
     return survey
+
+
+def _show_the_spend(work: "Work", counts_calls: bool) -> None:
+    planned = spending.PlannedResources(work.options)
+    if counts_calls:
+        rehearsal = replace(work, manifest=work.manifest.model_copy(deep=True), bar=work.bar.for_a_rehearsal())
+        rehearsal.do(planned, Cluster(name="none"), done=(), keep=lambda result: None)
+    progress.show(spending.plan_text(planned))
+
+
+def _store(work: "Work", resources: Resources, cluster: Cluster, store: RunFolder) -> None:
+    manifest, ledger, done = work.manifest, resources.ledger, store.rewind()
+    ledger.by_role = {role: Spend(**spend) for role, spend in manifest.spend.items()}
+    if (store.path / MANIFEST).exists():
+        progress.say(f"Going on with {store.path}: {len(done)} of {manifest.data.stretches} conversations are done.")
+        manifest.cells = store.manifest().cells if done else manifest.cells
+    written = None
+
+    def save_manifest() -> None:
+        nonlocal written
+        manifest.spend = {role: asdict(spend) for role, spend in list(ledger.by_role.items())}
+        manifest.code = code.loaded(manifest.code)
+        if manifest != written:
+            store.write_manifest(manifest)
+            written = manifest.model_copy()
+
+    def keep(result: Result) -> None:
+        save_manifest()
+        store.append(result if manifest.include_text else without_text(result))
+
+    save_manifest()
+    try:
+        work.do(resources, cluster, done, keep)
+        manifest.status = f"stopped at max_spend=${ledger.cap:g}" if ledger.cap_reached else "finished"
+    finally:
+        save_manifest()
+    if ledger.by_role:
+        progress.show(f"Spent {ledger.total}.")
+
+
+@dataclass
+class Work:
+    """A run that is planned, and not yet done."""
+
+    options: RunOptions
+    job: Job
+    manifest: Manifest
+    bar: Progress
+
+    def do(
+        self, resources: Resources, cluster: Cluster, done: Collection[str], keep: Callable[[Result], object]
+    ) -> None:
+        """`done` has the stretches that a stopped run has stored."""
+        job, skipped, verb = self.job, set(done), "Running"
+        if self.options.staged:
+            job, searched = self._search(resources)
+            for result in searched:
+                if result.stretch.id not in done:
+                    keep(result)
+                skipped.add(result.stretch.id)
+            verb = "Confirming"
+        data = self.manifest.data
+        share = data.conversations / data.stretches
+        waiting = (data.stretches - len(skipped)) * share
+        advance = self.bar.stage(f"{verb} {counted(len(job.cells), 'setting')}", 0.95, waiting)
+        for result in self._results(job, resources, cluster, skipped, lambda part: advance(part * share)):
+            keep(result)
+            if resources.ledger.cap_reached:
+                break
+
+    def _search(self, resources: Resources) -> tuple[Job, list[Result]]:
+        """What the confirming conversations run, and the results of the choosing ones."""
+        manifest = self.manifest
+        stretches = list(self.options.conversations(only=set(manifest.choosing)))
+        trials = Replays(stretches, self.job, resources, manifest, self.bar)
+        rows = search(trials, self.options, confirming=manifest.data.conversations - trials.count)
+        manifest.cells, manifest.drawn = trials.cells, manifest.choosing[: choice.FIRST_ROUND]
+        confirmed = [each for row, each in enumerate(trials.runnable) if row in rows or each.cell.strategy == "full"]
+        return replace(self.job, cells=confirmed), list(trials.results.values())
+
+    def _results(
+        self, job: Job, resources: Resources, cluster: Cluster, skipped: Collection[str], advance: Advance
+    ) -> Iterator[Result]:
+        waiting = self.options.conversations(without=skipped)
+        if not cluster.used:
+            yield from replay_each(waiting, job, resources, advance)
+            return
+        for result in cluster.replay(self.options, job, resources.run_id, waiting):
+            advance(1)
+            yield result

@@ -1,22 +1,20 @@
-"""Search a grid in stages on the choosing conversations, and pick the one cell that the others will confirm."""
+"""Search a grid in stages on the choosing conversations, and pick the few cells that the others will confirm."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
 from prunebench.deciding import choice
-from prunebench.deciding.comparison import Goal, against_full
-from prunebench.deciding.rule import Verdict
-from prunebench.deciding.scores import FULL, Scores
+from prunebench.deciding.comparison import against_full
+from prunebench.deciding.goal import Goal
+from prunebench.deciding.scores import Scores
 from prunebench.store import Cell
 
-ROUNDS = (3, 6, 12, 30)  # conversations, after each of which the cells that have clearly lost stop
-CLEAR_LOSS, ENOUGH_CASES = 0.15, 12  # beyond the tolerance; with too few conversations for an interval, this also does
-FINALISTS = 3
-ANCHORS = ("full", "oracle")
+ROUNDS = (choice.FIRST_ROUND, 30)  # conversations, after each of which the cells that have clearly lost stop
+CONFIRMED, CONFIRMED_WITH_ANSWERS = 6, 3  # cells at most
+WITH_CURVES = ("fifo", "sliding_window", "top_k", "rir", "llm_prompt", "empty")
 
 
 class Trials(Protocol):
@@ -28,7 +26,11 @@ class Trials(Protocol):
     @property
     def cells(self) -> list[Cell]: ...
 
-    def run(self, rows: Collection[int], conversations: Sequence[int], answers: bool) -> None: ...
+    def prune(self, rows: Collection[int], conversations: Sequence[int]) -> None:
+        """Bill these cells, and score what needs no answer."""
+
+    def answer(self, rows: Collection[int], conversations: Sequence[int], sample: bool = False) -> None:
+        """On every probe, or on a `sample` that is large enough for a curve."""
 
     def add_neighbours(self, row: int) -> list[int]:
         """Add the settings halfway between this cell and those beside it, and return their rows."""
@@ -36,87 +38,58 @@ class Trials(Protocol):
     def scores(self) -> Scores: ...
 
 
-class Race:
-    """Cells run round by round, with no answers."""
+def search(trials: Trials, goal: Goal, confirming: int) -> list[int]:
+    """The rows to confirm, from safest to cheapest."""
+    everyone = range(trials.count)
 
-    def __init__(self, trials: Trials, goal: Goal) -> None:
-        self._trials, self._goal = trials, goal
-        self._done: Counter[int] = Counter()  # conversations, for each cell
-        self.set_aside: list[int] = []
-
-    def run(self, rows: Iterable[int], is_dear: Callable[[Scores, int], bool]) -> list[int]:
-        """Returns those that finish. Each goes on from where it stopped, until it has lost or is set aside as dear."""
-        trials, alive, self.set_aside = self._trials, list(rows), []
-        ends = sorted({min(size, trials.count) for size in (*ROUNDS, trials.count)})
-        for start, end in pairwise([0, *ends]):
-            due = [row for row in alive if self._done[row] == start]
-            if start and due:
-                scores = trials.scores()
-                pruners = [row for row in due if scores.cells[row].strategy not in ANCHORS]
-                lost = [row for row in pruners if _has_lost(scores, row, self._goal)]
-                self.set_aside += [row for row in pruners if row not in lost and is_dear(scores, row)]
-                alive = [row for row in alive if row not in lost + self.set_aside]
-                due = [row for row in due if row in alive]
-            trials.run(due, range(start, end), answers=False)
-            self._done.update(dict.fromkeys(due, end - start))
-        return alive
-
-
-def search(trials: Trials, goal: Goal, confirming: int, curves: Collection[int] = ()) -> int | None:
-    """The chosen row. `curves` are the cells whose answers the plots need, whether or not they can win."""
-    everyone, race = range(trials.count), Race(trials, goal)
-
-    def leader(rows: Collection[int]) -> int | None:
+    def front(rows: Collection[int]) -> list[int]:
         scores = trials.scores()
-        among = [row for row in choice.contenders(scores, goal) if row in rows]
-        return choice.choose(scores, goal, among, scores.everything, confirming)
+        hopeful = [row for row in choice.contenders(scores, goal) if row in rows and not _has_lost(scores, row, goal)]
+        return choice.sequence(scores, goal, hopeful, scores.everything, confirming)
 
-    alive = race.run(range(len(trials.cells)), lambda scores, row: _seems_dear(scores, row, goal))
-    # What was dear on the first conversations may yet pay on longer ones.
-    to_beat = 1.0 if (best := leader(alive)) is None else choice.price(trials.scores(), best, goal)
-    hopeful = [row for row in race.set_aside if not trials.cells[row].control]
-    alive += race.run(hopeful, lambda scores, row: _least_price(scores, row) >= to_beat)
-    if (best := leader(alive)) is not None and (neighbours := trials.add_neighbours(best)):
-        trials.run(neighbours, everyone, answers=False)
+    alive = _race(trials, goal)
+    if leaders := front(alive):
+        neighbours = trials.add_neighbours(leaders[len(leaders) // 2])
+        trials.prune(neighbours, everyone)
         alive += neighbours
     if not trials.can_answer:
-        return leader(alive)
+        return _spread(front(alive), CONFIRMED)
+    curves = [row for row, cell in enumerate(trials.cells) if cell.strategy in WITH_CURVES]
+    trials.answer(curves, everyone[: choice.FIRST_ROUND], sample=True)
 
-    # A cell with no answers is given the benefit of the doubt, so the leader is answered until it stays in the lead.
-    anchors = [row for row, cell in enumerate(trials.cells) if cell.strategy in ANCHORS]
-    trials.run(anchors, everyone, answers=True)
-    finalists: list[int] = []
-    while (best := leader(alive)) is not None and best not in finalists and len(finalists) < FINALISTS:
-        trials.run([best], everyone, answers=True)
-        finalists.append(best)
-    chosen = leader(finalists)
-    trials.run(
-        [row for row in curves if row not in finalists],
-        everyone[: min(ROUNDS[0], -(-trials.count // 3))],
-        answers=True,
-    )
-    return chosen
+    # A cell with no answers has the benefit of the doubt, so those that its answers rule out make room for others.
+    answered: set[int] = set()
+    for _ in range(2):
+        finalists = set(_spread(front(alive), CONFIRMED_WITH_ANSWERS))
+        trials.answer(finalists - answered, everyone)
+        answered |= finalists
+    return _spread(front(answered), CONFIRMED_WITH_ANSWERS)
+
+
+def _race(trials: Trials, goal: Goal) -> list[int]:
+    """All cells run the first round. Returns those that run every round."""
+    alive = list(range(len(trials.cells)))
+    ends = sorted({min(size, trials.count) for size in (*ROUNDS, trials.count)})
+    for start, end in pairwise([0, *ends]):
+        if start:
+            scores = trials.scores()
+            alive = [row for row in alive if _goes_on(scores, row, goal)]
+        trials.prune(alive, range(start, end))
+    return alive
+
+
+def _goes_on(scores: Scores, row: int, goal: Goal) -> bool:
+    if scores.cells[row].control:
+        return scores.cells[row].strategy == "full"
+    is_dear = goal.fits(scores) and choice.price_drift(scores, row, goal).interval[0] > 0
+    return bool(scores.sound[row]) and not is_dear and not _has_lost(scores, row, goal)
 
 
 def _has_lost(scores: Scores, row: int, goal: Goal) -> bool:
-    outcome = against_full(scores, row, goal)
-    clearly_worse = any(
-        finding.loss > goal.allows(finding.metric) + CLEAR_LOSS
-        and len(scores.paired(finding.metric, row)[0]) >= ENOUGH_CASES
-        for finding in outcome.findings
-    )
-    fails = any(finding.verdict is Verdict.FAIL and finding.metric != "cost" for finding in outcome.findings)
-    return clearly_worse or fails or not scores.sound[row]
+    return choice.has_lost(scores, row, goal, against_full(scores, row, goal))
 
 
-def _seems_dear(scores: Scores, row: int, goal: Goal) -> bool:
-    must_save = choice.measure(scores, goal) == "cost" and choice.full_fits(scores, goal)
-    return must_save and choice.price(scores, row, goal) > 1 + goal.allows("cost")
-
-
-def _least_price(scores: Scores, row: int) -> float:
-    """If each request yet to come cost what one does in the cell's cheapest conversation. `full` has run on all."""
-    costs, _, conversations, ran = scores.metrics["cost"]
-    requests, tried = scores.counts["requests"][FULL, conversations], ran[row]
-    lowest_rate = np.min(costs[row, tried] / requests[tried])
-    return float((costs[row, tried].sum() + lowest_rate * requests[~tried].sum()) / costs[FULL].sum())
+def _spread(rows: list[int], most: int) -> list[int]:
+    """Evenly from the first to the last."""
+    places = np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)
+    return [rows[place] for place in places]

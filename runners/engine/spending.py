@@ -1,4 +1,4 @@
-"""What a run will spend at endpoints. A plan does the run's work on a bench whose endpoints are stand-ins."""
+"""What a run will spend at endpoints. A plan does the run's work with resources whose endpoints are stand-ins."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,8 +8,8 @@ from prunebench.models import stand_ins
 from prunebench.models.cache import MemoryCache, key_of
 from prunebench.scoring.answerers import Answerer, CustomAnswerer
 from prunebench.scoring.judges import Answered, Judge, Score, Scores
-from runners.engine.bench import Bench
 from runners.engine.options import ModelOptions
+from runners.engine.resources import Resources
 
 
 class NoJudge(Judge):
@@ -19,7 +19,7 @@ class NoJudge(Judge):
     answer_relevancy = correctness = faithfulness
 
 
-class PlannedBench(Bench):
+class PlannedResources(Resources):
     """It sends nothing, calls none of the user's answerers or metrics, and runs no local model that it can spare."""
 
     endpoint_kind, embedder_kind = stand_ins.StandIn, stand_ins.StandInEmbedder
@@ -41,21 +41,21 @@ class PlannedBench(Bench):
         return NoJudge() if self.options.judge["name"] == "local" else super().judge
 
 
-def plan_text(bench: PlannedBench) -> str:
-    """`bench` has been through the work."""
-    lines = [f"This run needs about {bench.ledger.total}, after the cache."]
-    for role, spend in bench.ledger.by_role.items():
-        settings = bench.endpoints[role].settings
+def plan_text(resources: PlannedResources) -> str:
+    """`resources` has been through the work."""
+    lines = [f"This run needs about {resources.ledger.total}, after the cache."]
+    for role, spend in resources.ledger.by_role.items():
+        settings = resources.endpoints[role].settings
         prices = f"${settings.input_price:g} in and ${settings.output_price:g} out a million tokens"
         lines.append(f"  {role}: {spend} ({settings.model}, at {prices})")
-    if bench.ledger.by_role:
+    if resources.ledger.by_role:
         lines.append(
             "  Replies are guessed at three sentences, no two alike. Prices are endpoint.input_price and output_price."
         )
     return "\n".join(lines)
 
 
-def require_prices(bench: Bench) -> None:
-    priced = any(e.settings.input_price or e.settings.output_price for e in bench.endpoints.values())
-    if bench.ledger.cap is not None and bench.endpoints and not priced:
+def require_prices(resources: Resources) -> None:
+    priced = any(e.settings.input_price or e.settings.output_price for e in resources.endpoints.values())
+    if resources.ledger.cap is not None and resources.endpoints and not priced:
         raise ConfigError("max_spend needs prices; set endpoint.input_price and endpoint.output_price")

@@ -7,7 +7,7 @@ from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import messages_from_dict
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from strategies.parts.hook import Hook
+from strategies.hooks.hook import Hook
 
 
 class Pruning(AgentMiddleware):

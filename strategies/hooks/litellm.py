@@ -4,7 +4,7 @@ from typing import Any
 
 from litellm.integrations.custom_logger import CustomLogger
 
-from strategies.parts.hook import Hook
+from strategies.hooks.hook import Hook
 
 _READ = ("model", "system", "instructions", "tools", "response_format", "thinking", "previous_response_id")
 _MESSAGES_KEY = {

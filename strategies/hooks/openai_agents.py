@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from strategies.parts.hook import Hook
+from strategies.hooks.hook import Hook
 
 
 class Pruning(Hook):

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_ai import messages as types
 from pydantic_ai.capabilities import AbstractCapability
 
-from strategies.parts.hook import Hook
+from strategies.hooks.hook import Hook
 
 Entry = dict[str, Any]
 

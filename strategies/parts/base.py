@@ -3,14 +3,15 @@
 import importlib
 import importlib.util
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from prunebench.billing.prices import CacheTerms
 from prunebench.errors import ConfigError, unknown
 from prunebench.history import History
 from prunebench.history.pruned import Pruned
@@ -18,7 +19,8 @@ from prunebench.imports import see_working_folder
 from prunebench.models.cache import key_of
 from prunebench.models.toolkit import Model, Models
 from prunebench.models.usage import Shared
-from prunebench.settings import Settings
+from prunebench.setting import Setting
+from prunebench.validation import Validated
 from strategies.parts.selection import Ranking, select
 
 T = TypeVar("T")
@@ -34,6 +36,30 @@ class Request:
     models: Models
     rules: frozenset[str] = frozenset()  # further rules of the user's provider
     clip: bool = False  # whether a result in the running step may be clipped to fit
+    prompt_cache: CacheTerms = CacheTerms()  # noqa: RUF009
+
+    @classmethod
+    def under(cls, setting: Setting, history: History, models: Models, query: str | None = None) -> "Request":
+        """The query is the last user message unless given."""
+        return cls(
+            history=history,
+            query=history.query if query is None else query,
+            models=models,
+            rules=frozenset(setting.rules),
+            clip=setting.clip,
+            prompt_cache=setting.prompt_cache,
+        )
+
+    def earlier(self, position: int) -> "Request":
+        """The request that sent the first `position` messages."""
+        history = self.history.at(position)
+        return replace(self, history=history, query=history.query)
+
+    @property
+    def terms(self) -> Hashable:
+        """Equal for two requests of a conversation that a strategy treats alike, so far as the earlier one goes."""
+        models = self.models.tokenizer.name, self.models.embedder.name
+        return self.rules, self.clip, self.prompt_cache, self.history.protection, models
 
     @property
     def tokens(self) -> int:
@@ -61,10 +87,11 @@ def prefetch_queries(requests: Sequence[Request]) -> None:
         requests[0].models.embedder.windows([request.query for request in requests])
 
 
-class Strategy(Settings):
+class Strategy(Validated):
     """Its fields are its parameters. Most strategies define `rank` alone; those that add messages define `prune`."""
 
     name: ClassVar[str]
+    does: ClassVar[str] = ""  # a phrase for the report, such as "keeps the last turns"
     control: ClassVar[bool] = False
     foreign: ClassVar[bool] = False  # someone else's pruner, whose output is scored as it is
     asks_model_every_request: ClassVar[bool] = False
@@ -139,6 +166,18 @@ def as_step(given: Any) -> dict[str, Any]:
         return {"name": given.name, **{key: getattr(given, key) for key in sorted(given.model_fields_set)}}
     if callable(given):
         return {"name": "custom", "function": given}
-    if isinstance(given, str) or (isinstance(given, Mapping) and "name" in given):
-        return {"name": given} if isinstance(given, str) else dict(given)
+    if isinstance(given, str):
+        return {"name": given}
+    if isinstance(given, Mapping) and isinstance(given.get("name"), str):
+        return dict(given)
+    if isinstance(given, Mapping) and "name" in given:
+        return with_params(as_step(given["name"]), {key: value for key, value in given.items() if key != "name"})
     raise ConfigError(f"{given!r} names no strategy; write it as {{name: fifo, max_tokens: 4000}}")
+
+
+def with_params(step: dict[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a user's function are its own arguments."""
+    if not callable(step.get("function")) or not params:
+        return {**step, **params}
+    arguments = {key: value for key, value in params.items() if key != "kwargs"}
+    return {**step, "kwargs": {**step.get("kwargs", {}), **params.get("kwargs", {}), **arguments}}

@@ -8,11 +8,12 @@ from pydantic import Field
 from prunebench.errors import calling, require
 from prunebench.history.pruned import Pruned, Reason
 from strategies.parts.base import Request
-from strategies.parts.peer import Peer, with_results
+from strategies.peers.peer import Peer, with_results
 
 
 class AgentsTrim(Peer):
     name = "agents_trim"
+    does = "shortens the tool results of earlier turns"
     library = ("agents.extensions", "peers")
 
     recent_turns: int = Field(2, ge=1)

@@ -15,6 +15,7 @@ PLACEHOLDER = "[Tool result cleared]"
 
 class AnthropicClear(Strategy):
     name = "anthropic_clear"
+    does = "clears all but the last few tool results once the prompt is long"
     foreign = True
 
     trigger: int = Field(100_000, ge=1)  # input tokens

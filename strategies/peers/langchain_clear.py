@@ -5,12 +5,13 @@ from pydantic import Field
 from prunebench.errors import calling, require
 from prunebench.history.pruned import Pruned
 from strategies.parts.base import Request
-from strategies.parts.langchain_messages import place_of, stand_ins
-from strategies.parts.peer import Peer, with_results
+from strategies.peers.langchain_messages import place_of, stand_ins
+from strategies.peers.peer import Peer, with_results
 
 
 class LangChainClear(Peer):
     name = "langchain_clear"
+    does = "clears all but the last few tool results once the prompt is long"
     library = ("langchain.agents.middleware", "peers")
 
     trigger: int = Field(100_000, ge=0)  # tokens, by LangChain's own estimate

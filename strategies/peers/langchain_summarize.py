@@ -9,14 +9,15 @@ from prunebench.errors import calling, require
 from prunebench.history.pruned import Pruned, Reason, whole
 from prunebench.models.toolkit import Model, Models
 from strategies.parts.base import Request
-from strategies.parts.langchain_messages import place_of, stand_ins
-from strategies.parts.peer import Peer
+from strategies.peers.langchain_messages import place_of, stand_ins
+from strategies.peers.peer import Peer
 
 SUMMARY_TOKENS = 300
 
 
 class LangChainSummarize(Peer):
     name = "langchain_summarize"
+    does = "replaces old messages with a summary once the prompt is long"
     library = ("langchain.agents.middleware", "peers")
 
     trigger_tokens: int = Field(100_000, ge=1)  # LangChain has no default, and does nothing without one

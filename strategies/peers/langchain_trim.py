@@ -16,6 +16,7 @@ MessageType = Literal["system", "human", "ai", "tool"]
 
 class LangChainTrim(Strategy):
     name = "langchain_trim"
+    does = "drops messages until the rest fits"
     foreign = True
 
     max_tokens: int = Field(4000, ge=1)

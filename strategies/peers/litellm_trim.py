@@ -10,13 +10,14 @@ from prunebench.formats.requests import chat_messages
 from prunebench.history import Envelope
 from prunebench.history.pruned import Pruned, Reason
 from strategies.parts.base import Request
-from strategies.parts.peer import Peer
+from strategies.peers.peer import Peer
 
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")  # else importing it fetches a price list
 
 
 class LiteLlmTrim(Peer):
     name = "litellm_trim"
+    does = "drops or shortens the oldest messages until the rest fits"
     library = ("litellm.utils", "peers")
 
     max_tokens: int | None = Field(None, ge=1)  # three quarters of the model's window unless given

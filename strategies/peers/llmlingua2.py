@@ -13,7 +13,7 @@ from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason, whole
 from prunebench.models.cache import through_cache
 from strategies.parts.base import Request
-from strategies.parts.peer import Peer
+from strategies.peers.peer import Peer
 
 MODEL = "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"
 
@@ -28,6 +28,7 @@ def _compressor(name: str) -> Any:
 
 class LlmLingua2(Peer):
     name = "llmlingua2"
+    does = "drops the least telling words of each message"
     library = ("llmlingua", "llmlingua")
 
     rate: float = Field(0.5, gt=0, le=1)  # the share of the tokens that stay

@@ -40,7 +40,7 @@ def read(records: Iterable[Record], name: str, seen: dict[str, str]) -> Iterator
 
 class _Session:
     def __init__(self, name: str, seen: dict[str, str], cleared: bool = False) -> None:
-        self.transcript = Transcript(name, "Claude Code", "anthropic")
+        self.transcript = Transcript(name, "Claude Code", "anthropic", names_requests=True)
         self._seen, self._cleared = seen, cleared
         self._by_uuid: dict[str, Node | None] = {}
         self._replies: dict[str, Node] = {}

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from prunebench.errors import Unscored
 from prunebench.parallel import attempt_each
 from prunebench.scoring.judges import Judge, Score
-from prunebench.scoring.trial import Posed, Trial
+from prunebench.scoring.trial import ProbeContext, Trial
 
 Needs = Literal["history", "answer", "endpoint", "bill"]
 Mark = Score | float | Unscored | None  # None where it does not apply
@@ -22,12 +22,21 @@ class Metric:
     needs: Needs = "history"  # a bill's figure is one for each conversation
     higher_is_better = True
     gates = False  # whether the gate and the recommendation hold it to the tolerance
-    must_pass = True  # if False, it has too few cases to prove anything safe, and counts only where it fails
+    shows_history_kept = True  # False for one that a history cut to its current request can pass
     share = True  # it runs from 0 to 1
     pattern = "{:.2f}"
+    kept = ""  # what it is the share of, for "keeps 98% of …"
     place = 50  # in tables
+    version = 1  # it rises when the metric is measured otherwise, so that old scores are not held against new
+    changed_for_rewrites_alone = False  # whether all its versions agree on a pruner that only drops messages
+    rests_on = ""  # a metric that must be above 0 somewhere in the run, or else this one is unscored
+    void_because = ""
 
-    def applies(self, posed: Posed) -> bool:
+    @property
+    def direction(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    def applies(self, context: ProbeContext) -> bool:
         return True
 
     def score(self, trial: Trial) -> Mark:

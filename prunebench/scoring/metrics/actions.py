@@ -12,7 +12,7 @@ from prunebench.models.replies import calls_in
 from prunebench.scoring.answerers import Asked
 from prunebench.scoring.judges import Judge, Score
 from prunebench.scoring.metrics import Mark, Metric
-from prunebench.scoring.trial import Posed, Trial
+from prunebench.scoring.trial import ProbeContext, Trial
 
 Action = frozenset[tuple[str, ...]]
 _COMMENTARY = re.compile(r"description|explanation|reason|thought|rationale|summary|justification|comment", re.I)
@@ -22,9 +22,9 @@ PROSE_WORDS = 8
 class OfAction(Metric):
     needs = "endpoint"
 
-    def applies(self, posed: Posed) -> bool:
-        is_an_agents_step = posed.probe.question is None and posed.conversation.has("calls").any()
-        return bool(posed.answerer and posed.answerer.acts and is_an_agents_step)
+    def applies(self, context: ProbeContext) -> bool:
+        is_an_agents_step = context.probe.question is None and context.conversation.has("calls").any()
+        return bool(context.answerer and context.answerer.acts and is_an_agents_step)
 
 
 class SameAction(OfAction):
@@ -32,6 +32,8 @@ class SameAction(OfAction):
     meaning = (
         "1, less how much more often the next tool call differs after pruning than between two tries with no pruning"
     )
+    rests_on = "tool_call_rate"  # a model that never calls a tool agrees with itself, whatever was pruned
+    void_because = "the model has called no tool; check that its server offers it the log's tools"
 
     def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
         """If pruning changes nothing, all three replies are draws from one distribution, and the mean is 1."""
@@ -41,11 +43,9 @@ class SameAction(OfAction):
         for trial, action in zip(
             changed, _actions([Asked(t.result, 0, t.cell) for t in changed], changed), strict=True
         ):
-            first, second = on_full[trial.posed]
+            first, second = on_full[trial.context]
             if failure := next((each for each in (action, first, second) if isinstance(each, Unscored)), None):
                 marks[trial] = failure
-            elif trial.posed.answerer and not trial.posed.answerer.has_acted:  # all would agree, whatever was pruned
-                marks[trial] = Unscored("the model has called no tool; check that its server offers it the log's tools")
             else:
                 value = 1 + ((action == first) + (action == second)) / 2 - (first == second)
                 marks[trial] = Score(value, "" if value >= 1 else f"{_words(action)}, in place of {_words(first)}")
@@ -59,24 +59,36 @@ class SelfAgreement(OfAction):
     def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
         on_full = _on_full_history([trial for trial in trials if not trial.result.unchanged])
         agrees = {
-            posed: float(a == b)
-            for posed, (a, b) in on_full.items()
+            context: float(a == b)
+            for context, (a, b) in on_full.items()
             if isinstance(a, frozenset) and isinstance(b, frozenset)
         }
-        return [agrees.get(trial.posed) for trial in trials]
+        return [agrees.get(trial.context) for trial in trials]
 
 
-def _on_full_history(trials: Sequence[Trial]) -> dict[Posed, list[Action | Unscored]]:
+class ToolCallRate(OfAction):
+    name, label, pattern, place = "tool_call_rate", "Calls a tool", "{:.0%}", 6
+    meaning = "how often the model calls a tool with no pruning, on the steps that some cell pruned"
+
+    def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
+        rates = {}
+        for context, tries in _on_full_history([trial for trial in trials if not trial.result.unchanged]).items():
+            if actions := [action for action in tries if isinstance(action, frozenset)]:
+                rates[context] = sum(map(bool, actions)) / len(actions)
+        return [rates.get(trial.context) for trial in trials]
+
+
+def _on_full_history(trials: Sequence[Trial]) -> dict[ProbeContext, list[Action | Unscored]]:
     """Two tries at each step, the second straight after the first, while its prompt is cached."""
-    steps = [posed for posed in dict.fromkeys(trial.posed for trial in trials) if not posed.actions]
-    found = _actions([Asked(whole(posed.history), sample, "full") for posed in steps for sample in (0, 1)], trials)
-    for number, posed in enumerate(steps):
-        posed.actions = found[2 * number : 2 * number + 2]
-    return {trial.posed: trial.posed.actions for trial in trials}
+    steps = [context for context in dict.fromkeys(trial.context for trial in trials) if not context.actions]
+    found = _actions([Asked(whole(context.history), sample, "full") for context in steps for sample in (0, 1)], trials)
+    for number, context in enumerate(steps):
+        context.actions = found[2 * number : 2 * number + 2]
+    return {trial.context: trial.context.actions for trial in trials}
 
 
 def _actions(requests: Sequence[Asked], trials: Sequence[Trial]) -> list[Action | Unscored]:
-    answerer = trials[0].posed.answerer if requests else None
+    answerer = trials[0].context.answerer if requests else None
     return [
         reply if isinstance(reply, Unscored) else action_of(reply)
         for reply in (answerer.answer(requests) if answerer else [])

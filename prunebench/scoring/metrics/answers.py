@@ -9,7 +9,7 @@ from prunebench.history.text import mentions
 from prunebench.scoring.abstention import abstains
 from prunebench.scoring.judges import Answered, Judge, Score
 from prunebench.scoring.metrics import Mark, Metric
-from prunebench.scoring.trial import Posed, Trial
+from prunebench.scoring.trial import ProbeContext, Trial
 
 JUDGED = ("faithfulness", "answer_relevancy", "correctness")
 
@@ -17,22 +17,22 @@ JUDGED = ("faithfulness", "answer_relevancy", "correctness")
 class OfAnswer(Metric):
     needs, gates = "answer", True
 
-    def applies(self, posed: Posed) -> bool:
+    def applies(self, context: ProbeContext) -> bool:
         """A tool call is right or wrong, but it makes no claims."""
-        return not posed.probe.instruction and posed.probe.kind != "tool_step"
+        return not context.probe.instruction and context.probe.kind != "tool_step"
 
 
 class Judged(OfAnswer):
     def score(self, trial: Trial) -> Score | None:
         """What needs no judge."""
-        probe = trial.posed.probe
+        probe = trial.context.probe
         if probe.kind == "tool_step" or not abstains(trial.answer or ""):
             return None
         right = not probe.answerable or any(map(abstains, probe.references))
         return Score(1.0, "rightly gives no answer") if right else Score(0.0, "gives no answer, though there is one")
 
     def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
-        plain = [(self.score(trial), Answered(trial.posed.exam, trial.answer or "")) for trial in trials]
+        plain = [(self.score(trial), Answered(trial.context.exam, trial.answer or "")) for trial in trials]
         distinct = list({answered: None for mark, answered in plain if mark is None})
         judged = dict(zip(distinct, getattr(judge, self.name)(distinct), strict=True))
         return [mark or judged[answered] for mark, answered in plain]
@@ -52,12 +52,12 @@ class Correctness(Judged):
     name, label, place = "correctness", "Correctness", 3
     meaning = "agreement with the reference; on an unanswerable probe, whether it abstained"
 
-    def applies(self, posed: Posed) -> bool:
-        return not posed.probe.instruction and (bool(posed.probe.references) or not posed.probe.answerable)
+    def applies(self, context: ProbeContext) -> bool:
+        return not context.probe.instruction and (bool(context.probe.references) or not context.probe.answerable)
 
     def score(self, trial: Trial) -> Score | None:
         invented = Score(0.0, "answers a question that the history does not answer")
-        return super().score(trial) or (None if trial.posed.probe.answerable else invented)
+        return super().score(trial) or (None if trial.context.probe.answerable else invented)
 
 
 class AbstentionRate(OfAnswer):
@@ -71,11 +71,11 @@ class InstructionFollowed(OfAnswer):
     name, label, place = "instruction_followed", "Instruction followed", 20
     meaning = "whether the answer obeys a rule that a program can check"
 
-    def applies(self, posed: Posed) -> bool:
-        return bool(posed.probe.instruction)
+    def applies(self, context: ProbeContext) -> bool:
+        return bool(context.probe.instruction)
 
     def score(self, trial: Trial) -> Score:
-        broken = breach(trial.posed.probe.instruction or Instruction(), trial.answer or "")
+        broken = breach(trial.context.probe.instruction or Instruction(), trial.answer or "")
         return Score(float(not broken), broken or "")
 
 

@@ -47,15 +47,19 @@ class Cost(Expense):
 
 class CostRatio(Expense):
     name, label, pattern, place = "cost_ratio", "Cost over no pruning", "{:.2f}×", 75
+    meaning = "the bill, with prompt caching and the pruner's own calls, over the bill with no pruning"
 
 
 class CostWithRereads(Expense):
     name, label, pattern, place = "cost_with_rereads", "Cost with re-reads ($)", "${:,.3f}", 76
-    meaning = "with one more request, and the lost message sent again, for each step that lost something"
+    meaning = "with what a step lost fetched once, in one more request, and then sent until it is pruned again"
+    version = 2
 
 
 class CostRatioWithRereads(Expense):
     name, label, pattern, place = "cost_ratio_with_rereads", "Cost with re-reads over no pruning", "{:.2f}×", 77
+    meaning = "the bill, with what the agent would fetch again, over the bill with no pruning"
+    version = 2
 
 
 class PruningTime(Expense):

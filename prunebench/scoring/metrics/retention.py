@@ -1,99 +1,115 @@
 """What is left of the messages and values that a probe needs."""
 
-from functools import lru_cache
+import re
 
 import numpy as np
 
-from prunebench.history.pruned import Pruned
-from prunebench.history.text import terms, words
+from prunebench.history import History
+from prunebench.history.messages import Message
 from prunebench.scoring.metrics import Metric
-from prunebench.scoring.trial import Posed, Trial
+from prunebench.scoring.rewrites import protected_kept, still_said
+from prunebench.scoring.trial import ProbeContext, Trial
+
+SHORT_REPLY = 6  # words, as in "yes, go on", which start no new task
+LONGEST_TASK = 6  # user messages
+_ASKS_THE_USER = re.compile(r"ask_?(?:user|human|follow)|user_?input|question|clarif", re.I)
 
 
 class EvidenceRecall(Metric):
     name, label, gates, place = "evidence_recall", "Evidence recall", True, 10
-    meaning = "how much of a probe's evidence is still there"
+    meaning = "how much of the messages that hold a question's answer is still there"
+    kept = "the evidence that the questions need"
+    version, changed_for_rewrites_alone = 2, True
 
-    def applies(self, posed: Posed) -> bool:
-        return bool(posed.probe.evidence)
+    def applies(self, context: ProbeContext) -> bool:
+        return bool(context.probe.evidence)
 
     def score(self, trial: Trial) -> float:
-        evidence, answer = trial.posed.probe.evidence, " ".join(trial.posed.probe.references)
+        evidence, answer = trial.context.probe.evidence, " ".join(trial.context.probe.references)
         return sum(still_said(trial.result, index, trial.question, answer) for index in evidence) / len(evidence)
 
 
 class StateKept(Metric):
-    name, label, gates, place = "state_kept", "State kept", True, 11
-    meaning = "the share of the ids, paths and other values that a step took from its history that are still there"
+    name, label, gates, place = "state_kept", "Values kept", True, 11
+    meaning = "the share of the ids, paths and other values that a step uses that are still there, with their meaning"
+    kept = "the values that the next step uses"
+    version = 2
 
-    def applies(self, posed: Posed) -> bool:
-        return bool(posed.probe.state)
+    def applies(self, context: ProbeContext) -> bool:
+        return bool(context.probe.state)
 
     def score(self, trial: Trial) -> float:
         return sum(trial.values_kept) / len(trial.values_kept)
 
 
 class QuotesKept(Metric):
-    name, label, gates, must_pass, place = "quotes_kept", "Quotes kept", True, False, 12
-    meaning = "the share of the steps that quote earlier text, as an edit does, for which all of it is still there"
+    name, label, gates, place = "quotes_kept", "Quotes kept", True, 12
+    meaning = (
+        "the share of the steps that quote earlier text, as an edit does, that still find it, in order and as spaced"
+    )
+    kept = "the passages that edits quote"
+    version = 2
 
-    def applies(self, posed: Posed) -> bool:
-        return bool(posed.probe.quotes)
+    def applies(self, context: ProbeContext) -> bool:
+        return bool(context.probe.quotes)
 
     def score(self, trial: Trial) -> float:
-        return float(all(trial.lines_kept))
+        return float(all(trial.quotes_kept))
+
+
+class UserWordsKept(Metric):
+    name, label, gates, place = "user_words_kept", "User's words kept", True, 13
+    meaning = "how much of what the user said in the agent's running task is still there, with answers to its questions"
+    kept = "what the user said in the running task"
+    shows_history_kept = False
+
+    def applies(self, context: ProbeContext) -> bool:
+        is_an_agents_step = context.probe.question is None and context.conversation.has("calls").any()
+        return bool(is_an_agents_step and context.history.query_index is not None)
+
+    def score(self, trial: Trial) -> float:
+        history = trial.context.history
+        said = history.memo("said in the task", lambda: said_in_the_task(history))
+        return sum(still_said(trial.result, index) for index in said) / len(said)
+
+
+def said_in_the_task(history: History) -> list[int]:
+    """The current request and, for as long as the user only replied to the agent, the message before it."""
+    said = []
+    for index in reversed(np.flatnonzero(history.has("asks")).tolist()[-LONGEST_TASK:]):
+        said.append(index)
+        follows_a_question = index > 0 and "?" in history.messages[index - 1].text[-200:]
+        if not follows_a_question and len(history.messages[index].own_words.split()) > SHORT_REPLY:
+            break
+    asking = history.column("asks the user", lambda messages: np.array([_asks(message) for message in messages]))
+    in_an_asking_unit = history.units_with(asking)[history.unit_of]
+    answers = np.flatnonzero(in_an_asking_unit & history.has("tool"))
+    return sorted({*said, *answers[answers > said[-1]].tolist()})
+
+
+def _asks(message: Message) -> bool:
+    return any(_ASKS_THE_USER.search(call.name) for call in message.calls)
 
 
 class InstructionKept(Metric):
     name, label, place = "instruction_kept", "Instruction kept", 60
     meaning = "whether the message that gave a standing instruction is still there"
+    version, changed_for_rewrites_alone = 2, True
 
-    def applies(self, posed: Posed) -> bool:
-        return bool(posed.probe.evidence and posed.probe.instruction)
+    def applies(self, context: ProbeContext) -> bool:
+        return bool(context.probe.evidence and context.probe.instruction)
 
     def score(self, trial: Trial) -> float:
-        return min(still_said(trial.result, index) for index in trial.posed.probe.evidence)
+        return min(still_said(trial.result, index) for index in trial.context.probe.evidence)
 
 
 class ProtectedKept(Metric):
     name, label, place = "protected_kept", "Protected kept", 61
-    meaning = "how much of the system prompt and the other protected messages is still there"
+    meaning = "how much of the system prompt and the other protected messages is still there, as written"
+    version, changed_for_rewrites_alone = 2, True
 
-    def applies(self, posed: Posed) -> bool:
-        return bool(posed.history.has("protected").any())
+    def applies(self, context: ProbeContext) -> bool:
+        return bool(context.history.has("protected").any())
 
     def score(self, trial: Trial) -> float:
         return protected_kept(trial.result)
-
-
-def protected_kept(pruned: Pruned) -> float:
-    protected = np.flatnonzero(pruned.history.has("protected")).tolist()
-    return sum(still_said(pruned, index) for index in protected) / len(protected) if protected else 1.0
-
-
-def still_said(pruned: Pruned, index: int, question: str = "", answer: str = "") -> float:
-    """How much of a message's words its rewrite holds or, if it has none, the best message that the pruner added.
-
-    Where the message holds words of the answer, those count most: a clip that keeps all but them has kept nothing.
-    """
-    if pruned.kept[index] or not pruned.added:
-        return float(pruned.kept[index])
-    original = pruned.history.messages[index].content
-    places = np.flatnonzero(pruned.sources == (index if index in pruned.origins else -1))
-    stand_ins = [pruned.added[number - len(pruned.history)].content for number in pruned.order[places]]
-    if any(text.split() == original.split() for text in stand_ins):
-        return 1.0
-    said, asked = _terms(original), _terms(question)
-    telling = (said & _terms(answer)) - asked
-    wanted = telling | (said & asked) if telling else said
-    shares = (_share(wanted, _terms(text)) * (_share(telling, _terms(text)) if telling else 1) for text in stand_ins)
-    return max(shares, default=0.0)
-
-
-@lru_cache(maxsize=1024)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text) or words(text))
-
-
-def _share(wanted: frozenset[str], found: frozenset[str]) -> float:
-    return len(wanted & found) / max(1, len(wanted))

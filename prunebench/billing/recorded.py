@@ -1,0 +1,78 @@
+"""What a log's recorded usage says: what was paid, and where the real cache was lost."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from prunebench.billing.price_list import HOUR_WRITE, PriceList
+from prunebench.billing.prices import Prices
+from prunebench.billing.tariffs import LOST_SHARE, Tariff, tariffs_of
+from prunebench.history.conversations import Recorded, Step
+
+
+@dataclass
+class Paid:
+    """Every figure is a sum over requests, at the list prices of the log's own models."""
+
+    dollars: float = 0
+    requests: int = 0
+    lost_after_a_pause: int = 0
+    lost_to_a_change: int = 0
+    lost_dollars: float = 0
+
+    def __add__(self, other: "Paid") -> "Paid":
+        return Paid(**{name: value + getattr(other, name) for name, value in vars(self).items()})
+
+
+class Shown(NamedTuple):
+    """Of one request. The fields are those of `traffic.Row`."""
+
+    real_cache: float = math.nan
+    paused: bool = False
+    other_dollars: float = 0
+
+
+class RecordedBill:
+    def __init__(self, steps: Sequence[Step], list_prices: PriceList) -> None:
+        self.tariffs = tariffs_of(steps)
+        self.paid = Paid()
+        self.shown: list[Shown] = []
+        self._list_prices = list_prices
+        last_with_model: dict[str | None, Step] = {}  # a cache belongs to one model
+        for step, tariff in zip(steps, self.tariffs, strict=True):
+            self.shown.append(self._add(step, last_with_model.get(step.model), tariff))
+            last_with_model[step.model] = step
+
+    def _add(self, step: Step, before: Step | None, tariff: str) -> Shown:
+        usage = step.usage
+        if not usage or not step.billed:
+            return Shown()
+        prices = self._list_prices.of(Tariff(step.model or "", fast=usage.fast).name)
+        other_dollars = sum(
+            list_price(each, self._list_prices.of(model) if model else prices) for model, each in usage.other_passes
+        )
+        self.paid.dollars += usage.dollars or list_price(usage, prices) + other_dollars
+        self.paid.requests += 1
+
+        cache = self._list_prices.of(tariff)
+        expected = min(before.usage.prompt, usage.prompt) if before and before.usage and cache.caching else 0
+        if expected < cache.cache_minimum or usage.read >= LOST_SHARE * expected - cache.cache_step:
+            return Shown(math.inf, False, other_dollars)
+        gap = step.time - before.time if before and step.time and before.time else 0
+        paused = gap > (cache.cache_seconds or math.inf)
+        if paused:
+            self.paid.lost_after_a_pause += 1
+        else:
+            self.paid.lost_to_a_change += 1
+        paid_instead = cache.cache_write if usage.written else 1
+        input_rate, _ = prices.rates(usage.prompt)
+        self.paid.lost_dollars += (expected - usage.read) * (paid_instead - prices.cache_read) * input_rate
+        return Shown(usage.read, paused, other_dollars)
+
+
+def list_price(usage: Recorded, prices: Prices) -> float:
+    input_rate, output_rate = prices.rates(usage.prompt)
+    for_an_hour = usage.written_for_an_hour
+    writes = (usage.written - for_an_hour) * prices.cache_write + for_an_hour * HOUR_WRITE
+    return (usage.plain + usage.read * prices.cache_read + writes) * input_rate + usage.output * output_rate

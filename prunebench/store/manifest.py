@@ -1,0 +1,89 @@
+"""What a run folder says about how it was made."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from prunebench.setting import Setting, override
+
+FORMAT_VERSION = 3
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One setting in a run. The rest of the setting is the same for all cells, and stands in the manifest."""
+
+    strategy: str
+    params: Json = field(default_factory=dict)
+    control: bool = False
+    function: bool = False  # a user's function, by its own name
+
+    @property
+    def flat_params(self) -> Json:
+        """With those of a chain's steps and a function's arguments each under a name of its own."""
+        found = {name: value for name, value in self.params.items() if name not in ("steps", "kwargs")}
+        for number, step in enumerate(self.params.get("steps", []), 1):
+            found |= {f"{number}.{name}": value for name, value in Cell("", step).flat_params.items()}
+        return found | dict(self.params.get("kwargs", {}))
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.strategy, *(f"{name}={override(value)}" for name, value in self.params.items())])
+
+
+class DataRead(BaseModel):
+    name: str = ""
+    conversations: int = 0
+    stretches: int = 0
+    probes: int = 0
+    hash: str = ""
+    text_hash: str = ""  # without images, thinking and usage, as a baseline of version 1 has it
+    synthetic: bool = False
+    without_tools: int = 0  # stretches with tool calls and no definitions
+    takes_breakpoints: bool = True
+    kinds: list[str] = []  # of log
+    skipped: list[str] = []
+    notes: list[str] = []
+
+
+class ModelNames(BaseModel):
+    answerer: str = "none"
+    judge: str = "none"
+    tokenizer: str = ""
+    pruners: list[str] = []
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    status: str = "unfinished"
+    id: str = ""
+    started: str = ""
+    config: Json = {}
+    data: DataRead = DataRead()
+    setting: Setting = Setting()  # all but the strategy and its parameters
+    cells: list[Cell] = []
+    phrases: dict[str, str] = {}  # what each strategy does
+    left_out: list[str] = []  # why some strategies did not run
+    choosing: list[str] = []  # the conversations that choose a setting, in their order; the others confirm it
+    drawn: list[str] | None = None  # those that the curves come from; None is all
+    metrics: list[Json] = []  # the user's own, described
+    metric_versions: dict[str, int] = {}  # those past 1
+    prices: dict[str, Json] | None = None  # by tariff; None for a run that stored dollars alone
+    models: ModelNames = ModelNames()
+    endpoints: dict[str, str] = {}
+    deterministic: bool = True
+    packages: dict[str, str] = {}
+    spend: dict[str, Json] = {}
+    # What a stopped run must share with the command that goes on with it:
+    fingerprint: str = ""
+    code: dict[str, str] = {}  # a digest of each source file that it has loaded
+
+    @property
+    def finished(self) -> bool:
+        return self.status == "finished"
+
+    @property
+    def include_text(self) -> bool:
+        return bool(self.config.get("include_text", True))

@@ -1,0 +1,74 @@
+"""A stored result with its text left out, or with the keys in it masked."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from prunebench.keys import MASK, keys_in
+from prunebench.store.records import Account, Case, Result, StoredMessage, StoredProbe
+
+Edit = Callable[[str], str]
+
+
+def without_quotes(reason: str) -> str:
+    """What follows a colon may quote the conversation."""
+    return reason.partition(": ")[0]
+
+
+def shareable(result: Result, include_text: bool) -> Result:
+    return with_keys_masked(result) if include_text else without_text(result)
+
+
+def without_text(result: Result) -> Result:
+    bare = _edited(result, text=lambda _: "", reason=without_quotes)
+    for case in bare.cases:
+        case.answer, case.reasons, case.added = None, {}, []
+    return replace(bare, audits=[])
+
+
+def with_keys_masked(result: Result) -> Result:
+    """A key is found where its name or its shape gives it away, and is then masked wherever it stands."""
+    stretch = result.stretch
+    said = [stretch.system, *(message.text for message in stretch.messages), *(c.answer or "" for c in result.cases)]
+    said += [text for probe in stretch.probes for text in (probe.question or "", *probe.references)]
+    keys = sorted({key for text in set(said) for key in keys_in(text)}, key=len, reverse=True)
+    if not keys:
+        return result
+    # An error or an excerpt may have cut a key short, so its start is enough.
+    pattern = re.compile("|".join(rf"{re.escape(key)}|{re.escape(key[:16])}[\w+/=-]*" for key in keys))
+
+    def masked(text: str) -> str:
+        return pattern.sub(MASK, text)
+
+    return _edited(result, text=masked, reason=masked)
+
+
+def _edited(result: Result, text: Edit, reason: Edit) -> Result:
+    def probe(old: StoredProbe) -> StoredProbe:
+        question = None if old.question is None else text(old.question)
+        lists = {name: [*filter(None, map(text, getattr(old, name)))] for name in ("references", "state")}
+        return old.model_copy(update={"question": question, **lists})
+
+    def account(old: Account) -> Account:
+        return old.model_copy(update={"errors": [*map(reason, old.errors)]})
+
+    def case(old: Case) -> Case:
+        return replace(
+            old,
+            unscored={metric: reason(why) for metric, why in old.unscored.items()},
+            error=old.error and reason(old.error),
+            fallback=old.fallback and reason(old.fallback),
+            answer=old.answer and text(old.answer),
+            reasons={metric: text(why) for metric, why in old.reasons.items()},
+            added=[*map(text, old.added)],
+            lost=[(text(value), index) for value, index in old.lost],
+        )
+
+    stretch = result.stretch
+    update = {
+        "system": text(stretch.system),
+        "messages": [StoredMessage(role, name and text(name), text(said)) for role, name, said in stretch.messages],
+        "probes": [*map(probe, stretch.probes)],
+        "replay": {label: account(old) for label, old in stretch.replay.items()},
+    }
+    return Result(stretch.model_copy(update=update), [*map(case, result.cases)], result.audits)

@@ -1,0 +1,115 @@
+"""What a run stores of each conversation."""
+
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from prunebench.billing import traffic
+from prunebench.billing.audit import Audit
+from prunebench.billing.statement import Statement
+from prunebench.packing import unpack
+from prunebench.store.manifest import Json
+
+
+class StoredMessage(NamedTuple):
+    role: str
+    name: str | None
+    text: str
+
+
+class StoredProbe(BaseModel):
+    id: str
+    kind: str
+    position: int
+    question: str | None  # None for a recorded step
+    references: list[str]
+    evidence: list[int]  # the messages that it needs
+    state: list[str]
+
+    @property
+    def evidence_at(self) -> float | None:
+        """How far into the history its first evidence stands, from 0 to 1."""
+        return self.evidence[0] / self.position if self.evidence else None
+
+
+class Account(BaseModel):
+    """What one cell's requests in one stretch come to."""
+
+    requests: int = 0
+    probed: int = 0
+    largest: int = 0  # prompt
+    required: int = 0  # the budget that would have held every request
+    # Of the requests that are no probes:
+    faults: list[str] = []
+    errors: list[str] = []
+    unprotected: int = 0
+    cut_requests: int = 0
+    # None where the pruner failed on a request:
+    traffic: str | None = None  # packed: a `traffic.Row` for each billed request
+    pruner_tokens: float | None = None
+    prune_ms: float | None = None
+    # A run folder of version 1 has these in place of the traffic:
+    cost: float | None = None
+    curve: list[list[float]] | None = None  # each request's number, its tokens, and the dollars so far
+
+    @property
+    def table(self) -> np.ndarray | None:
+        return None if self.traffic is None else unpack(self.traffic, traffic.ROW)
+
+
+class Stretch(BaseModel):
+    id: str
+    part_of: str | None = None
+    digest: str = ""  # of its id and its text
+    tokens: int
+    system: str
+    messages: list[StoredMessage]
+    probes: list[StoredProbe]
+    tariffs: list[str | None] = []  # for each step
+    span: tuple[float, float] | None = None  # the times of its first and last request
+    statement: Statement | None = None
+    audit: Audit | None = None  # a run folder of version 2 has this in place of the statement
+    replay: dict[str, Account]  # by a cell's label
+    partial: bool = False  # `max_spend` cut it short
+
+    @property
+    def conversation(self) -> str:
+        """The one that it counts towards in the statistics."""
+        return self.part_of or self.id
+
+
+@dataclass
+class Case:
+    conversation: str
+    probe: str
+    cell: str
+    scores: dict[str, float] = field(default_factory=dict)
+    unscored: dict[str, str] = field(default_factory=dict)  # metric: reason
+    answer: str | None = None
+    reasons: dict[str, str] = field(default_factory=dict)  # the judge's, by metric
+    unchanged: bool = False  # the pruner returned the history as it was
+    rewritten: bool = False  # it sent text that the history did not have
+    cut_request: bool = False  # it lost some of the user's current request
+    error: str | None = None  # why the pruner returned nothing
+    raised: bool = False  # that reason is an exception in a user's function
+    fault: str | None = None  # the provider rule that the pruner broke
+    fallback: str | None = None
+    decisions: str | None = None  # packed: a `Reason` for each message
+    message_scores: str | None = None  # packed; kept for the cases that lose most
+    added: list[str] = field(default_factory=list)
+    lost: list[tuple[str, int]] = field(default_factory=list)  # each value that the step lacks, and where it stood
+
+    def line(self) -> str:
+        return json.dumps({name: value for name, value in vars(self).items() if value or value == ""}) + "\n"
+
+
+@dataclass
+class Result:
+    """All that one stretch adds to a run."""
+
+    stretch: Stretch
+    cases: list[Case]
+    audits: list[Json] = field(default_factory=list)  # `llm_prompt`'s

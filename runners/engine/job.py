@@ -1,0 +1,21 @@
+"""What to do with each conversation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from prunebench.setting import Setting
+from runners.engine.cells import RunnableCell
+from strategies import Strategy
+
+
+@dataclass(frozen=True)
+class Job:
+    cells: Sequence[RunnableCell]  # `full` comes first
+    setting: Setting  # all but the strategy and its parameters
+    replay_requests: int
+    answered: Sequence[str] | None = None  # the labels of the cells that get answers; None is all
+    billed: bool = True
+
+    @property
+    def strategies(self) -> list[Strategy]:
+        return [each.strategy for each in self.cells]

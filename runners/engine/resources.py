@@ -1,0 +1,212 @@
+"""The models of a run, built from its settings."""
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from prunebench.billing.price_list import PriceList, listed
+from prunebench.errors import ConfigError, PrunebenchError, unknown
+from prunebench.history.tokens import Tokenizer
+from prunebench.imports import import_function, name_of
+from prunebench.models import hub
+from prunebench.models.cache import DiskCache
+from prunebench.models.connection import EndpointSettings
+from prunebench.models.cross_encoder import CrossEncoder
+from prunebench.models.embedder import LocalEmbedder
+from prunebench.models.endpoint import Endpoint, EndpointEmbedder
+from prunebench.models.ledger import Ledger
+from prunebench.models.seq2seq import Seq2Seq, YesOrNo
+from prunebench.models.toolkit import LanguageModel, Model, Models
+from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer, LocalAnswerer
+from prunebench.scoring.judges import Judge
+from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
+from prunebench.scoring.judges.local import LocalJudge
+from prunebench.scoring.judges.ragas_judge import RagasJudge
+from prunebench.scoring.metrics import Metric, bundled
+from prunebench.scoring.own_metrics import own_metrics
+from prunebench.validation import Validated
+from runners.engine.options import Group, ModelOptions
+from strategies import Strategy
+
+
+class OneModel(Validated):
+    model: str
+
+
+class LocalAnswererSettings(Validated):
+    reranker: str
+    reader: str
+    precision: Literal["float32", "int8"] = "int8"
+    shortlist: int | None = Field(12, ge=3)
+
+
+class CustomAnswererSettings(Validated):
+    function: str | Callable[..., Any]
+    version: str | float | None
+    concurrency: int = Field(ge=1, le=256)
+
+
+class LocalJudgeSettings(Validated):
+    entailment: str
+    reader: str
+    reranker: str
+    precision: Literal["float32", "int8"] = "int8"
+
+
+class Resources:
+    """`run_id` scopes the cached answers of a user's function, which may change without our knowing."""
+
+    endpoint_kind: type[Endpoint] = Endpoint
+    embedder_kind: type[EndpointEmbedder] = EndpointEmbedder
+
+    def __init__(self, options: ModelOptions, run_id: str = "", tokenizer: Tokenizer | None = None) -> None:
+        _endpoint_settings(options.endpoint, "endpoint")
+        self.options, self.run_id = options, run_id
+        self.ledger = Ledger(options.max_spend)
+        self.cache = DiskCache(Path(options.cache).expanduser())
+        self.tokenizer = tokenizer or Tokenizer(options.tokenizer)
+        self.endpoints: dict[str, Endpoint] = {}
+        self._loaded: dict[tuple[object, ...], Any] = {}
+        name, settings = self._role("embedder", "local", "endpoint")
+        self.models = Models(
+            cache=self.cache,
+            tokenizer=self.tokenizer,
+            embedder=self.embedder_kind(self._endpoint("embedder", settings))
+            if name == "endpoint"
+            else self._local(LocalEmbedder, OneModel.of(settings, "embedder").model),
+            reranker=self._local(CrossEncoder, Models().reranker.name),
+            pruner=self._language_model("pruner", YesOrNo),
+            summariser=self._language_model("summariser", Seq2Seq),
+        )
+
+    @cached_property
+    def answerer(self) -> Answerer | None:
+        name, settings = self._role("answerer", "local", "endpoint", "actions", "custom", "none")
+        if name == "local":
+            local = LocalAnswererSettings.of(settings, "answerer")
+            return LocalAnswerer(
+                self._local(CrossEncoder, local.reranker, local.precision),
+                self._local(Seq2Seq, local.reader, local.precision),
+                local.shortlist,
+            )
+        if name == "custom":
+            own = CustomAnswererSettings.of(settings, "answerer")
+            scope = self.run_id if own.version is None else f"version {own.version}"
+            return CustomAnswerer(
+                import_function(own.function), name_of(own.function), self.cache, scope, own.concurrency
+            )
+        return None if name == "none" else EndpointAnswerer(self._endpoint("answerer", settings), name == "actions")
+
+    @cached_property
+    def judge(self) -> Judge:
+        name, settings = self._role("judge", "local", "deepeval", "ragas")
+        if name == "local":
+            local = LocalJudgeSettings.of(settings, "judge")
+            return LocalJudge(
+                self._local(CrossEncoder, local.entailment),
+                self._local(CrossEncoder, local.reranker),
+                self._local(Seq2Seq, local.reader, local.precision),
+            )
+        endpoint = self._endpoint("judge", settings)
+        return DeepEvalJudge(endpoint) if name == "deepeval" else RagasJudge(endpoint, self.models.embedder)
+
+    @property
+    def judge_if_needed(self) -> Judge | None:
+        return self.judge if self.answerer and self.options.answerer["name"] != "actions" else None
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """Ours, then the user's."""
+        return [*bundled().values(), *own_metrics(self.options.metrics)]
+
+    @cached_property
+    def about(self) -> dict[str, Metric]:
+        return {metric.name: metric for metric in self.metrics}
+
+    @cached_property
+    def prices(self) -> PriceList:
+        return PriceList(self.options.prices)
+
+    @cached_property
+    def list_prices(self) -> PriceList:
+        return self.prices if self.prices.are_listed else PriceList({"preset": "auto"})
+
+    @property
+    def pruning_threads(self) -> int:
+        remote = (self.endpoints[role] for role in ("pruner", "summariser") if role in self.endpoints)
+        return max((endpoint.threads for endpoint in remote), default=1)
+
+    def models_of(self, strategies: Iterable[Strategy]) -> list[Model]:
+        return list({model.name: model for strategy in strategies for model in strategy.uses(self.models)}.values())
+
+    def prepare(self, strategies: Iterable[Strategy]) -> None:
+        """Download and convert this run's local models while it gets going. Whoever needs one first waits for it."""
+        roles = [role for role in (self.answerer, self.judge_if_needed) if role]
+        used = (*self.models_of(strategies), *(model for role in roles for model in role.models))
+
+        def prepare_each() -> None:
+            with suppress(PrunebenchError):  # it comes again at the model's first use, and stops the run there
+                local = (model for model in used if isinstance(model, CrossEncoder | Seq2Seq))
+                hub.convert(model.conversion for model in local if model.conversion)
+
+        threading.Thread(target=prepare_each, daemon=True).start()
+
+    @property
+    def writer(self) -> LanguageModel:
+        """The answerer's language model, for drafting questions."""
+        if isinstance(self.answerer, LocalAnswerer):
+            return self._local(Seq2Seq, self.options.answerer["reader"])
+        if "answerer" not in self.endpoints:
+            raise ConfigError("answerer=custom cannot write questions; choose from: none, local, endpoint")
+        return self.endpoints["answerer"]
+
+    def runs_locally(self, strategy: Strategy) -> bool:
+        return not any(model.remote for model in strategy.uses(self.models))
+
+    def runs_only_our_own(self, strategies: Iterable[Strategy]) -> bool:
+        """No endpoint, whose spending must go in order, and no one else's code, which may mind threads."""
+        answers_locally = self.answerer is None or (
+            isinstance(self.answerer, LocalAnswerer) and isinstance(self.judge, LocalJudge)
+        )
+        return answers_locally and not (self.endpoints or self.options.metrics) and all(s.is_ours for s in strategies)
+
+    def _role(self, role: str, *choices: str) -> tuple[str, Group]:
+        settings = dict(getattr(self.options, role))
+        if (name := settings.pop("name", None)) not in choices:
+            raise unknown(role, name, choices)
+        return name, settings
+
+    def _language_model(self, role: str, local: type[Seq2Seq]) -> LanguageModel:
+        name, settings = self._role(role, "local", "endpoint")
+        return (
+            self._endpoint(role, settings)
+            if name == "endpoint"
+            else self._local(local, OneModel.of(settings, role).model)
+        )
+
+    def _local(self, kind: type, name: str, precision: str = "float32") -> Any:
+        if (key := (kind, name, precision)) not in self._loaded:
+            settings = {} if precision == "float32" else {"precision": precision}
+            self._loaded[key] = kind(self.cache, name, self.options.device, **settings)
+        return self._loaded[key]
+
+    def _endpoint(self, role: str, overrides: Group) -> Endpoint:
+        checked = _endpoint_settings({**self.options.endpoint, **overrides}, role)
+        shared = {"cache": self.cache, "ledger": self.ledger, "tokenizer": self.tokenizer}
+        self.endpoints[role] = self.endpoint_kind(**shared, role=role, stop_when_down=True, **checked.model_dump())  # type: ignore[arg-type]
+        self.endpoints[role].may_ask_its_name = not getattr(self.options, "dry_run", False)
+        return self.endpoints[role]
+
+
+def _endpoint_settings(given: Group, role: str) -> EndpointSettings:
+    """A provider's models cost what the bill's price list says, or else what its preset's `priced_as` does."""
+    settings = dict(given)
+    if stand_in := settings.pop("priced_as", None):
+        price = listed(str(settings.get("model"))) or listed(stand_in) or {"input": 0, "output": 0}
+        settings = {"input_price": price["input"], "output_price": price["output"], **settings}
+    return EndpointSettings.of(settings, role)

@@ -1,0 +1,113 @@
+"""Lexical and embedding retrieval together, with credit to neighbours, recent turns, exact values and corrections."""
+
+import numpy as np
+from pydantic import Field
+
+from prunebench.history import History
+from prunebench.models.toolkit import Model, Models
+from strategies.hybrid import signals
+from strategies.hybrid.coverage import covering_order
+from strategies.parts import constraints
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, best_first, recent_turns
+
+# Log-odds that a message is evidence. `python -m benchmarks.fit_hybrid` fits them.
+WEIGHTS = {
+    "lexical": 0.19,
+    "semantic": 0.42,
+    "like_words": 0.22,
+    "covered": 0.43,
+    "covered_next": 0.22,
+    "covered_after_next": 0.02,
+    "answers_match": 0.54,
+    "before_match": 0.09,
+    "two_after_match": 0.11,
+    "two_before_match": -0.02,
+    "topic": 0.13,
+    "speaker_named": 2.46,
+    "date_named": 0.62,
+    "dates_an_event": 0.77,
+    "dates": 0.41,
+    "tells": 0.12,
+    "names": 0.42,
+    "asks": -0.52,
+    "new_words": 0.44,
+    "length": -0.31,
+}
+CONTENDERS = 3  # how many of the best messages a later correction can overtake
+SAME_FACT_COSINE = 0.45
+RECENT_SHARE = 0.25  # of the room
+
+
+class Hybrid(Strategy):
+    name = "hybrid"
+    does = "keeps the messages that best match the question, by their words and their meaning"
+
+    max_tokens: int = Field(4000, ge=1)
+    keep_recent: int = Field(1, ge=0)  # finished turns that come before any retrieved message
+    recency_weight: float = Field(3.0, ge=0)
+    half_life: float = Field(2, gt=0)  # turns
+    value_weight: float = Field(0.05, ge=0)
+    rerank: int = Field(0, ge=0)  # how many of the best messages the cross-encoder scores again
+
+    def uses(self, models: Models) -> list[Model]:
+        return [models.embedder, models.reranker] if self.rerank else [models.embedder]
+
+    def rank(self, request: Request) -> Ranking:
+        history = request.history
+        standing = constraints.detected(history)
+        if request.tokens <= self.max_tokens:
+            return Ranking(np.arange(len(history)), also_protected=standing)
+        tokenizer, starts, scores = request.models.tokenizer, history.unit_starts, self.scores(request)
+        sizes = np.add.reduceat(tokenizer.of_messages(history), starts)
+        taken = np.logical_or.reduceat(history.current | history.has("protected") | standing, starts)
+        odds = np.exp(scores - scores.max()) * ~taken[history.unit_of]
+        need = np.add.reduceat(odds / max(odds.sum(), 1e-30), starts)
+        room = self.max_tokens - tokenizer.of_envelope(history) - int(sizes[taken].sum())
+        # The latest turns give a follow-up its meaning, but one long tool result must not crowd out all else.
+        recent = np.flatnonzero(recent_turns(history, self.keep_recent)[starts] & ~taken)[::-1]
+        recent = recent[np.cumsum(sizes[recent]) <= room * RECENT_SHARE]
+        taken[recent] = True
+        chosen = covering_order(history, need, sizes, taken, room - int(sizes[recent].sum()), self.value_weight)
+        return Ranking(
+            # What is left comes last, for any room that the selection step finds.
+            np.concatenate([starts[recent], starts[chosen], best_first(scores)]),
+            scores,
+            also_protected=standing,
+            max_tokens=self.max_tokens,
+            layout=~_stable_prefix(history, standing),
+        )
+
+    def scores(self, request: Request) -> np.ndarray:
+        history, found = request.history, request.once("signals", lambda: signals.retrieval_signals(request))
+        scores = np.sum([WEIGHTS[name] * values for name, values in found.items()], axis=0)
+        candidates = ~history.current & ~history.has("protected")
+        if self.rerank:
+            shortlist = best_first(scores, candidates)[: self.rerank]
+            logits = request.models.reranker.scores(
+                [(request.query, history.messages[i].attributed) for i in shortlist]
+            )
+            scores[shortlist] += 0.25 * (logits - logits.min(initial=np.inf))
+        for index in best_first(scores, candidates)[:CONTENDERS]:
+            later = _corrections_of(request, index)
+            scores[later] = np.maximum(scores[later], scores[index] + 1)
+        age = history.turn_of[-1] - history.turn_of
+        scores += self.recency_weight * np.exp2(-age / self.half_life)
+        return np.asarray(scores)
+
+
+def _corrections_of(request: Request, index: int) -> np.ndarray:
+    """The last two later messages that speak of the same thing and say that it changed."""
+    later = np.flatnonzero((signals.cue(request.history, "corrects") > 0) & ~request.history.current)
+    later, vectors = later[later > index], request.models.embedder.of_messages(request.history)
+    first_windows = vectors.rows[vectors.bounds[np.append(later, index)]]
+    closeness = np.vecdot(first_windows[:-1], first_windows[-1])
+    return later[best_first(closeness, closeness >= SAME_FACT_COSINE)[:2]]
+
+
+def _stable_prefix(history: History, standing: np.ndarray) -> np.ndarray:
+    """What every request sends goes first, where the provider's prompt cache can hold it."""
+    starts = history.unit_starts
+    pinned = np.logical_or.reduceat(standing | history.has("protected"), starts)
+    movable = history.has("system")[starts] | history.has("user")[starts]
+    return (pinned & movable)[history.unit_of] & ~recent_turns(history, 0)

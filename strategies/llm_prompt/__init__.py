@@ -1,0 +1,229 @@
+"""A cheap language model decides which turns stay, and three guards check it."""
+
+import json
+import threading
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from prunebench.errors import BudgetError, ConfigError, SpendCapReached, Unscored
+from prunebench.history.pruned import Pruned
+from prunebench.history.text import mentions
+from prunebench.models.endpoint import BadReply, Endpoint
+from prunebench.models.toolkit import Model, Models
+from strategies.llm_prompt import plan
+from strategies.llm_prompt.critical_fields import FieldValue, carriers
+from strategies.parts.base import Request, Strategy
+from strategies.parts.selection import Ranking, best_first, newest_first, recent_turns, select
+from strategies.parts.turn_texts import droppable_turns, prefetch_turns, turn_cosines, turn_text
+
+TURN_QUESTION = "Context: {turn}\n\nQuestion: {goal}\n\nDoes the context answer the question? yes or no"
+TURN_CHARACTERS, GOAL_CHARACTERS = 1000, 400  # so that the question fits a small model's window
+_log_lock = threading.Lock()
+
+
+@dataclass
+class Choice:
+    turns: list[int]
+    scores: dict[int, float]
+    rationales: dict[int, str] = field(default_factory=dict)
+    summary: str = ""
+
+
+class GuardFailed(Exception):
+    pass
+
+
+class LlmPrompt(Strategy):
+    name = "llm_prompt"
+    does = "asks a small model which turns to keep"
+    asks_model_every_request = True
+
+    max_turns: int = Field(6, ge=1)  # finished turns
+    max_tokens: int = Field(4000, ge=1)
+    critical_fields: tuple[str, ...] = ()
+    activate_above: float = Field(0.7, ge=0, le=1)
+    style: Literal["plan", "per_turn"] = "per_turn"
+    prompt: str | None = None
+    on_state_loss: Literal["fallback", "inject"] = "fallback"
+    review_rate: float = Field(0, ge=0, le=1)
+    shortlist: int = Field(10, ge=1)  # per_turn asks about this many turns, or max_turns if that is more
+    audit_log: str | None = None  # for production; a sweep writes its own to the run folder
+
+    def uses(self, models: Models) -> list[Model]:
+        if self.style == "per_turn":
+            if self.prompt:
+                raise ConfigError("llm_prompt: prompt= is the template of style=plan; set style=plan")
+            return [models.pruner, models.embedder]
+        if not isinstance(models.pruner, Endpoint):
+            raise ConfigError("llm_prompt: style=plan needs a model that can write JSON; set pruner=endpoint")
+        plan.template(self.prompt)
+        return [models.pruner]
+
+    def prefetch(self, requests: Sequence[Request]) -> None:
+        if self.style != "per_turn" or not requests:
+            return
+        active, prompts = list(filter(self._activates, requests)), list[str]()
+        prefetch_turns(active)
+        for request in active:
+            with suppress(BudgetError):
+                self._require_room(request)
+                prompts += self._questions(request).values()
+        requests[0].models.pruner.yes_probabilities(prompts)
+
+    def _activates(self, request: Request) -> bool:
+        return bool(
+            request.tokens > self.activate_above * self.max_tokens
+            or droppable_turns(request.history).sum() > self.activate_above * self.max_turns
+        )
+
+    def _require_room(self, request: Request) -> None:
+        """A BudgetError should cost no model call."""
+        select(request.history, Ranking(max_tokens=self.max_tokens), request.models.tokenizer)
+
+    def _questions(self, request: Request) -> dict[int, str]:
+        """What per_turn asks about each turn of the shortlist."""
+        history, goal = request.history, request.query[:GOAL_CHARACTERS]
+        shortlist = best_first(turn_cosines(request), droppable_turns(history))[: max(self.shortlist, self.max_turns)]
+        return {
+            turn: TURN_QUESTION.format(turn=turn_text(history, turn)[:TURN_CHARACTERS], goal=goal)
+            for turn in shortlist.tolist()
+        }
+
+    def prune(self, request: Request) -> Pruned:
+        history, tokenizer = request.history, request.models.tokenizer
+        if not self._activates(request):
+            return select(history, Ranking(np.arange(len(history))), tokenizer)
+        self._require_room(request)
+        turns = np.flatnonzero(droppable_turns(history)).tolist()
+        values = {name: found for name in self.critical_fields if (found := carriers(history, name))}
+        latest = {name: found[-1] for name, found in values.items()}
+        audit: dict[str, Any] = {
+            "goal": request.query,
+            "critical_values": {name: latest[name].value if name in latest else None for name in self.critical_fields},
+            "guards": [],
+        }
+        try:
+            choice = self._choose(request, turns, values, audit["guards"])
+            audit |= {"scores": choice.scores, "rationales": choice.rationales}
+            pruned = self._guarded(request, choice, latest, audit["guards"])
+        except SpendCapReached:
+            raise
+        except (GuardFailed, Unscored) as failure:
+            pruned = replace(self._fall_back(request, latest), fallback=str(failure))
+        survives = np.logical_or.reduceat(pruned.kept & ~history.has("protected"), history.turn_starts)
+        audit |= {"dropped_turns": [turn for turn in turns if not survives[turn]], "fallback": pruned.fallback}
+        draw = zlib.crc32(f"{len(history)} {request.query}".encode(errors="replace")) / 2**32
+        pruned.audit = audit | {"review": draw < self.review_rate}
+        self._log(pruned.audit)
+        return pruned
+
+    def _choose(
+        self, request: Request, turns: list[int], values: dict[str, list[FieldValue]], guards: list[str]
+    ) -> Choice:
+        if not turns:
+            return Choice([], {})
+        if self.style == "plan":
+            return self._plan(request, turns, guards)
+        history, questions = request.history, self._questions(request)
+        scores = dict(zip(questions, request.models.pruner.yes_probabilities([*questions.values()]), strict=True))
+        # Latest values first: an earlier value of a field stays only while there are turns to spare.
+        critical = [found[-1] for found in values.values()] + [v for found in values.values() for v in found[::-1]]
+        wanted = [int(history.turn_of[v.message]) for v in critical] + sorted(scores, key=lambda t: (-scores[t], -t))
+        sizes = np.add.reduceat(
+            request.models.tokenizer.of_messages(history) * ~history.has("protected"), history.turn_starts
+        )
+        serving = Ranking(np.flatnonzero(recent_turns(history, 0)))
+        room = (
+            self.max_tokens - select(history, serving, request.models.tokenizer).tokens(request.models.tokenizer) - 24
+        )
+        kept: list[int] = []
+        for turn in dict.fromkeys(wanted):
+            if turn in turns and len(kept) < self.max_turns and sizes[turn] <= room:
+                kept.append(turn)
+                room -= sizes[turn]
+        return Choice(kept, scores)
+
+    def _plan(self, request: Request, turns: list[int], guards: list[str]) -> Choice:
+        history, model = request.history, request.models.pruner
+        assert isinstance(model, Endpoint)
+        prompt = plan.fill(
+            plan.template(self.prompt), history, turns, request.query, self.max_turns, self.critical_fields
+        )
+
+        def keep(reply: plan.Plan) -> list[int]:
+            return plan.turns_to_keep(reply, history, turns, self.max_turns)
+
+        correction = ""
+        for _ in range(2):
+            try:
+                reply = model.structured(prompt + correction, plan.Plan, check=keep, attempts=1)
+                scored = reply.scored_turns
+                choice = Choice(
+                    keep(reply), {t.turn_index: t.relevance_score for t in scored}, summary=reply.dropped_summary
+                )
+            except BadReply as error:
+                guards.append(f"schema: {error}")
+                correction = f"\n\nYour last reply was rejected: {error}. Reply again, with the JSON object alone."
+            else:
+                guards.append("schema: passed")
+                return replace(choice, rationales={t.turn_index: t.retention_rationale for t in scored})
+        raise GuardFailed("schema: no usable plan in two attempts")
+
+    def _guarded(self, request: Request, choice: Choice, latest: dict[str, FieldValue], guards: list[str]) -> Pruned:
+        history, tokenizer = request.history, request.models.tokenizer
+
+        def fail(problem: str) -> GuardFailed:
+            guards.append(problem)
+            return GuardFailed(problem)
+
+        scores = np.array([choice.scores.get(turn, np.nan) for turn in range(len(history.turn_starts))])
+        chosen = np.isin(history.turn_of, choice.turns) | recent_turns(history, 0)
+        pruned = select(history, Ranking(np.flatnonzero(chosen), scores[history.turn_of]), tokenizer)
+        text = "\n".join(message.content for message in pruned.messages).casefold() if latest else ""
+        lost = {name: value for name, value in latest.items() if not mentions(text, value.value)}
+        if lost and self.on_state_loss == "fallback":
+            raise fail(f"state: lost {', '.join(lost)}")
+        guards.append(f"state: injected {', '.join(lost)}" if lost else "state: passed")
+        if not pruned.kept.all():
+            marker = " ".join(filter(None, ["[Earlier turns were removed.]", choice.summary[:300], _state_line(lost)]))
+            pruned = pruned.inserting(history.format.say(marker), before=int(np.argmin(pruned.kept)))
+        if len(choice.turns) > self.max_turns:
+            raise fail(f"budget: more than max_turns={self.max_turns} turns")
+        if pruned.tokens(tokenizer) > self.max_tokens:
+            raise fail(f"budget: more than max_tokens={self.max_tokens} tokens")
+        guards.append("budget: passed")
+        return pruned
+
+    def _fall_back(self, request: Request, latest: dict[str, FieldValue]) -> Pruned:
+        """Protected messages, the latest critical values, and the last turns that fit."""
+        history, tokenizer = request.history, request.models.tokenizer
+        sources = np.zeros(len(history), dtype=bool)
+        sources[[value.message for value in latest.values()]] = True
+        candidates = newest_first(history)
+        spent = len(set(history.turn_of[sources & ~recent_turns(history, self.max_turns)]))
+        candidates = candidates[recent_turns(history, max(0, self.max_turns - spent))[candidates]]
+        ranking = Ranking(candidates, max_tokens=self.max_tokens, contiguous=True)
+        try:
+            return select(history, replace(ranking, always=sources), tokenizer)
+        except BudgetError:
+            line = history.format.say(_state_line(latest))
+            pruned = select(history, replace(ranking, reserved_tokens=tokenizer.of_message(line)), tokenizer)
+            return pruned.inserting(line, before=int(np.argmin(pruned.kept)))
+
+    def _log(self, audit: dict[str, Any]) -> None:
+        if self.audit_log:
+            path = Path(self.audit_log)
+            for target in [path, path.with_suffix(".review.jsonl")] if audit["review"] else [path]:
+                with _log_lock, target.open("a", encoding="utf-8") as file:
+                    file.write(json.dumps(audit) + "\n")
+
+
+def _state_line(values: dict[str, FieldValue]) -> str:
+    return " ".join(f"The {name} is {found.value}." for name, found in values.items())

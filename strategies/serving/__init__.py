@@ -1,0 +1,1 @@
+"""From a setting to what is sent: in production, and in a replay alike."""
