@@ -110,18 +110,16 @@ def _markdown(title: str, table: pd.DataFrame) -> str:
 def _plot(tables: dict[str, pd.DataFrame]) -> None:
     shown = {title: table for title, table in tables.items() if "sample" not in title}
     with matplotlib.rc_context(figures.SETTINGS):
-        figure, panels = figures.panels(
-            "What each pruner keeps for its bill: up and left is better", len(shown), 3.2, 3.0
-        )
-        for panel, (title, table) in zip(panels, shown.items(), strict=True):
+        sheet = figures.Sheet("What each pruner keeps for its bill: up and left is better", len(shown))
+        for panel, (title, table) in zip(sheet.panels, shown.items(), strict=True):
             kept = "evidence_recall" if "evidence_recall" in table else "state_kept"
             for (strategy, _), row in table.iterrows():
                 colour, marker = style_of(strategy)
                 panel.plot(min(row["cost_ratio"], 2), row[kept], marker, color=colour, label=strategy, alpha=0.85)
             panel.axvline(1, color="black", linewidth=1, linestyle="--", label="no pruning")
             panel.set(title=title, xlabel="Bill over no pruning (capped at 2)", ylabel=COLUMNS[kept])
-        figures.add_legend(figure, panels)
-        figure.savefig(PAGE.with_suffix(".png"), dpi=90)
+        sheet.add_key([])
+        sheet.figure.savefig(PAGE.with_suffix(".png"), dpi=90)
 
 
 def main(*paths: str) -> None:

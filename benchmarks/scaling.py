@@ -16,6 +16,7 @@ from golden_datasets.readers import golden
 from prunebench.errors import require
 from prunebench.store import Result, RunFolder
 from reports import build_report
+from runners.engine import progress
 from runners.engine.options import RunOptions
 from runners.engine.running import carry_out
 from runners.shell import compose as compose_config
@@ -62,7 +63,9 @@ def long_loop() -> None:
             data = generated.write(Path(folder, f"{seed}.jsonl"), [generated.tool_loop(steps, seed, lines=10)])
             job = [f"data={data}", "answerer=none", f"cache={folder}/cache", f"out={folder}/{seed}"]
             grid = ["grid=default", "strategies=[fifo,stepped_fifo,sliding_window,mask_tool_results]"]
-            return seconds(partial(quietly, carry_out, RunOptions.of(compose_config("sweep", *job, *grid), "sweep")))
+            options = RunOptions.of(compose_config("sweep", *job, *grid), "sweep")
+            with progress.shown() as bar:
+                return seconds(partial(quietly, carry_out, options, bar))
 
         _, short, long = (replay(steps, seed) for seed, steps in enumerate((10, 100, 1000)))
     print(f"  a tool loop of 1,000 steps against 100: {long / short:.1f} times the time")
@@ -85,10 +88,12 @@ def large_report() -> None:
         )
         store, results = RunFolder(Path(folder, "large")), list(RunFolder(ten.path).results())
         store.path.mkdir()
-        store.write_manifest(ten.manifest | {"data": ten.manifest["data"] | {"conversations": 200, "stretches": 200}})
+        manifest = RunFolder(ten.path).manifest()
+        manifest.data.conversations = manifest.data.stretches = 200
+        store.write_manifest(manifest)
         for number, result in enumerate(results * 20):
             cases = [replace(case, conversation=str(number)) for case in result.cases]
-            store.append(Result(result.conversation | {"id": str(number)}, cases))
+            store.append(Result(result.stretch.model_copy(update={"id": str(number)}), cases))
         large, usual = (
             build_report(store.path, quiet=True),
             quietly(prunebench.sweep, out=f"{folder}/usual", **settings).report,

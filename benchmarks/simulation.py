@@ -1,17 +1,18 @@
 """How often the gate, the recommendation and the search are wrong, on runs whose true loss is known."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from prunebench.deciding import choice
-from prunebench.deciding.comparison import Goal, against_full
+from prunebench.deciding.comparison import against_full
+from prunebench.deciding.goal import Goal
 from prunebench.deciding.recommendation import Recommendation, recommend
 from prunebench.deciding.rule import Verdict
-from prunebench.deciding.scores import COUNTS, FULL, Scores, Values
-from prunebench.store import Cell
+from prunebench.deciding.scores import FULL, Counts, ScoredConversation, ScoredProbe, Scores, Values
+from prunebench.store import Cell, Manifest
 from runners.engine.search import search
 
 CHURN = 0.03  # the share of right answers that any pruning loses, and wins back elsewhere
@@ -23,6 +24,12 @@ class Rates(NamedTuple):
     fails_with_no_loss: float
     recommends_at_the_limit: float
     passes_with_no_loss: float
+
+
+class Savings(NamedTuple):
+    saved_by_the_search: float  # on average, with 0 where it recommends nothing
+    saved_by_the_whole_grid: float
+    share_of_the_answers: float
 
 
 def simulated_run(draw: np.random.Generator, conversations: int, losses: Sequence[float]) -> Scores:
@@ -40,14 +47,18 @@ def simulated_run(draw: np.random.Generator, conversations: int, losses: Sequenc
         evidence.append(chance >= hurt * loss / (loss + CHURN))
     tokens = np.linspace(1, 0.1, len(answers))[:, None] * np.ones(len(owner))
     tables = {"correctness": answers, "evidence_recall": evidence, "tokens": tokens}
-    ran, probes = np.ones(tokens.shape, dtype=bool), np.zeros((len(answers), 1)) + np.bincount(owner)
+    ran = np.ones(tokens.shape, dtype=bool)
+    counts = Counts.zeros(len(answers), conversations)
+    counts.cases += np.bincount(owner)
+    counts.changed += np.bincount(owner)
+    ids = [str(number) for number in range(conversations)]
     return Scores(
-        {"status": "finished"},
+        Manifest(status="finished", choosing=choice.choosing({id: id for id in ids}, seed=0)),
         [Cell("full", control=True), *(Cell("pruner", {"setting": n}) for n in range(len(losses)))],
-        [{"id": str(number)} for number in range(conversations)],
-        [{"conversation": index} for index in owner.tolist()],
+        [ScoredConversation(id) for id in ids],
+        [ScoredProbe(index) for index in owner.tolist()],
         {name: Values(np.array(rows, dtype=float), np.arange(len(owner)), owner, ran) for name, rows in tables.items()},
-        {name: probes * (name in ("changed", "cases")) for name in COUNTS},
+        counts,
     )
 
 
@@ -57,32 +68,34 @@ class SimulatedTrials:
     can_answer = True
 
     def __init__(self, whole: Scores) -> None:
-        ids = [conversation["id"] for conversation in whole.conversations]
         self._whole, self.cells = whole, whole.cells
-        self._choosing = np.flatnonzero(np.isin(ids, [*choice.choosing(ids)]))
+        self._choosing = np.array([int(id) for id in whole.manifest.choosing])
         self.count = len(self._choosing)
-        self.tried, self.answered = np.zeros((2, len(whole.cells), len(ids)), dtype=bool)
+        self.tried = np.zeros((len(whole.cells), len(whole.conversations)), dtype=bool)
+        self.answered = self.tried.copy()
 
-    def run(self, rows: Collection[int], conversations: Sequence[int], answers: bool) -> None:
-        (self.answered if answers else self.tried)[
-            np.ix_(np.array([FULL, *rows]), self._choosing[list(conversations)])
-        ] = True
+    def prune(self, rows: Collection[int], conversations: Sequence[int]) -> None:
+        self.tried[np.ix_(np.array([FULL, *rows]), self._choosing[list(conversations)])] = True
+
+    def answer(self, rows: Collection[int], conversations: Sequence[int], sample: bool = False) -> None:
+        self.answered[np.ix_(np.array([FULL, *rows]), self._choosing[list(conversations)])] = True
 
     def add_neighbours(self, row: int) -> list[int]:
         return []
 
     def scores(self) -> Scores:
-        metrics = {
-            name: values._replace(ran=(self.answered if name == "correctness" else self.tried)[:, values.conversations])
-            for name, values in self._whole.metrics.items()
-        }
-        return replace(self._whole, metrics=metrics, counts={n: c * self.tried for n, c in self._whole.counts.items()})
+        metrics = {}
+        for name, values in self._whole.metrics.items():
+            ran = self.answered if name == "correctness" else self.tried
+            metrics[name] = values._replace(ran=ran[:, values.conversations])
+        counts = Counts(*(getattr(self._whole.counts, each.name) * self.tried for each in fields(Counts)))
+        return replace(self._whole, metrics=metrics, counts=counts)
 
     def recommendation(self) -> Recommendation:
         confirming = np.setdiff1d(np.arange(self.tried.shape[1]), self._choosing)
-        chosen = search(self, GOAL, len(confirming), curves=range(1, len(self.cells), 3))
+        rows = search(self, GOAL, len(confirming))
         for table in (self.tried, self.answered):
-            table[np.ix_(np.array([FULL, chosen or FULL]), confirming)] = True
+            table[np.ix_(np.array([FULL, *rows]), confirming)] = True
         return recommend(self.scores(), GOAL)
 
 
@@ -107,30 +120,25 @@ def error_rates(conversations: int, runs: int, sweeps: int) -> Rates:
     )
 
 
-def against_the_grid(conversations: int, sweeps: int) -> tuple[float, float]:
-    """How often the search picks a cell within 3% of the cost of the whole grid's pick, and its share of the answers.
-
-    The 30 cells lose nothing down to a size drawn at random, and then 3% more with each step.
-    """
-    draw, close, shares = np.random.default_rng(conversations), 0, []
+def savings_found(conversations: int, sweeps: int) -> Savings:
+    """The 30 cells lose nothing down to a size drawn at random, and then 3% more with each step."""
+    draw = np.random.default_rng(conversations)
+    searched, whole_grid, answers = [], [], []
     for _ in range(sweeps):
-        whole = simulated_run(
-            draw, conversations, np.clip((np.arange(30) - draw.integers(5, 25)) * 0.03, 0, 0.6).tolist()
-        )
+        losses = np.clip((np.arange(30) - draw.integers(5, 25)) * 0.03, 0, 0.6)
+        whole = simulated_run(draw, conversations, losses.tolist())
         trials = SimulatedTrials(whole)
-        ours, best = (
-            choice.price(whole, advice.tested or FULL, GOAL)
-            for advice in (trials.recommendation(), recommend(whole, GOAL))
-        )
-        close += ours <= best * 1.03
-        shares.append(trials.answered.mean())
-    return close / sweeps, float(np.mean(shares))
+        searched.append(_saving(whole, trials.recommendation()))
+        whole_grid.append(_saving(whole, recommend(whole, GOAL)))
+        answers.append(trials.answered.mean())
+    return Savings(float(np.mean(searched)), float(np.mean(whole_grid)), float(np.mean(answers)))
+
+
+def _saving(whole: Scores, advice: Recommendation) -> float:
+    return 0 if advice.row is None else 1 - choice.price(whole, advice.row, GOAL)
 
 
 if __name__ == "__main__":
     for count in (10, 30, 100):
-        rates = ", ".join(f"{name} {rate:.1%}" for name, rate in error_rates(count, 5000, 500)._asdict().items())
-        close, answers = against_the_grid(count, 200)
-        print(
-            f"{count} conversations: {rates}; the search is within 3% in {close:.1%}, with {answers:.1%} of the answers"
-        )
+        figures = error_rates(count, 5000, 500)._asdict() | savings_found(count, 200)._asdict()
+        print(f"{count} conversations: " + ", ".join(f"{name} {share:.1%}" for name, share in figures.items()))

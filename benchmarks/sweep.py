@@ -16,6 +16,7 @@ from tqdm import tqdm
 from benchmarks.measuring import in_this_process
 from golden_datasets import load
 from prunebench.deciding.scores import Scores
+from prunebench.deciding.tally import read_scores
 from prunebench.errors import BudgetError, require
 from prunebench.models.cache import MemoryCache
 from prunebench.models.embedder import LocalEmbedder
@@ -82,7 +83,7 @@ def overhead(data: str, limit: int) -> tuple[float, Scores]:
             f"cache={folder}/cache",
             f"out={folder}/run",
         )
-        bare, scores = seconds_by_activity["model"], Scores.read(Path(folder, "run"))
+        bare, scores = seconds_by_activity["model"], read_scores(Path(folder, "run"))
     print(f"  our time ({ours:.0f} s) over the bare model time ({bare:.0f} s): {ours / bare:.2f}", flush=True)
     return ours, scores
 

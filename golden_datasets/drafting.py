@@ -52,9 +52,9 @@ class Drafter:
             asked = history.at(step.position)
             at_hand = asked.current | asked.has("protected")
             state = tuple(
-                s
-                for s in step.state
-                if not any(i < step.position and at_hand[i] for v in s for i in holders(history, v))
+                spellings
+                for spellings in step.state
+                if not any(at_hand[holders(history, value, step.position)].any() for value in spellings)
             )
             if state:
                 step = replace(step, state=state, labelled_by=BY_RULE)
@@ -71,7 +71,9 @@ class Drafter:
             for question, value in islice(drafts, 200):
                 if mentions(question.casefold(), value):
                     self.dropped[NEEDS_NO_HISTORY] += 1
-                elif holders(history, value) == [index] and not _looked_up_again(history, question, index):
+                elif holders(history, value, len(history)) == [index] and not _looked_up_again(
+                    history, question, index
+                ):
                     kind = "tool_value" if message.results else "stated_value"
                     yield Probe(f"q{index + 1}", end, question, (value,), (index,), kind=kind, labelled_by=BY_RULE)
                     break

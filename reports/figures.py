@@ -73,7 +73,7 @@ class Sheet:
 
     def add_key(self, notes: list[str]) -> None:
         """The legend of all panels, and under it the notes."""
-        entries = {}
+        entries: dict[str, Any] = {}
         for panel in self.panels:
             handles, labels = panel.get_legend_handles_labels()
             entries |= dict(zip(labels, handles, strict=True))
@@ -81,8 +81,10 @@ class Sheet:
         left, top = (self.tiles[-1][0] + 0.15) / self._size[0], self.tiles[-1][1] + 0.1
         if entries:
             labels = [shortened(label, 50) for label in entries]
-            place = {"loc": "upper left", "bbox_to_anchor": (left, self._up(top)), "borderaxespad": 0, "borderpad": 0}
-            self.figure.legend(entries.values(), labels, ncols=columns, fontsize=8, labelspacing=0.3, **place)
+            place: Any = {"loc": "upper left", "bbox_to_anchor": (left, self._up(top)), "borderaxespad": 0}
+            self.figure.legend(
+                entries.values(), labels, ncols=columns, fontsize=8, labelspacing=0.3, borderpad=0, **place
+            )
             top += math.ceil(len(entries) / columns) * KEY_LINE + 0.1
         lines = [line for note in notes for line in textwrap.wrap(without_paths(note), KEY_CHARACTERS, max_lines=4)]
         self.figure.text(left, self._up(top), "\n".join(lines), va="top", size=7.5, color="#333333", linespacing=1.3)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rich import box
 from rich.console import Console
+from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
@@ -22,7 +23,7 @@ PROBLEMS_SHOWN, CELLS_SHOWN, SCORES_SHOWN = 3, 12, 4
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
     """At its natural width, since a table squeezed into a narrow window loses digits."""
-    table = Table(*map(Text, header), box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
+    table = Table(*map(escape, header), box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
     for row in rows:
         table.add_row(*(Text(text, STYLES.get(text, "")) for text in row))
     Console(width=10_000, file=sys.stdout).print(table)

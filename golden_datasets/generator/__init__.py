@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 
-from golden_datasets.generator.composer import compose, material_of
+from golden_datasets.generator.composer import compose
 from golden_datasets.readers import golden
 from golden_datasets.readers.needs import as_needed
 from golden_datasets.readers.steps import recorded_steps

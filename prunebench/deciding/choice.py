@@ -73,7 +73,7 @@ def has_lost(scores: Scores, row: int, goal: Goal, outcome: Outcome) -> bool:
 
 
 def assurance(outcome: Outcome, scale: float) -> float:
-    """That of its weakest metric. One that has no case yet counts for the cell, so that a search goes on to score it."""
+    """That of its weakest metric. One with no case yet counts for the cell, so that a search goes on to score it."""
     return min((finding.assurance(scale) for finding in outcome.quality), default=SURE)
 
 

@@ -1,4 +1,4 @@
-"""Whether a loss is shown to be under the tolerance, shown to be over it, or neither. Every metric has this one rule."""
+"""The one rule for every metric: a loss is shown to be under the tolerance, shown to be over it, or neither."""
 
 import math
 from collections.abc import Callable, Mapping
