@@ -43,7 +43,7 @@ PIP = $(BIN)/python -m pip install --disable-pip-version-check
 define install
 @$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "prunebench needs Python 3.11 or later; run make PYTHON=python3.11")'
 @test -x $(BIN)/python || $(PYTHON) -m venv .venv
-@{ $(PIP) --quiet uv && $(BIN)/uv pip install --quiet --python $(BIN)/python $(UV_ARGS) -c constraints.txt -e '.[$(1)]'; } \
+@{ $(PIP) -qq uv && $(BIN)/uv pip install --quiet --python $(BIN)/python $(UV_ARGS) -c constraints.txt -e '.[$(1)]'; } \
 	|| $(PIP) --no-compile $(PIP_ARGS) -c constraints.txt -e '.[$(1)]'
 @touch $@
 endef
