@@ -96,7 +96,11 @@ def _cannot_tell(
         return Recommendation("cannot tell", sentence, tested=tested)
     if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(scores, row, goal):
         lead += " It is not shown to save anything."
-    elif outcome.verdict is Verdict.INCONCLUSIVE and outcome.deciding.room.conversations >= MIN_CONVERSATIONS:
+    elif (
+        looks_safe
+        and outcome.verdict is Verdict.INCONCLUSIVE
+        and outcome.deciding.room.conversations >= MIN_CONVERSATIONS
+    ):
         lead += f" What holds it back is {outcome.deciding.metric}, for which you could also widen the tolerance."
     # Two thirds of the conversations confirm, so it takes half as many again as would settle the gate.
     count = len(scores.conversations)

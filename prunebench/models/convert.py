@@ -6,6 +6,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 
 from prunebench import downloads
@@ -49,7 +50,22 @@ def _translator(name: str, folder: Path) -> None:
     converter.convert(str(folder), force=True)
 
 
-CONVERTERS = {"onnx": _classifier, "onnx-int8": _int8_classifier, "onnx-yes-no": _yes_or_no, "ctranslate2": _translator}
+def _words(name: str, folder: Path) -> None:
+    library = require("sentence_transformers", "local")
+    loaded = library.CrossEncoder(name, device="cpu", **downloads.pinned(name))
+    vectors = loaded.model.get_input_embeddings().weight.detach().numpy()
+    centred = vectors - vectors.mean(axis=0)
+    np.save(folder / "vectors.npy", centred / np.linalg.norm(centred, axis=1, keepdims=True))
+    loaded.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+
+
+CONVERTERS = {
+    "onnx": _classifier,
+    "onnx-int8": _int8_classifier,
+    "onnx-yes-no": _yes_or_no,
+    "ctranslate2": _translator,
+    "words": _words,
+}
 
 
 def convert(conversion: Conversion) -> Path:

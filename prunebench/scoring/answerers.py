@@ -21,8 +21,8 @@ from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.endpoint import Endpoint
 from prunebench.models.seq2seq import Seq2Seq
 from prunebench.models.toolkit import Model
+from prunebench.models.word_vectors import WordVectors
 from prunebench.parallel import attempt_each
-from prunebench.scoring.judges.features import term_set
 
 READER_PROMPT = (
     '{text}\n\nAnswer the question from the text above. If the text does not say, answer "unanswerable".\n'
@@ -30,6 +30,7 @@ READER_PROMPT = (
 )
 PASSAGES_READ, PASSAGE_CHARACTERS, QUESTION_CHARACTERS = 3, 400, 400  # together they fit the reader's window
 ANSWER_TOKENS = 32
+IRRELEVANT_BELOW = -9.5  # the reranker's log-odds. Such a passage only distracts the reader
 INFERRED_TOOLS = "inferred tools"  # their key in a history's shared space
 
 
@@ -59,9 +60,15 @@ class LocalAnswerer(Answerer):
     deterministic = True
 
     def __init__(self, reranker: CrossEncoder, reader: Seq2Seq, shortlist: int | None = None) -> None:
-        """The reranker sees only the `shortlist` passages that share most rare words with the question, or all."""
-        self._reranker, self._reader = self.models = reranker, reader
-        self._shortlist, first = shortlist, f"{shortlist} passages by their words, " * bool(shortlist)
+        """The reranker sees only the `shortlist` passages whose words are nearest to the question's, or all.
+
+        The words are the reranker's own, so that the answerer shares no model with a pruner.
+        """
+        self._reranker, self._reader, self._shortlist = reranker, reader, shortlist
+        self._words = WordVectors(reranker.name)
+        self._least_score = IRRELEVANT_BELOW if shortlist else -np.inf
+        self.models = (self._words, reranker, reader) if shortlist else (reranker, reader)
+        first = f"{shortlist} passages by near words, " if shortlist else ""
         self.identity = f"local: {first}{reranker.identity}, then {reader.identity}"
 
     def handles(self, probe: Probe) -> bool:
@@ -73,7 +80,9 @@ class LocalAnswerer(Answerer):
         split = cache(_passages)  # cells keep many of the same messages
         offered = [_readable(request.pruned, split) for request in requests]
         if self._shortlist:
-            offered = [_shortlisted(q, found, self._shortlist) for q, found in zip(questions, offered, strict=True)]
+            offered = [
+                self._shortlisted(q, found, self._shortlist) for q, found in zip(questions, offered, strict=True)
+            ]
         crowded = [(q, found) for q, found in zip(questions, offered, strict=True) if len(found) > PASSAGES_READ]
         pairs = list({(question, passage.ranked): None for question, found in crowded for passage in found})
         score = dict(zip(pairs, self._reranker.scores(pairs).tolist(), strict=True))
@@ -81,7 +90,8 @@ class LocalAnswerer(Answerer):
         def prompt(question: str, found: list[Passage]) -> str:
             if len(found) > PASSAGES_READ:
                 order = np.argsort([score[question, passage.ranked] for passage in found], kind="stable")
-                found = [found[index] for index in sorted(order[-PASSAGES_READ:])]
+                best = [found[index] for index in sorted(order[-PASSAGES_READ:])]
+                found = [passage for passage in best if score[question, passage.ranked] >= self._least_score]
             text = "\n".join(passage.read for passage in found)
             return READER_PROMPT.format(text=text, question=question) if text else ""
 
@@ -90,24 +100,20 @@ class LocalAnswerer(Answerer):
         answers = dict(zip(distinct, self._reader.complete(distinct, ANSWER_TOKENS), strict=True))
         return [answers.get(prompt) or "unanswerable" for prompt in prompts]
 
+    def _shortlisted(self, question: str, found: list["Passage"]) -> list["Passage"]:
+        """A word counts for a passage by how far it stands out from the other passages."""
+        if not self._shortlist or len(found) <= self._shortlist:
+            return found
+        cosines = self._words.closest(question, [passage.ranked for passage in found])
+        standing_out = (cosines - cosines.mean(axis=0)) / (cosines.std(axis=0) + 0.02)
+        scores = standing_out.clip(0).sum(axis=1)
+        scores[-1] = np.inf  # a follow-up refers to what was just said, in words of its own
+        return [found[index] for index in sorted(np.argsort(scores, kind="stable")[-self._shortlist :])]
+
 
 class Passage(NamedTuple):
     ranked: str  # as the reranker sees it
     read: str  # as the reader does
-
-    @property
-    def terms(self) -> frozenset[str]:
-        return term_set(self.ranked)
-
-
-def _shortlisted(question: str, found: list[Passage], count: int) -> list[Passage]:
-    asked = sorted(term_set(question))
-    if len(found) <= count or not asked:
-        return found[-count:]
-    holds = np.array([[term in terms for term in asked] for terms in (passage.terms for passage in found)])
-    scores = holds @ np.log1p(len(found) / (1 + holds.sum(axis=0)))
-    scores[1:] = np.maximum(scores[1:], scores[:-1] / 2)  # an answer often follows the passage that names its subject
-    return [found[index] for index in sorted(np.argsort(scores, kind="stable")[-count:])]
 
 
 def _readable(pruned: Pruned, split: Callable[[Message], list[Passage]]) -> list[Passage]:

@@ -22,6 +22,7 @@ from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.ledger import Ledger
 from prunebench.models.seq2seq import Seq2Seq, YesOrNo
 from prunebench.models.toolkit import LanguageModel, Model, Models
+from prunebench.models.word_vectors import WordVectors
 from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer, LocalAnswerer
 from prunebench.scoring.judges import Judge
 from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
@@ -151,7 +152,7 @@ class Resources:
 
         def prepare_each() -> None:
             with suppress(PrunebenchError):  # it comes again at the model's first use, and stops the run there
-                local = (model for model in used if isinstance(model, CrossEncoder | Seq2Seq))
+                local = (model for model in used if isinstance(model, CrossEncoder | Seq2Seq | WordVectors))
                 hub.convert(model.conversion for model in local if model.conversion)
 
         threading.Thread(target=prepare_each, daemon=True).start()
