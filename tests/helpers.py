@@ -64,6 +64,7 @@ def small_set(path, conversations=6):
     for number in range(conversations):
         facts = [(fact.format(values[number % 6]), "Noted.") for fact, _, values in FACTS]
         messages = [{"role": "system", "content": "Be brief."}, *exchanges([*facts, *CHAT])]
+        messages[2] = assistant(f"Noted, no. {number}.") if number >= 6 else messages[2]  # copies would count as one
         lines.append({"prunebench_golden": 1, "conversation": f"c{number}"})
         lines += [{"id": index, "message": message} for index, message in enumerate(messages)]
         lines += [

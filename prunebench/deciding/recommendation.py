@@ -94,6 +94,7 @@ def _cannot_tell(
     if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
         sentence = f"This data cannot tell: {outcome.deciding.reason}. {lead}"
         return Recommendation("cannot tell", sentence, tested=tested)
+    has_enough = outcome.deciding.room.conversations >= MIN_CONVERSATIONS
     if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(scores, row, goal):
         lead += " It is not shown to save anything."
     elif (

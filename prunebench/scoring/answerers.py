@@ -79,10 +79,7 @@ class LocalAnswerer(Answerer):
         questions = [request.pruned.history.query[-QUESTION_CHARACTERS:] for request in requests]
         split = cache(_passages)  # cells keep many of the same messages
         offered = [_readable(request.pruned, split) for request in requests]
-        if self._shortlist:
-            offered = [
-                self._shortlisted(q, found, self._shortlist) for q, found in zip(questions, offered, strict=True)
-            ]
+        offered = list(map(self._shortlisted, questions, offered))
         crowded = [(q, found) for q, found in zip(questions, offered, strict=True) if len(found) > PASSAGES_READ]
         pairs = list({(question, passage.ranked): None for question, found in crowded for passage in found})
         score = dict(zip(pairs, self._reranker.scores(pairs).tolist(), strict=True))
