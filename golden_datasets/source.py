@@ -5,7 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
@@ -39,6 +39,7 @@ class Source(Validated):
     limit: int | None = Field(None, ge=1)
     probes: int | None = Field(None, ge=1)
     seed: int = 0
+    merges_copies: ClassVar[bool] = True
 
     @field_validator("data")
     @classmethod
@@ -80,7 +81,7 @@ class Source(Validated):
         names, copies, units = _Names(), Copies(), set[str]()
         for as_logged in self._each(reading, survey.skipped):
             given_id, as_logged.id = as_logged.id, names.unique(as_logged.id)
-            stretch = copies.merge(as_logged, given_id)
+            stretch = copies.merge(as_logged, given_id) if self.merges_copies else as_logged
             if stretch and stretch.unit not in units and len(units) == self.limit:
                 break
             see(as_logged)

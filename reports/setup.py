@@ -60,6 +60,11 @@ def warnings(scores: Scores) -> list[str]:
         found.append("The data is synthetic. Run it on your own logs before you act on it.")
     if skipped := manifest.data.skipped:
         found.append(f"{len(skipped):,} bad records were skipped; manifest.json lists them.")
+    if manifest.data.without_tools and manifest.models.answerer.startswith("endpoint"):
+        count = manifest.data.without_tools
+        found.append(f"{count:,} logs have no tool definitions, so these were inferred from their calls.")
+    if scores.prices:
+        found += [f"Prices: {warning}." for warning in scores.prices.warnings]
     return found
 
 
@@ -75,16 +80,12 @@ def caveats(summary: Summary) -> list[str]:
         found.append("No answers were made. The scores show only what stayed in the history.")
     if summary.is_searched:
         found.append("The search tried most settings on a part of the conversations. search=grid runs them all on all.")
-    if manifest.data.without_tools and answerer.startswith("endpoint"):
-        count = manifest.data.without_tools
-        found.append(f"{count:,} logs have no tool definitions, so these were inferred from their calls.")
     if "answer_relevancy" in scores.metrics and manifest.models.judge.startswith("local"):
         found.append(
             "* On short answers, the local judge's relevancy is not shown to agree with people. "
             "It only spots a non-answer."
         )
     found += manifest.left_out
-    found += [f"Prices: {warning}." for warning in (scores.prices.warnings if scores.prices else [])]
     if older := [name for name in scores.metrics if scores.about[name].version > manifest.metric_versions.get(name, 1)]:
         found.append(f"This run has an earlier version of {listed(older)}. Run its sweep again for today's.")
     return [*found, *noise(summary)]

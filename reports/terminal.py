@@ -33,6 +33,7 @@ def show(advice: Advice, page: Path, changes: Changes | None = None) -> None:
     _show_decision(advice)
     if advice.summary.common.measured:
         _show_cells(advice.summary)
+        _show_why_not(advice)
     if changes:
         _show_changes(changes, advice.summary)
     _show_problems(advice.summary)
@@ -42,8 +43,6 @@ def show(advice: Advice, page: Path, changes: Changes | None = None) -> None:
 def _show_decision(advice: Advice) -> None:
     print(advice.headline)
     if advice.row is None:
-        for row in (row for row in advice.runners_up if row in advice.summary.ruled_out):
-            print(f"  {advice.summary.cells[row].label}: {advice.why_not(row)}")
         return
     for title, lines in advice.facts.items():
         print(f"  {title + ':':14}" + f"\n  {'':14}".join(lines))
@@ -77,6 +76,15 @@ def _show_cells(summary: Summary) -> None:
     print(f"\nOn {extent}:" if len(rows) == len(summary.cells) else f"\nThe best of each pruner, on {extent}:")
     print_table(header, table)
     print()
+
+
+def _show_why_not(advice: Advice) -> None:
+    """For each FAIL of the table, and for a runner-up that could not be shipped."""
+    summary = advice.summary
+    failed = [] if summary.is_searched else [row for row in _rows_shown(summary) if summary.verdict(row) == "FAIL"]
+    ruled_out = [row for row in advice.runners_up if row in summary.ruled_out]
+    for row in dict.fromkeys([*failed, *ruled_out]):
+        print(f"{summary.cells[row].label}: {advice.why_not(row)}")
 
 
 def _show_changes(changes: Changes, summary: Summary) -> None:

@@ -39,4 +39,5 @@ def test_the_wheel_works_beside_a_users_own_conf_and_strategies(tmp_path, cache)
 def test_a_missing_extra_names_its_install_command(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "deepeval", None)
     ran = command("sweep", "judge=deepeval")
-    assert ran.code == 1 and "pip install '.[judges]'" in ran.err
+    assert ran.code == 1
+    assert "pip install '.[judges]'" in ran.err

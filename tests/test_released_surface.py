@@ -109,7 +109,8 @@ def test_names():
     offered = "BudgetError Endpoint EndpointEmbedder Models Ranking Request Strategy create explain names prune"
     assert all(callable(getattr(strategies, name)) for name in offered.split())
     assert {"Source", "load", "to_dataset", "to_deepeval", "to_ragas"} <= set(golden_datasets.__all__)
-    assert issubclass(prunebench.BudgetError, prunebench.PrunebenchError) and prunebench.__version__
+    assert issubclass(prunebench.BudgetError, prunebench.PrunebenchError)
+    assert prunebench.__version__
     assert {*PARAMETERS, "oracle", "custom"} <= set(strategies.names())
     stored = "NOT_CHOSEN NO_ROOM SUMMARISED MASKED CHOSEN PAIRED OPENS ALWAYS_KEPT PROTECTED QUERY"
     assert [Reason(number).name for number in range(10)] == stored.split()
@@ -132,8 +133,11 @@ def test_production(server):
     pruned = prune(body, "sliding_window", turns=1, query="Rain?", format="openai", messages_key="request.messages")
     assert pruned == {"request": {"messages": [LOG[0], LOG[-1]]}}
     explained = explain(LOG, "sliding_window", turns=1)
-    assert explained.decisions[1] == ("dropped", None, "not chosen") and explained.decisions[0].action == "kept"
-    assert explained.to_log() == [LOG[0], LOG[-1]] and explained.fallback is None and explained.added == []
+    assert explained.decisions[1] == ("dropped", None, "not chosen")
+    assert explained.decisions[0].action == "kept"
+    assert explained.to_log() == [LOG[0], LOG[-1]]
+    assert explained.fallback is None
+    assert explained.added == []
     with pytest.raises(BudgetError) as refused:
         prune(LOG, "rir", max_tokens=5)
     assert refused.value.required > refused.value.budget == 5
@@ -147,8 +151,11 @@ def test_data(small):
 
     options = {"limit": 2, "probes": 1, "seed": 1, "format": "golden", "on_error": "skip", "day_first": True}
     first, _ = load(small, **options)
-    assert first.id == "c0" and first.history.messages[1].text == "My dog is called Biscuit."
-    assert first.probes[0].question and first.probes[0].references and first.probes[0].evidence
+    assert first.id == "c0"
+    assert first.history.messages[1].text == "My dog is called Biscuit."
+    assert first.probes[0].question
+    assert first.probes[0].references
+    assert first.probes[0].evidence
     assert len(list(Source(data=str(small), **options).conversations())) == 2 == len(to_dataset(str(small), **options))
     for name in ("default", "all", "support", "coding", "travel", "assistant", "korean"):
         assert load(name, limit=1)[0].probes
@@ -164,7 +171,8 @@ def test_sweep_flags(flags, command, small, server):
     job = [f"data={small}", "limit=1", "probes=1", "strategies=[fifo]", "dry_run=true"]
     job += [f"endpoint.base_url={server.url}", "endpoint.model=any", *["answerer=none"] * ("answerer=" not in flags)]
     ran = command("sweep", *job, *flags.split())
-    assert ran.code == 0 and "needs about" in ran.out, ran.err
+    assert ran.code == 0, ran.err
+    assert "needs about" in ran.out, ran.err
 
 
 def test_runs_gates_and_reports(command, small, cache):
@@ -183,14 +191,16 @@ def test_runs_gates_and_reports(command, small, cache):
     terms = ["tolerance=0.1", "objective=tokens", "context_limit=4000"]
     assert command("report", "run=run", "against=run", "include_text=false", "out=copy", *terms).code == 0
     page = build_report("run", out="again", against="run", include_text=False, terms={"tolerance": 0.1}, quiet=True)
-    assert page == Path("again/report.html") and page.exists()
+    assert page == Path("again/report.html")
+    assert page.exists()
     assert command("gate", "run=run", "baseline=baseline.json", "update_baseline=true").code == 0
     for flags in ("against=full rule=point", "against=baseline rule=interval", "against=both rule=auto out=gate"):
         assert command("gate", "run=run", "baseline=baseline.json", *flags.split()).code == 0
     assert {"format_version", "verdict", "metric", "cell", "comparisons", "worst_cases"} <= json.loads(
         Path("gate/gate.json").read_text()
     ).keys()
-    assert Path("gate/gate.xml").exists() and Path("gate/gate.md").exists()
+    assert Path("gate/gate.xml").exists()
+    assert Path("gate/gate.md").exists()
     with pytest.raises(AssertionError, match="FAIL"):
         assert_gate(*job, "strategy.turns=2", "baseline=baseline.json", f"cache={cache}")
 
@@ -227,7 +237,8 @@ def test_a_users_own_strategy_classes(small, cache, tmp_path):
         capture_output=True,
         text=True,
     )
-    assert ran.returncode == 0 and "prefetched" in ran.stdout, ran.stderr
+    assert ran.returncode == 0, ran.stderr
+    assert "prefetched" in ran.stdout, ran.stderr
     assert (
         means(tmp_path / "run", "shortest", "tokens_kept")[1] == 1 > means(tmp_path / "run", "marked", "tokens_kept")[0]
     )

@@ -15,6 +15,7 @@ from prunebench.deciding.statistics import Estimate
 NO_QUALITY = Finding(
     "quality", Verdict.INCONCLUSIVE, "no quality metric was scored; use data with probes, or an answerer"
 )
+ONLY_VALID = Finding("valid", Verdict.PASS, "every history is valid, and the baseline holds it to nothing else")
 
 
 def against_full(
@@ -48,7 +49,7 @@ def against_baseline(scores: Scores, row: int, goal: Goal, rule: Rule, baseline:
         findings += _cost(cost_drift(scores, row, scores.bill), goal, "point", baseline.cost_ratio_with_rereads)
     elif goal.objective == "cost" and baseline.cost_ratio:  # an earlier release stored only this
         findings += _cost(cost_drift(scores, row, "cost"), goal, "point", baseline.cost_ratio)
-    return Outcome(findings or [NO_QUALITY])
+    return Outcome(findings or [ONLY_VALID])
 
 
 def cost_drift(scores: Scores, row: int, metric: str, part: np.ndarray | None = None) -> Estimate:

@@ -97,11 +97,7 @@ def _cannot_tell(
     has_enough = outcome.deciding.room.conversations >= MIN_CONVERSATIONS
     if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(scores, row, goal):
         lead += " It is not shown to save anything."
-    elif (
-        looks_safe
-        and outcome.verdict is Verdict.INCONCLUSIVE
-        and outcome.deciding.room.conversations >= MIN_CONVERSATIONS
-    ):
+    elif looks_safe and has_enough and outcome.verdict is Verdict.INCONCLUSIVE:
         lead += f" What holds it back is {outcome.deciding.metric}, for which you could also widen the tolerance."
     # Two thirds of the conversations confirm, so it takes half as many again as would settle the gate.
     count = len(scores.conversations)

@@ -1,7 +1,7 @@
 """Print logs pruned."""
 
 import json
-from typing import Any
+from typing import Any, ClassVar
 
 from golden_datasets import Source
 from prunebench.errors import BudgetError, ConfigError, InputError, Unscored
@@ -20,6 +20,7 @@ class PruneOptions(ModelOptions, Source):
     strategy: Group
     conversation: str | None
     query: str | None
+    merges_copies: ClassVar[bool] = False  # each record that goes in comes out
 
 
 def run(config: Config) -> list[Any]:

@@ -1,0 +1,52 @@
+import random
+
+import numpy as np
+import pytest
+
+from prunebench.models.cache import MemoryCache
+from prunebench.models.cross_encoder import CrossEncoder
+from prunebench.models.embedder import LocalEmbedder
+from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq, YesOrNo
+from prunebench.models.usage import metered
+from strategies import explain
+from tests.helpers import CHAT, exchanges, user
+
+pytestmark = pytest.mark.usefixtures("command")
+
+
+def sentences(count):
+    draw, words = random.Random(0), " ".join(text for pair in CHAT for text in pair).split()
+    return [" ".join(draw.choices(words, k=draw.choice([1, 2, 9, 60]))) for _ in range(count)]
+
+
+def test_a_vector_does_not_depend_on_its_batch():
+    texts, alone = sentences(40), LocalEmbedder(MemoryCache())
+    for text, vectors in zip(texts, LocalEmbedder(MemoryCache()).windows(texts), strict=True):
+        assert np.allclose(vectors, alone.windows([text])[0], atol=1e-6)
+
+
+def test_the_yes_or_no_graph_agrees_with_the_whole_model():
+    prompts = [f"{text}\nIs this about rice? yes or no" for text in sentences(12)]
+    whole = Seq2Seq(MemoryCache(), DEFAULT_PRUNER).yes_probabilities(prompts)
+    assert np.ptp(whole) > 0.2
+    assert YesOrNo(MemoryCache()).yes_probabilities(prompts) == pytest.approx(whole, abs=1e-4)
+
+
+def test_the_int8_reranker_ranks_alike_and_shares_no_cached_score():
+    cache, pairs = MemoryCache(), [(question, answer) for question, _ in CHAT for _, answer in CHAT]
+    exact, quick = (CrossEncoder(cache, precision=precision).scores(pairs) for precision in ("float32", "int8"))
+    assert 0 < abs(exact - quick).max() < 1
+    assert np.corrcoef(exact, quick)[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("strategy", ["rir", "top_k"])
+def test_a_request_is_charged_for_its_new_text_even_when_that_is_cached(strategy, models):
+    def calls(pairs):
+        with metered() as meter:
+            explain([*exchanges(pairs), user("And tomorrow?")], strategy, models=models)
+        return {call.key for call in meter.calls}
+
+    last_changed, first_changed = [*CHAT[:3], (CHAT[3][0], "Weekly.")], [(CHAT[0][0], "No."), *CHAT[1:]]
+    calls(last_changed)
+    assert len(calls(last_changed) - calls(CHAT)) == 1
+    assert calls(first_changed) == calls(CHAT)

@@ -1,0 +1,63 @@
+"""What a release stored opens whole. The files in tests/stored are never written again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from golden_datasets import load
+from prunebench.models.cache import DiskCache, through_cache
+from tests.helpers import ROOT, means
+
+
+@pytest.fixture(autouse=True)
+def stored(command):
+    shutil.copytree(ROOT / "tests/stored/1", ".", dirs_exist_ok=True)
+
+
+def test_a_golden_set():
+    probe = load("golden.jsonl")[1].probes[1]
+    assert (probe.question, probe.references, probe.evidence) == ("Which city do I live in?", ("Oslo",), (3,))
+
+
+def test_a_run_folder(command):
+    assert command("report", "run=run").code == 0
+    assert means("run", "sliding_window", "evidence_recall") == [0.5]
+    assert means("run", "full", "cost")[0] > 0
+    assert "My dog is called Pepper." in Path("run/report.html").read_text("utf-8")
+
+
+def test_a_baseline(command):
+    gate = ["data=golden.jsonl", "answerer=none", "strategy=sliding_window", "baseline=baseline.json"]
+    assert [command("gate", *gate, f"strategy.turns={turns}").code for turns in (6, 2)] == [0, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "job"),
+    [
+        ("media", "data=media.jsonl answerer=none strategy=sliding_window"),
+        ("judged", "data=golden.jsonl strategy=sliding_window strategy.turns=6"),
+        ("default", "answerer=none strategy=hybrid strategy.max_tokens=2000"),
+    ],
+)
+def test_baselines_on_images_with_the_local_judge_and_on_the_default_data(name, job, command):
+    ran = command("gate", *job.split(), f"baseline={name}-baseline.json")
+    assert ran.code == 0, ran.out + ran.err
+
+
+def test_a_cache():
+    (found,) = through_cache(DiskCache(Path("cache")), "a model", ["an input"], lambda missing: [b"computed again"])
+    assert found.value == b"its result"
+
+
+@pytest.mark.parametrize(
+    ("file", "field", "arguments"),
+    [
+        ("run/manifest.json", "format_version", ["report", "run=run"]),
+        ("baseline.json", "prunebench_baseline", ["gate", "run=run", "baseline=baseline.json"]),
+    ],
+)
+def test_a_newer_version_is_refused(file, field, arguments, command):
+    Path(file).write_text(json.dumps({**json.loads(Path(file).read_text()), field: 99}))
+    assert "newer prunebench" in command(*arguments).err

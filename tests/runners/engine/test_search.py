@@ -1,0 +1,48 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import agent_run, assistant, exchanges, tool_round, write_lines
+
+pytestmark = pytest.mark.usefixtures("command")
+
+
+def test_a_cell_that_is_dear_on_short_chats_is_found_where_others_are_long(sweep):
+    ids = [f"c{number}" for number in range(18)]
+    short = ids[::2]
+    lines = []
+    for id in ids:
+        messages = exchanges((f"{id} {turn} " + "word " * 300, "Noted.") for turn in range(12 if id in short else 150))
+        lines += [{"prunebench_golden": 1, "conversation": id}]
+        lines += [{"id": index, "message": message} for index, message in enumerate(messages)]
+        lines += [{"probe": f"p{n}", "question": "What was that?", "evidence": [len(messages) - 2]} for n in range(20)]
+    job = {"data": write_lines("chats.jsonl", lines), "strategy": {"name": "sliding_window", "turns": 4}}
+    advice = sweep(**job, search="staged").recommendation
+    assert advice.outcome == "recommend"
+    assert advice["cost_ratio"] < 0.8
+    first = sweep(**job, limit=1).summary
+    assert first[(first.strategy == "sliding_window") & (first.metric == "cost_ratio")]["mean"].item() > 1.2
+
+
+def test_the_search_fits_its_grid_to_agent_runs_and_decides(sweep, capsys):
+    run = sweep(data=[agent_run(24, seed, lines=100) for seed in range(12)])
+    advice, tried = run.recommendation, run.cases.groupby("cell").conversation.nunique()
+    assert advice.outcome == "recommend"
+    assert advice.cost_ratio < 0.9
+    assert advice.saving["low"] > 0
+    assert advice.runners_up
+    assert (tried == 12).sum() == 3
+    assert set(tried) <= {3, 4, 12}
+    assert "Left out sliding_window" in run.manifest["left_out"][0]
+    assert "Runners-up" in capsys.readouterr().out
+    assert min(cell["params"].get("max_tokens", 9999) for cell in run.manifest["cells"]) > 2000
+    assert json.loads(Path(run.path, "recommendation.json").read_text()) == advice
+
+
+def test_a_cell_that_overflows_once_is_reported_with_the_nearest_that_fits(sweep):
+    log = [*agent_run(60, lines=2)[:-1], *tool_round("big", {}, "word " * 900), assistant("Done.")]
+    run = sweep(data=[log], grid={"stepped_fifo": {"max_tokens": [500, 1500]}})
+    (why,) = [cell["why_not"] for cell in run.recommendation.runners_up if cell["params"] == {"max_tokens": 500}]
+    assert "1 of 62 requests" in why
+    assert "fits is stepped_fifo max_tokens=1500" in why
