@@ -15,7 +15,10 @@ def _parse(path: Path) -> None:
     for file in sorted(path.glob("*.jsonl")) if path.is_dir() else [path]:
         with file.open(encoding="utf-8") as lines:
             for line in lines:
-                json.loads(line)
+                try:
+                    json.loads(line)
+                except ValueError:
+                    continue
 
 
 def _ratio(path: Path) -> tuple[float, float]:

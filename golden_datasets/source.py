@@ -12,6 +12,7 @@ from pydantic import Field, field_validator
 from golden_datasets.copies import Copies
 from golden_datasets.readers import logs, records
 from golden_datasets.readers.needs import as_needed
+from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.steps import recorded_steps
 from golden_datasets.survey import DataHash, Survey
 from prunebench.errors import InputError, unknown
@@ -86,13 +87,13 @@ class Source(Validated):
                 break
             see(as_logged)
             if stretch is not as_logged:
-                reading.notes["a copy, snapshot or fork counts as a part of the conversation that it repeats"] += 1
+                reading.notes.add("a copy, snapshot or fork counts as a part of the conversation that it repeats")
             if stretch:
                 units.add(stretch.unit)
-                reading.notes.update(stretch.notes)
+                _take_notes(stretch, reading.notes)
                 survey.note(stretch)
                 yield stretch
-        survey.notes = [f"{note} ({count})" for note, count in reading.notes.items() if count]
+        survey.notes = reading.notes.lines()
         if not units:
             causes = [f"the first record that was skipped: {first}" for first in survey.skipped[:1]]
             raise InputError("; ".join([f"{self.name} holds no conversation", *(causes or survey.notes[:3])]))
@@ -109,8 +110,8 @@ class Source(Validated):
             except InputError as error:
                 self._skip(error, skipped, " (and the rest of this file)")
 
-        for name, stream in self._streams():
-            yield from attempts(logs.readers(stream, name, reading))
+        for readers in self._readers(reading):
+            yield from attempts(readers)
         yield from attempts(logs.stitched(Path(self.name).stem, reading))
 
     def _skip(self, error: InputError, skipped: list[str], extent: str = "") -> None:
@@ -118,15 +119,25 @@ class Source(Validated):
             raise error
         skipped.append(f"{error}{extent}")
 
-    def _streams(self) -> Iterator[tuple[str, Iterator[records.Record]]]:
+    def _readers(self, reading: logs.Reading) -> Iterator[Iterator[logs.Reader]]:
+        """Those of each file."""
         if not isinstance(self.data, str):
-            yield "data", records.in_memory(self.data)
+            yield logs.readers(records.in_memory(self.data), "data", reading)
         elif self.data.startswith("hf:"):
-            yield Path(self.data[3:]).name, records.read_hub(self.data[3:])
+            yield logs.readers(records.read_hub(self.data[3:]), Path(self.data[3:]).name, reading)
         else:
-            yield from ((file.stem, records.read_file(file, self.columns or {})) for file in self._files())
+            for path in self._paths():
+                yield from self._readers_at(path, reading)
 
-    def _files(self) -> list[Path]:
+    def _readers_at(self, path: Path, reading: logs.Reading) -> Iterator[Iterator[logs.Reader]]:
+        for file in [path] if path.is_file() else records.files_in(path):
+            if file != path and not records.may_be_a_log(file):
+                reading.notes.add(logs.NO_LOG, file)
+                continue
+            stream, name = records.read_file(file, self.columns or {}), records.unpacked(file).stem
+            yield logs.readers(stream, name, reading, among_others=None if file == path else file)
+
+    def _paths(self) -> list[Path]:
         name, path = self.data.removeprefix("bundled:"), Path(self.data).expanduser()
         if self.data in BUNDLED and path.exists():
             raise InputError(
@@ -138,7 +149,7 @@ class Source(Validated):
             raise InputError(
                 f"{self.data} does not exist; give a file, a folder, hf:NAME, or one of: {', '.join(BUNDLED)}"
             )
-        return records.files_in(path)
+        return [path]
 
     def _probes_of(self, stretch: Conversation) -> list[Probe]:
         probes = recorded_steps(stretch) if stretch.kind else stretch.probes
@@ -152,6 +163,14 @@ class Source(Validated):
         if stretch.kind:
             stretch.probes = [as_needed(probe, stretch.history) for probe in stretch.probes]
         return stretch
+
+
+def _take_notes(stretch: Conversation, notes: Notes) -> None:
+    for note in stretch.notes:
+        notes.add(note)
+    for step in stretch.steps:
+        if step.usage and step.usage.unknown_fields:
+            notes.unknown.update(f"the usage field {name}" for name in step.usage.unknown_fields)
 
 
 class _Names:

@@ -6,6 +6,7 @@ import pkgutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from prunebench.errors import ConfigError, PrunebenchError
@@ -51,3 +52,9 @@ def name_of(thing: Any) -> str:
     if isinstance(thing, str | os.PathLike):
         return str(thing)
     return str(getattr(getattr(thing, "func", thing), "__name__", type(thing).__name__))
+
+
+def modules_in(package: str) -> dict[str, ModuleType]:
+    """By name, so that a new file in the folder is found unasked."""
+    names = (module.name for module in pkgutil.iter_modules(sys.modules[package].__path__))
+    return {name: importlib.import_module(f"{package}.{name}") for name in names}

@@ -69,9 +69,7 @@ class Changes:
     @property
     def sentence(self) -> str:
         if not self.paired:
-            return (
-                f"No pruner of {self.against} could be paired with one of this run. Changes compares any two settings."
-            )
+            return f"No pruner of {self.against} could be paired with one of this run. Changes compares any two."
         failures = "".join(f"{cell} now fails on {len(why):,} cases: {why[0]}. " for cell, why in self.failures.items())
         changed = f"{len(self.cases):,} of {self.compared:,} cases changed"
         return f"{failures}Against {self.against}, {changed}, and {self.worse:,} got worse."

@@ -1,6 +1,7 @@
 """What a log holds, where its money goes, and what would save some of it."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class Description:
         self._times: list[float] = []
         self._unlogged_tokens = 0.0
         self._own_cuts = 0
+        self._tariffs: Counter[str] = Counter()
 
     def add(self, conversation: Conversation, sizes: Sizes) -> None:
         steps = conversation.steps
@@ -51,6 +53,7 @@ class Description:
         statement = Statement.of(conversation, sizes, recorded)
         own = audit(statement, recorded.tariffs, self._prices)
         self._audit += own
+        self._tariffs.update(recorded.tariffs)
         self._others.add(conversation, statement, recorded.tariffs)
         self._prompts.append(statement.table["tokens"].copy())
         self._times += [step.time for step in (steps[0], steps[-1]) if step.time]
@@ -88,7 +91,7 @@ class Description:
             "columns": read.columns,
             "skipped": read.skipped,
             "kinds": read.kinds,
-            "prices": self._prices.label,
+            "prices": self._prices.label_of(self._tariffs),
             "monthly_cost": monthly,
             "notes": self._notes(read),
         }

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.rule import Finding, Outcome, Rule, Verdict
 from prunebench.deciding.scores import Scores, losses
+from prunebench.errors import writing
 from prunebench.store import Json, Result, RunFolder
 from prunebench.store.privacy import shareable
 from reports import setup, wording
@@ -150,7 +151,8 @@ class GateReport:
     def publish(self, out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
         for name, text in (("gate.json", self._json()), ("gate.xml", self._junit()), ("gate.md", self._markdown())):
-            (out / name).write_text(text + "\n", "utf-8", errors="replace")
+            with writing(out / name):
+                (out / name).write_text(text + "\n", "utf-8", errors="replace")
         for comparison in self.comparisons:
             print(f"\n{comparison.title}:")
             print_table(HEADER, comparison.rows)

@@ -1,6 +1,7 @@
 """The Hydra shell that all commands share. It imports little, so that --help is instant."""
 
 import argparse
+import errno
 import importlib
 import io
 import itertools
@@ -25,6 +26,7 @@ COMMANDS = {
     **{"sweep": "sweeping", "gate": "gating", "report": "reporting", "prune": "pruning"},
     **{"check": "checking", "golden": "drafting", "calibrate": "calibrating", "describe": "describing"},
 }
+CLOSED_PIPE = 141  # as a shell reports it, so that a gate which could not say FAIL does not pass
 Config = dict[str, Any]
 
 
@@ -39,6 +41,10 @@ def launch(command: str, help: str | None) -> None:
     def task(config: Any) -> None:
         try:
             codes.append(run(command, _plain(config)))
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            codes.append(CLOSED_PIPE)
         except (PrunebenchError, OSError) as error:
             codes.append(_complain(error))
 
@@ -89,9 +95,9 @@ def _let_hydra_parse() -> None:
 
 def _complain(error: Exception) -> int:
     if isinstance(error, OSError):
-        error = PrunebenchError(
-            f"{error.filename or 'a file'}: {error.strerror or error}. Mend that, and run the same command"
-        )
+        advice = "Free some space there" if error.errno == errno.ENOSPC else "Mend that"
+        where = error.filename or "the output"
+        error = PrunebenchError(f"{where}: {error.strerror or error}. {advice}, and run the same command")
     print(f"error: {error}", file=sys.stderr)
     return 1
 

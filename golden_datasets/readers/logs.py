@@ -1,15 +1,16 @@
 """From a file's records to its conversations, told by their structure."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from golden_datasets.readers import columns, golden, locomo, longmemeval, rows, sgd, tables
 from golden_datasets.readers.agents import AGENTS
 from golden_datasets.readers.calls import CALL_LOGS
+from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.records import Record
 from golden_datasets.readers.stitching import Stitcher
 from prunebench.errors import InputError
@@ -22,6 +23,8 @@ LOADERS = {"locomo": locomo, "longmemeval": longmemeval, "sgd": sgd}
 FORMAT_NAMES = sorted({*FORMATS, *LOADERS, *AGENTS, *CALL_LOGS, "golden"})
 ID_KEYS = ("conversation_id", "sample_id", "dialogue_id", "question_id", "session_id", "thread_id", "id", "task_id")
 TELLING_RECORDS = 20
+NO_LOG = "files that hold no conversation were skipped"
+NO_EVENT = "lines that are half written or hold no event were skipped"
 Reader = Callable[[], Conversation]  # raises InputError for this conversation alone
 _MISSHAPEN = (KeyError, TypeError, AttributeError, IndexError)
 
@@ -35,22 +38,52 @@ class Reading:
     day_first: bool | None = None
     columns: dict[str, Any] = field(default_factory=dict)
     columns_used: dict[str, str] = field(default_factory=dict)
-    notes: Counter[str] = field(default_factory=Counter)
+    notes: Notes = field(default_factory=Notes)
     replies_seen: dict[str, str] = field(default_factory=dict)
     stitcher: Stitcher | None = None
 
 
-def readers(records: Iterator[Record], name: str, reading: Reading) -> Iterator[Reader]:
+def readers(
+    records: Iterator[Record], name: str, reading: Reading, among_others: Path | None = None
+) -> Iterator[Reader]:
+    """A file that lies `among_others` in a folder may be an index or metadata, and is then skipped."""
     head = list(islice(records, 1))
     if head and not (isinstance(head[0].value, dict) and any(map(_holds_messages, head[0].value.values()))):
         head += islice(records, TELLING_RECORDS)
     records = chain(head, records)
+    if not (head and golden.is_header(head[0].value)):
+        records = _finished(records, reading)
     if agent := _kind(head, AGENTS, reading):
         yield from _transcripts(agent, records, name, reading)
     elif log := _kind(head, CALL_LOGS, reading):
         yield from _calls(log, records, name, reading)
+    elif among_others and not any(_may_be_of_a_log(record, reading) for record in head):
+        reading.notes.add(NO_LOG, among_others)
     else:
         yield from _conversations(records, name, reading)
+
+
+def _finished(records: Iterator[Record], reading: Reading) -> Iterator[Record]:
+    for record in records:
+        if record.half_written:
+            reading.notes.add(NO_EVENT, record.where)
+        else:
+            yield record
+
+
+def _may_be_of_a_log(record: Record, reading: Reading) -> bool:
+    if record.half_written:
+        return False
+    if record.problem or record.tabular or golden.is_header(record.value):
+        return True
+    return _is_row(record, reading) or bool(_loader(record.value, reading)) or _has_a_message(record.value)
+
+
+def _has_a_message(node: Any, depth: int = 5) -> bool:
+    if is_message(node):
+        return True
+    children = node.values() if isinstance(node, dict) else node[:3] if isinstance(node, list) else ()
+    return depth > 0 and any(_has_a_message(child, depth - 1) for child in children)
 
 
 def stitched(name: str, reading: Reading) -> Iterator[Reader]:
@@ -70,29 +103,28 @@ def _refuse(problem: str) -> Conversation:
 
 
 def _transcripts(agent: Any, records: Iterator[Record], name: str, reading: Reading) -> Iterator[Reader]:
-    where, broken = name, []
+    where = name
 
     def events() -> Iterator[Record]:
+        """An agent that is killed leaves half a line, and that is no reason to refuse its run."""
         nonlocal where
         for record in records:
             where = record.where
             if isinstance(record.value, dict):
                 yield record
             else:
-                broken.append(where)
+                reading.notes.add(NO_EVENT, where)
 
     try:
         for transcript in agent.read(events(), name, reading.replies_seen):
             stretches = list(transcript.stretches())
-            reading.notes["a transcript with no reply of its own was left out"] += not stretches
+            reading.notes.unknown.update(transcript.unknown)
+            if not stretches:
+                reading.notes.add("a transcript with no reply of its own was left out")
             yield from (lambda stretch=stretch: stretch for stretch in stretches)
     except _MISSHAPEN as error:
-        raise InputError(
-            f"{where}: is not an event as {agent.__name__.rpartition('.')[2]} writes them ({error!r})"
-        ) from None
-    # An agent that is killed leaves half a line, and that is no reason to refuse its run.
-    if broken:
-        reading.notes[f"lines that hold no event were skipped, the first at {broken[0]}"] += len(broken)
+        kind = agent.__name__.rpartition(".")[2]
+        raise InputError(f"{where}: is not an event as {kind} writes them ({error!r})") from None
 
 
 def _calls(log: Any, records: Iterator[Record], name: str, reading: Reading) -> Iterator[Reader]:
@@ -109,9 +141,8 @@ def _calls(log: Any, records: Iterator[Record], name: str, reading: Reading) -> 
             yield partial(_refuse, f"{record.where}: {error}")
         except _MISSHAPEN as error:
             yield partial(_refuse, f"{record.where}: is not the record of a call ({error!r})")
-    reading.notes[
-        f"{name} has no record of a model call with its messages; trace those calls, with their content"
-    ] += not found
+    if not found:
+        reading.notes.add("a log has no model call with its messages; trace those calls, with their content", name)
 
 
 def _conversations(records: Iterator[Record], name: str, reading: Reading) -> Iterator[Reader]:
@@ -224,7 +255,7 @@ def _golden(records: Iterable[Record]) -> Iterator[Reader]:
 
 
 def _from_rows(found: rows.Rows, id: str, reading: Reading) -> Conversation:
-    entries = rows.entries(found)
+    entries = rows.entries(found, reading.notes)
     try:
         return _unlabelled([entry for entry, _ in entries], id, reading, found.day_first)
     except EntryError as error:

@@ -1,7 +1,10 @@
 """The records of a file, a folder or a `datasets` set, each with the place it came from."""
 
+import gzip
+import io
 import json
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -14,6 +17,7 @@ from prunebench.formats import MAX_NESTING
 MAX_FILE_BYTES = 20_000_000_000
 MAX_RECORD_CHARACTERS = 256_000_000
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".traj")
+PACKINGS = (".zst", ".gz")
 STREAMED_BYTES = 30_000_000
 _SPACE = re.compile(r"\s*")
 _TOO_LARGE = f"the record is over the limit of {MAX_RECORD_CHARACTERS:,} characters; split it"
@@ -26,43 +30,76 @@ class Record(NamedTuple):
     problem: str | None = None  # why it cannot be read
     group: int = 0  # rows of one top-level JSON array share a number
     tabular: bool = False
+    half_written: bool = False  # the file ends inside it, as when its writer is still at work
 
 
-def files_in(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise InputError(f"{path} is a pipe or a device, and the data is read more than once; save it to a file")
-    visible = (p for p in path.rglob("*") if not any(part.startswith(".") for part in p.relative_to(path).parts))
-    found = sorted(p for p in visible if p.is_file() and p.suffix.lower() in SUFFIXES)
-    if not found:
-        raise InputError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}")
+def files_in(folder: Path) -> list[Path]:
+    """All that are not hidden."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a pipe or a device, and the data is read more than once; save it to a file")
+    visible = (p for p in folder.rglob("*") if not any(part.startswith(".") for part in p.relative_to(folder).parts))
+    found = sorted(path for path in visible if path.is_file())
+    if not any(map(may_be_a_log, found)):
+        raise InputError(f"{folder} holds no file that ends in {', '.join(SUFFIXES)}")
     return found
 
 
+def unpacked(path: Path) -> Path:
+    """Its name without .zst or .gz."""
+    return path.with_suffix("") if path.suffix.lower() in PACKINGS else path
+
+
+def may_be_a_log(path: Path) -> bool:
+    """Claude Code saves large tool results beside its transcripts, and those may hold anything."""
+    return unpacked(path).suffix.lower() in SUFFIXES and path.parent.name != "tool-results"
+
+
 def read_file(path: Path, named: Mapping[str, Any]) -> Iterator[Record]:
-    suffix = path.suffix.lower()
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**9} GB a file; split it into a folder")
-    if suffix == ".parquet":
-        yield from _parquet(path)
-        return
+    suffix = unpacked(path).suffix.lower()
     try:
-        with path.open(encoding="utf-8-sig", newline="" if suffix in (".csv", ".tsv") else None) as file:
-            if suffix in (".csv", ".tsv"):
-                for line, row, problem in tables.read_csv(
-                    file, path, partial(columns.is_header, given=named), columns.EXPECTED
-                ):
-                    yield Record(row, f"{path}, line {line}", problem, tabular=True)
-            elif suffix in (".jsonl", ".ndjson") and not _is_indented(file):
-                yield from _lines(file, path)
-            elif path.stat().st_size > STREAMED_BYTES and file.read(32).lstrip().startswith("["):
-                yield from _streamed(path)
-            else:
-                file.seek(0)
-                yield from _document(file, path)
+        if suffix == ".parquet":
+            yield from _parquet(path)
+        elif suffix in (".csv", ".tsv"):
+            yield from _table(path, named)
+        else:
+            yield from _json(path, has_lines=suffix in (".jsonl", ".ndjson"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
+    except (gzip.BadGzipFile, zlib.error, EOFError, require("zstandard", "logs").ZstdError) as error:
+        raise InputError(f"{path} cannot be unpacked ({error}); copy it again, or move it away") from None
+
+
+def _opened(path: Path, newline: str | None = None) -> IO[str]:
+    opener: Any = open
+    if path.suffix.lower() in PACKINGS:
+        opener = gzip.open if path.suffix.lower() == ".gz" else require("zstandard", "logs").open
+    return opener(path, "rt", encoding="utf-8-sig", newline=newline)
+
+
+def _table(path: Path, named: Mapping[str, Any]) -> Iterator[Record]:
+    with _opened(path, newline="") as file:
+        text = io.StringIO(file.read(), newline="") if path != unpacked(path) else file
+        for line, row, problem in tables.read_csv(
+            text, path, partial(columns.is_header, given=named), columns.EXPECTED
+        ):
+            yield Record(row, f"{path}, line {line}", problem, tabular=True)
+
+
+def _json(path: Path, has_lines: bool) -> Iterator[Record]:
+    """An indented file is one document, whatever its name says."""
+    with _opened(path) as file:
+        start = file.read(32)
+    is_indented = start.partition("\n")[0].strip() in ("[", "{")
+    is_a_large_array = path.stat().st_size > STREAMED_BYTES and path == unpacked(path) and start.lstrip()[:1] == "["
+    with _opened(path) as file:
+        if has_lines and not is_indented:
+            yield from _lines(file, path)
+        elif is_a_large_array:
+            yield from _streamed(path)
+        else:
+            yield from _document(file, path)
 
 
 def read_hub(name: str) -> Iterator[Record]:
@@ -94,25 +131,27 @@ def _parquet(path: Path) -> Iterator[Record]:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from None
 
 
-def _is_indented(file: IO[str]) -> bool:
-    """Such a file is one document, whatever its name says."""
-    first = file.readline(8)
-    file.seek(0)
-    return first.strip() in ("[", "{")
-
-
 def _lines(file: IO[str], path: Path) -> Iterator[Record]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_CHARACTERS), ""), 1):
-        where = f"{path}, line {number}"
-        if len(line) == MAX_RECORD_CHARACTERS:
-            raise InputError(f"{where}: {_TOO_LARGE}")
-        if line.strip():
-            try:
-                yield Record(json.loads(line), where)
-            except ValueError as error:
-                yield Record(None, where, _broken(error))
-            except RecursionError:
-                yield Record(None, where, _TOO_DEEP)
+    number, name = 0, str(path)
+    try:
+        for number, line in enumerate(iter(partial(file.readline, MAX_RECORD_CHARACTERS), ""), 1):
+            if len(line) == MAX_RECORD_CHARACTERS:
+                raise InputError(f"{path}, line {number}: {_TOO_LARGE}")
+            if not line.isspace():
+                yield _line(line, f"{name}, line {number}")
+    except UnicodeDecodeError as error:
+        if error.reason != "unexpected end of data":
+            raise
+        yield Record(None, f"{path}, line {number + 1}", "the file ends inside a character", half_written=True)
+
+
+def _line(line: str, where: str) -> Record:
+    try:
+        return Record(json.loads(line), where)
+    except ValueError as error:
+        return Record(None, where, _broken(error), half_written=line[0] in "{[" and not line.endswith("\n"))
+    except RecursionError:
+        return Record(None, where, _TOO_DEEP)
 
 
 def _broken(error: ValueError) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from golden_datasets.readers import columns
 from golden_datasets.readers.columns import Columns
+from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.records import Record
 from golden_datasets.readers.tables import Row, column_name
 from prunebench.errors import InputError
@@ -28,6 +29,7 @@ class Rows(NamedTuple):
     named: list[Row]  # with the columns' names in one spelling
     columns: Columns
     day_first: bool
+    order_is_given: bool  # by the user, and so not in doubt
 
 
 def group(records: Sequence[Record], given: Mapping[str, Any], day_first: bool | None) -> Iterator[Rows]:
@@ -41,7 +43,7 @@ def group(records: Sequence[Record], given: Mapping[str, Any], day_first: bool |
         raise InputError(f"{where}: {error}") from None
     groups: dict[tuple[int, str | None], Rows] = {}
     for record, row, owner in zip(records, named, _owners(records, named, used.get("conversation")), strict=True):
-        rows = groups.setdefault((record.group, owner), Rows(owner, [], [], used, day_first))
+        rows = groups.setdefault((record.group, owner), Rows(owner, [], [], used, day_first, "order" in given))
         rows.records.append(record)
         rows.named.append(row)
     return iter(groups.values())
@@ -60,7 +62,7 @@ def _owners(records: Sequence[Record], named: list[Row], column: str | None) -> 
         yield (owner := id or owner or next(iter(counts), None))
 
 
-def entries(rows: Rows) -> list[tuple[Any, Record]]:
+def entries(rows: Rows, notes: Notes) -> list[tuple[Any, Record]]:
     """Its messages in order, each with the record that it came from."""
     has_roles = any(str(row.get(rows.columns.get("role", ""))).strip().lower() in ROLES for row in rows.named)
     found, seconds = [], []
@@ -78,12 +80,10 @@ def entries(rows: Rows) -> list[tuple[Any, Record]]:
     for entry, record, time in zip(found, rows.records, seconds, strict=True):
         if entry is not record.value and time is not None:
             entry["timestamp"] = times.iso(time)
-    is_a_request = (
-        rows.records[0].group and not rows.records[0].tabular and not rows.columns.keys() & {"conversation", "order"}
-    )
-    return [
-        (found[index], rows.records[index]) for index in (range(len(found)) if is_a_request else _order(rows, seconds))
-    ]
+    first = rows.records[0]
+    is_a_request = first.group and not first.tabular and not rows.columns.keys() & {"conversation", "order"}
+    order = range(len(found)) if is_a_request else _order(rows, seconds, notes)
+    return [(found[index], rows.records[index]) for index in order]
 
 
 def _message(row: Row, used: Columns, has_roles: bool) -> Row:
@@ -139,21 +139,45 @@ def _across_midnight(seconds: list[Any]) -> list[Any]:
     return moved
 
 
-def _order(rows: Rows, seconds: list[Any]) -> list[int]:
-    """By the order column if it counts messages or turns, else by time, else as the rows stand."""
-    name, keys = rows.columns.get("order", ""), seconds
+def _order(rows: Rows, seconds: list[Any], notes: Notes) -> list[int]:
+    """By the order column, else by time, else as the rows stand. Between the first two, the rows cast the vote."""
+    as_they_stand = list(range(len(seconds)))
+    numbers = _order_numbers(rows)
+    if None in seconds:
+        return _sorted_by(numbers) if numbers else as_they_stand
+    if not numbers:
+        return _sorted_by(seconds)
+    by_number, by_time = _sorted_by(numbers), _sorted_by(seconds)
+    if rows.order_is_given or all(seconds[a] <= seconds[b] for a, b in pairwise(by_number)):
+        return by_number
+    order, time = rows.columns["order"], rows.columns["timestamp"]
+    disagree = f"the columns '{order}' and '{time}' put the messages in different orders"
+    if by_time in (as_they_stand, as_they_stand[::-1]):
+        notes.add(f"{disagree}; '{time}' was used, and columns.order={order} takes the other", rows.records[0].where)
+        return by_time
+    notes.add(f"{disagree}; '{order}' was used, and columns.order=null takes the other", rows.records[0].where)
+    return by_number
+
+
+def _order_numbers(rows: Rows) -> list[float]:
+    """Empty unless the column counts messages or turns. One named "order" may as well be a shop's."""
+    name = rows.columns.get("order", "")
     try:
         numbers = [float(row[name]) for row in rows.named]
     except (KeyError, TypeError, ValueError):
-        numbers = []
-    # "order" may as well be the number of a shop's order.
-    if numbers and (name != "order" or max(numbers) - min(numbers) < len(numbers) or len(set(numbers)) == len(numbers)):
-        keys = numbers if None in seconds or name != "order" or max(numbers) - min(numbers) < len(numbers) else seconds
-        _require_one_conversation(rows, name, numbers)
-    if None in keys:
-        return list(range(len(keys)))
+        return []
+    are_close, are_distinct = max(numbers) - min(numbers) < len(numbers), len(set(numbers)) == len(numbers)
+    if name == "order" and not are_close and not are_distinct:
+        return []
+    _require_one_conversation(rows, name, numbers)
+    return numbers
+
+
+def _sorted_by(keys: list[float]) -> list[int]:
+    """Ties stay as the rows stand or, in a table with the newest first, the other way round."""
     newest_first = keys[0] > keys[-1] and all(a >= b for a, b in pairwise(keys))
-    return sorted(range(len(keys))[:: -1 if newest_first else 1], key=keys.__getitem__)
+    places = range(len(keys))
+    return sorted(reversed(places) if newest_first else places, key=keys.__getitem__)
 
 
 def _require_one_conversation(rows: Rows, name: str, numbers: list[float]) -> None:

@@ -7,7 +7,6 @@ import json
 import marshal
 import pickle
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +14,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from golden_datasets.readers.calls.call import Call, decoded
+from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.transcript import Entry
 from prunebench.errors import InputError
 from prunebench.formats import choose_format, open_log, read_entries
@@ -49,7 +49,7 @@ class _Node:
 
 
 class Stitcher:
-    def __init__(self, notes: Counter[str]) -> None:
+    def __init__(self, notes: Notes) -> None:
         self._root, self._file = _Node(None, _LEFT_OUT, 0, True), tempfile.TemporaryFile()  # noqa: SIM115
         self._keys: dict[int, tuple[int, str]] = {}  # by a hash of the entry as written: its key and its role
         self._arounds: dict[int, int] = {}
@@ -62,7 +62,7 @@ class Stitcher:
     def add(self, call: Call) -> None:
         self._kind = call.kind
         if not call.reply:
-            self._notes["a call that failed, or whose reply was not logged, adds no step"] += 1
+            self._notes.add("a call that failed, or whose reply was not logged, adds no step")
             return
         messages, system = call.request["messages"], []
         asked = node = self._by_response.get(call.request.get("previous_response_id") or "", self._root)
@@ -98,7 +98,7 @@ class Stitcher:
             before = [e for e, node in zip(exchanges, path, strict=True) if self._is_reply(node)]
             first = next(at for at, node in enumerate(filter(self._is_reply, path)) if node.claimed)
             if first and (cut_from := by_exchange.get(before[first - 1])):
-                self._notes["the application had already cut this history, so each cut is replayed apart"] += 1
+                self._notes.add("the application had already cut this history, so each cut is replayed apart")
                 by_session[unit] = cut_from
             elif made[0].session and unit not in by_session:
                 by_session[unit] = by_session.setdefault(f"session {made[0].session}", str(made[0].session))
@@ -122,7 +122,7 @@ class Stitcher:
                 answered = [node for node in path if node.calls or node.claimed]
                 has_own_past = len(answered) > 1 and all(node.calls for node in answered)
                 if not path or (not has_own_past and self._was_repeated(leaf)):
-                    self._notes["a retry is not a new step"] += 1
+                    self._notes.add("a retry is not a new step")
                     leaf.calls.pop()
                     continue
                 shared = next((node for node in reversed(answered) if not node.calls), None)

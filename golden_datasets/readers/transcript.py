@@ -1,6 +1,7 @@
 """What the readers of agents' transcripts share: a tree of messages, whose every path is a stretch."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,7 @@ from prunebench.formats import EntryError, read_history
 from prunebench.history.conversations import Conversation, Recorded, Step
 
 NO_PROMPT = "(The log leaves out the first prompt.)"
+COMPACTED = "the agent compacted its own history, and each stretch is replayed apart"
 Entry = dict[str, Any]
 
 
@@ -26,6 +28,13 @@ class Node:
     usage: Recorded | None = None
     billed: bool = True  # False where the log repeats a reply that it has recorded before
 
+    def path(self) -> list["Node"]:
+        """From the first message to this one."""
+        backwards = [self]
+        while backwards[-1].parent:
+            backwards.append(backwards[-1].parent)
+        return backwards[::-1]
+
 
 @dataclass
 class Transcript:
@@ -37,6 +46,7 @@ class Transcript:
     forked: bool = False
     names_requests: bool = False
     notes: list[str] = field(default_factory=list)
+    unknown: Counter[str] = field(default_factory=Counter)  # kinds of record that the reader passed over
     nodes: list[Node] = field(default_factory=list)
 
     def add(self, parent: Node | None, entry: Entry, where: str, time: float | None = None, **reply: Any) -> Node:
@@ -46,20 +56,30 @@ class Transcript:
         self.nodes.append(Node(parent, [entry], where, time, **reply))
         return self.nodes[-1]
 
+    def carry_over(self, first: Node | None, last: Node | None, onto: Node | None) -> Node | None:
+        """The messages from `first` to `last`, sent again after a compaction. Their requests are not made again."""
+        kept = last.path() if last else []
+        for old in kept[kept.index(first) :] if first and first in kept else []:
+            onto = self.add(onto, old.entries[0], old.where, old.time)
+        return onto
+
     def stretches(self) -> Iterator[Conversation]:
         """A request belongs to the first path that holds it. A path with no request of its own is left out."""
-        parents, taken, count = {node.parent for node in self.nodes}, set[Node](), 0
-        for leaf in (node for node in self.nodes if node not in parents):
-            path: list[Node] = [leaf]
-            while path[-1].parent:
-                path.append(path[-1].parent)
-            if own := {node for node in path if node.is_reply and node.billed} - taken:
-                taken |= own
-                count += 1
-                stretch = self._stretch(path[::-1], own)
-                stretch.id += f"/{count}" * (count > 1)
-                stretch.notes = self.notes if count == 1 else []
-                yield stretch
+        parents = {node.parent for node in self.nodes}
+        taken: set[Node] = set()
+        count = 0
+        for path in (node.path() for node in self.nodes if node not in parents):
+            own = {node for node in path if node.is_reply and node.billed} - taken
+            if not own:
+                continue
+            taken |= own
+            count += 1
+            stretch = self._stretch(path, own)
+            if count == 1:
+                stretch.notes = self.notes
+            else:
+                stretch.id += f"/{count}"
+            yield stretch
 
     def _stretch(self, path: list[Node], own: set[Node]) -> Conversation:
         entries = [entry for node in path for entry in node.entries]

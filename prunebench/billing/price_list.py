@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -77,7 +77,15 @@ class PriceList:
 
     @property
     def label(self) -> str:
-        return "; ".join(dict.fromkeys(prices.label for prices in self.used.values())) or self._default.label
+        return self.label_of(self.used)
+
+    def label_of(self, tariffs: Iterable[str]) -> str:
+        """Each model once, with all the terms of its cache."""
+        by_model: dict[str, dict[str, None]] = {}
+        for prices in [self.of(tariff) for tariff in list(tariffs)] or [self._default]:
+            by_model.setdefault(prices.source, {})[prices.cache_in_words] = None
+        labels = (f"{source}, {' or '.join(terms)}" for source, terms in by_model.items())
+        return "; ".join(labels).replace(" or with prompt caching for ", " or ")
 
     @property
     def warnings(self) -> list[str]:
@@ -133,7 +141,7 @@ def _under(tariff: Tariff, listed_values: Values) -> Values:
 def listed(model: str) -> Values | None:
     """Today's price in genai-prices' own data, which needs no network."""
     snapshot = require("genai_prices.data_snapshot", "logs").get_snapshot()
-    plain = re.sub(r"^.*/|^(?:\w+\.)?anthropic\.|-v\d(?::\d)?$|@.*$|\[.*\]$", "", model.strip().lower())
+    plain = re.sub(r"^(?:.*/)?(?:\w+\.)?anthropic\.|^.*/|-v\d(?::\d)?$|@.*$|\[.*\]$", "", model.strip().lower())
     for name in (model, plain, plain.replace(" ", "-"), re.sub(r"[ .]", "-", plain)):
         try:
             _, entry = snapshot.find_provider_model(name, None, None, None)

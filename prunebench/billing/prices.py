@@ -68,10 +68,17 @@ class Prices(Price):
         return self.caching and self.cache_breakpoints and self.cache_markers
 
     @property
-    def label(self) -> str:
+    def source(self) -> str:
         changed = f", with your own {', '.join(self.overridden)} (overridden)" if self.overridden else ""
-        caching = f"with prompt caching{_lasting(self.cache_seconds)}" if self.caching else "without prompt caching"
-        return f"{self.model} as of {self.as_of}{changed}, {caching}"
+        return f"{self.model} as of {self.as_of}{changed}"
+
+    @property
+    def cache_in_words(self) -> str:
+        return f"with prompt caching{_lasting(self.cache_seconds)}" if self.caching else "without prompt caching"
+
+    @property
+    def label(self) -> str:
+        return f"{self.source}, {self.cache_in_words}"
 
 
 def _lasting(seconds: float | None) -> str:

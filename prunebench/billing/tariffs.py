@@ -61,4 +61,6 @@ def _lifetime_seen(steps: Sequence[Step]) -> int:
             longest = max(longest, step.time - before.time)
     if longest <= SURELY_OVER_FIVE_MINUTES:
         return 0
+    if "claude" in (steps[-1].model or ""):  # which has no other
+        return 3600
     return next((seconds for seconds in LIFETIMES if seconds >= longest), LIFETIMES[-1])

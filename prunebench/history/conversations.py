@@ -44,6 +44,7 @@ class Recorded(NamedTuple):
     dollars: float | None = None
     fast: bool = False
     other_passes: tuple[tuple[str | None, "Recorded"], ...] = ()  # within the request, each with any other model
+    unknown_fields: tuple[str, ...] = ()  # token counts that the reader could not price
 
     @property
     def prompt(self) -> int:

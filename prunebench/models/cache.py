@@ -16,6 +16,14 @@ from prunebench.errors import PrunebenchError
 from prunebench.models.usage import waiting_for
 
 FORMAT_VERSION = 1
+_DAMAGED = "It is damaged: delete its folder, which costs only the calls that it saved"
+_ADVICE = {
+    "NOTADB": _DAMAGED,
+    "CORRUPT": _DAMAGED,
+    "FULL": "Free some disk space",
+    "IOERR": "Check the disk and its free space",
+    "BUSY": "Wait for the other run that holds it",
+}
 T = TypeVar("T", str, tuple[str, str])
 
 
@@ -75,8 +83,10 @@ class DiskCache:
             try:
                 yield
             except sqlite3.Error as error:
+                kind = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").partition("_")[0]
+                advice = _ADVICE.get(kind, "Check that you may write there")
                 raise PrunebenchError(
-                    f"cannot use the cache {self._path}: {error}. Free some disk space, or set cache=DIR"
+                    f"cannot use the cache {self._path}: {error}. {advice}, or set cache=DIR"
                 ) from None
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, Stored]:

@@ -9,7 +9,7 @@ from golden_datasets import Source
 from golden_datasets.drafting import Drafter
 from golden_datasets.masking import Masker
 from golden_datasets.readers import golden
-from prunebench.errors import ConfigError, InputError
+from prunebench.errors import ConfigError, InputError, writing
 from runners.engine import spending
 from runners.engine.options import ModelOptions
 from runners.engine.progress import report_skipped
@@ -47,7 +47,7 @@ def run(config: Config) -> Path | None:
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_suffix(".partial")
     try:
-        with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        with writing(partial), partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
             for conversation in tqdm(
                 source.conversations(), "Drafting", survey.stretches, unit=" conversations", disable=None
             ):

@@ -82,7 +82,7 @@ def test_every_view_works_by_keyboard_on_a_narrow_screen_and_in_print(command, s
     expect(page.locator("#view-cells thead").get_by_text("Verdict")).to_be_in_viewport()
     for first in ("full", "sliding_window turns=2"):
         page.get_by_role("button", name="Evidence recall").press("Enter")
-        expect(page.locator("#view-cells tbody th").first).to_have_text(first)
+        expect(page.locator("#view-cells tbody th a").first).to_have_text(first)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     page.emulate_media(media="print")
     expect(page.get_by_alt_text("top_k: threshold × top_k")).to_be_visible()
@@ -176,7 +176,7 @@ def test_two_runs_are_compared_case_by_case(command, small, visit):
             f"strategy.turns={turns}",
             f"out={out}",
         )
-    assert "12 of 12 cases changed" in command("report", "run=now", "against=before").out
+    assert "6 of 12 cases changed" in command("report", "run=now", "against=before").out
     first = visit("now", "#changes").locator("article").first
     expect(first).to_contain_text("What is my dog called?")
     expect(first).to_contain_text("Evidence recall 1.00 → 0.00")

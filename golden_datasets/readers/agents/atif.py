@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from golden_datasets.readers.records import Record
-from golden_datasets.readers.transcript import Entry, Transcript, call, text_of
+from golden_datasets.readers.transcript import COMPACTED, Entry, Transcript, call, text_of
 from golden_datasets.readers.usage import recorded
 from prunebench.history import times
 
@@ -20,7 +20,7 @@ def read(records: Iterable[Record], name: str, seen: dict[str, str]) -> Iterator
         for step in run["steps"]:
             where, time = f"{record.where}, step {step.get('step_id')}", times.seconds(step.get("timestamp"))
             if ((step.get("extra") or {}).get("context_management") or {}).get("boundary") == "replace":
-                transcript.notes.append("the agent compacted its own history, and each stretch is replayed apart")
+                transcript.notes.append(COMPACTED)
                 node = None
                 continue
             reply = {

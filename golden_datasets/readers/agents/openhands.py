@@ -8,6 +8,7 @@ from golden_datasets.readers.transcript import Entry, Node, Transcript, call, te
 from prunebench.history import times
 
 _RESULTS = {"ObservationEvent": "observation", "AgentErrorEvent": "error", "UserRejectObservation": "rejection_reason"}
+_KNOWN = ("MessageEvent", "ConversationStateUpdateEvent", "PauseEvent", "CondensationRequest")
 
 
 def matches(event: Entry) -> bool:
@@ -38,4 +39,6 @@ def read(records: Iterable[Record], name: str, seen: dict[str, str]) -> Iterator
             node = transcript.add(node, {"role": "tool", "tool_call_id": answered, "content": text}, where, time)
         elif kind == "Condensation":
             transcript.notes.append("the agent condensed its own history, which is replayed here whole")
+        elif kind not in (*_KNOWN, *_RESULTS):
+            transcript.unknown[f"the record {kind}"] += 1
     yield transcript

@@ -1,12 +1,16 @@
-"""pi's sessions: an event a line, with usage and dollars. Later versions branch by `parentId`."""
+"""pi's sessions: an event a line, with usage and dollars. Later versions branch by `parentId`.
+
+github.com/badlogic/pi-mono, packages/coding-agent/src/core/session-manager.ts and messages.ts
+"""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from golden_datasets.readers.records import Record
-from golden_datasets.readers.transcript import Entry, Node, Transcript, call, text_of
+from golden_datasets.readers.transcript import COMPACTED, Entry, Node, Transcript, call, text_of
 from golden_datasets.readers.usage import recorded
 from prunebench.history import times
+
+_BOOKKEEPING = ("thinking_level_change", "model_change", "custom", "label", "session_info")
 
 
 def matches(event: Entry) -> bool:
@@ -15,52 +19,89 @@ def matches(event: Entry) -> bool:
 
 
 def read(records: Iterable[Record], name: str, seen: dict[str, str]) -> Iterator[Transcript]:
-    transcript, by_id, node = Transcript(name, "pi", "openai"), dict[str, Node | None](), None
+    session = _Session(name)
     for record in records:
-        event, time = record.value, times.seconds(record.value.get("timestamp"))
-        node = by_id.get(event.get("parentId"), node)
-        if event.get("type") == "compaction":
-            node = _compacted(transcript, node, by_id.get(event.get("firstKeptEntryId")), event, record.where)
-        elif event.get("type") == "message" and (entry := _entry(message := event["message"])):
-            usage, is_reply = recorded(message.get("usage")), entry["role"] == "assistant"
-            if usage or message.get("stopReason") not in ("aborted", "error"):
-                if message.get("stopReason") in ("aborted", "error"):  # it was billed, but its calls never ran
-                    entry = {"role": "assistant", "content": entry["content"] or "(aborted)"}
-                node = transcript.add(
-                    node, entry, record.where, time, is_reply=is_reply, model=message.get("model"), usage=usage
-                )
-        if "id" in event:
-            by_id[event["id"]] = node
-    yield transcript
+        session.add(record.value, record.where)
+    yield session.transcript
 
 
-def _entry(message: Entry) -> Entry | None:
-    content: Any = message.get("content")
+class _Session:
+    def __init__(self, name: str) -> None:
+        self.transcript = Transcript(name, "pi", "openai")
+        self._last: Node | None = None
+        self._last_at: dict[object, Node | None] = {}  # the history's last message after each event, by its id
+        self._before: dict[object, Node | None] = {}  # and before it
+
+    def add(self, event: Entry, where: str) -> None:
+        if event.get("parentId") in self._last_at:
+            self._last = self._last_at[event["parentId"]]
+        elif "parentId" in event and event["parentId"] is None:
+            self._last = None
+        id = event.get("id", len(self._before))  # the first version names an event by its place
+        self._before[id] = self._last
+        self._last = self._last_at[id] = self._follow(event, where, times.seconds(event.get("timestamp")))
+
+    def _follow(self, event: Entry, where: str, time: float | None) -> Node | None:
+        kind = event.get("type")
+        if kind == "message":
+            return self._message(event["message"], where, time)
+        if kind == "compaction":
+            return self._compacted(event, where)
+        if kind in ("branch_summary", "custom_message"):
+            text = text_of(event.get("summary") or event.get("content"))
+            return self.transcript.add(self._last, _user(text), where, time) if text else self._last
+        if kind == "session":
+            self.transcript.forked = bool(event.get("parentSession") or event.get("branchedFrom"))
+        elif kind not in _BOOKKEEPING:
+            self.transcript.unknown[f"the record {kind}"] += 1
+        return self._last
+
+    def _message(self, message: Entry, where: str, time: float | None) -> Node | None:
+        role, text = message.get("role"), text_of(message.get("content"))
+        if role == "assistant":
+            return self._reply(message, where, time)
+        if message.get("excludeFromContext"):
+            return self._last
+        if role == "toolResult":
+            entry = {"role": "tool", "tool_call_id": message.get("toolCallId"), "content": text}
+        elif role == "bashExecution":
+            entry = _user(f"Ran `{message.get('command')}`\n{message.get('output') or ''}")
+        elif role in ("user", "custom", "hookMessage"):
+            entry = _user(text)
+        else:
+            self.transcript.unknown[f"the role {role}"] += 1
+            return self._last
+        return self.transcript.add(self._last, entry, where, time)
+
+    def _reply(self, message: Entry, where: str, time: float | None) -> Node | None:
+        entry, usage = _assistant(message.get("content")), recorded(message.get("usage"))
+        if message.get("stopReason") in ("aborted", "error"):
+            if not usage:
+                return self._last
+            entry = {"role": "assistant", "content": entry["content"] or "(aborted)"}  # billed, but no call ran
+        return self.transcript.add(
+            self._last, entry, where, time, is_reply=True, model=message.get("model"), usage=usage
+        )
+
+    def _compacted(self, event: Entry, where: str) -> Node | None:
+        """The summary, and then the messages that pi kept. The first event that it names may be no message."""
+        self.transcript.notes.append(COMPACTED)
+        first_kept = event.get("firstKeptEntryId", event.get("firstKeptEntryIndex"))
+        path = self._last.path() if self._last and first_kept in self._before else []
+        first = next((node for node in path if node.parent is self._before[first_kept]), None)
+        summary = self.transcript.add(None, _user(str(event.get("summary"))), where)
+        return self.transcript.carry_over(first, self._last, summary)
+
+
+def _user(text: str) -> Entry:
+    return {"role": "user", "content": text}
+
+
+def _assistant(content: object) -> Entry:
     blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-    match message.get("role"):
-        case "user":
-            return {"role": "user", "content": text_of(content)}
-        case "bashExecution":
-            return {"role": "user", "content": f"Ran `{message.get('command')}`\n{message.get('output') or ''}"}
-        case "toolResult":
-            return {"role": "tool", "tool_call_id": message.get("toolCallId"), "content": text_of(content)}
-        case "assistant":
-            calls = [
-                call(b.get("id"), b.get("name"), b.get("arguments")) for b in blocks if b.get("type") == "toolCall"
-            ]
-            extras = {"tool_calls": calls, "reasoning_content": "".join(b.get("thinking") or "" for b in blocks)}
-            return {"role": "assistant", "content": text_of(content).strip(), **{k: v for k, v in extras.items() if v}}
-    return None
-
-
-def _compacted(transcript: Transcript, last: Node | None, first_kept: Node | None, event: Entry, where: str) -> Node:
-    """The summary, and then the messages that pi kept."""
-    transcript.notes.append("the agent compacted its own history, and each stretch is replayed apart")
-    kept: list[Node] = []
-    while last and first_kept and first_kept not in kept[-1:]:
-        kept.append(last)
-        last = last.parent
-    node = transcript.add(None, {"role": "user", "content": str(event.get("summary"))}, where)
-    for old in reversed(kept):
-        node = transcript.add(node, old.entries[0], old.where, old.time)
-    return node
+    entry: Entry = {"role": "assistant", "content": text_of(content).strip()}
+    if calls := [block for block in blocks if block.get("type") == "toolCall"]:
+        entry["tool_calls"] = [call(each.get("id"), each.get("name"), each.get("arguments")) for each in calls]
+    if thinking := "".join(block.get("thinking") or "" for block in blocks):
+        entry["reasoning_content"] = thinking
+    return entry

@@ -10,6 +10,8 @@ from prunebench.formats import MAX_NESTING, is_message
 from prunebench.formats.base import as_text
 from prunebench.history.conversations import Recorded
 
+_SENT_BACK = ("content", "parts", "tool_calls", "function_call", "reasoning_content", "refusal")
+
 
 class Call(NamedTuple):
     request: Entry  # a body, with the messages under `messages`
@@ -20,6 +22,11 @@ class Call(NamedTuple):
     usage: Recorded | None = None
     session: str | None = None
     id: str | None = None  # of the response
+
+
+def first_of(record: Entry, *names: str) -> Any:
+    """The value under the first of these names that has one."""
+    return next((record[name] for name in names if record.get(name)), None)
 
 
 def decoded(value: Any) -> Any:
@@ -43,11 +50,12 @@ def request_of(given: Any) -> Entry | None:
     if not key or "embedding" in str(body.get("model")):
         return None
     messages = decoded(body[key])
-    messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
-    messages = messages if isinstance(messages, list) else [messages]
-    messages = (
-        [{"role": "user", "content": messages[0]}] if key == "args" and isinstance(messages[0], str) else messages
-    )
+    if key == "args" and isinstance(messages, list) and isinstance(messages[0], str):
+        messages = messages[0]
+    if isinstance(messages, str):
+        messages = [{"role": "user", "content": messages}]
+    elif not isinstance(messages, list):
+        messages = [messages]
     if not isinstance(messages[0], dict) or not (is_message(messages[0]) or "parts" in messages[0]):
         return None
     if any(_has_typed_parts(message) for message in (messages[0], messages[-1])):
@@ -70,19 +78,10 @@ def reply_of(given: Any) -> list[Entry]:
         case {"role": _} as message if _has_typed_parts(message):
             return _from_parts(message)
         case {"role": role} as message:
-            kept = {
-                k: v
-                for k, v in message.items()
-                if v and k in ("content", "parts", "tool_calls", "function_call", "reasoning_content", "refusal")
-            }
-            return [{"role": role, **({} if "parts" in kept else {"content": None}), **kept}] if kept else []
+            return _said(role, message)
         case [{"toolCallId": _}, *_] as calls:
-            return [
-                {
-                    "role": "assistant",
-                    "content": [{"type": "tool-call", **c, "input": decoded(c.get("input"))} for c in calls],
-                }
-            ]
+            parts = [{"type": "tool-call", **each, "input": decoded(each.get("input"))} for each in calls]
+            return [{"role": "assistant", "content": parts}]
         case [{"role": _} as first, *_]:
             return reply_of(first)
         case [{"type": _}, *_] as items:
@@ -92,6 +91,14 @@ def reply_of(given: Any) -> list[Entry]:
         case str(text):
             return [{"role": "assistant", "content": text}]
     return [{"role": "assistant", "content": given}] if isinstance(given, str) else []
+
+
+def _said(role: str, message: Entry) -> list[Entry]:
+    """Without the fields that only a response has."""
+    said = {name: value for name, value in message.items() if value and name in _SENT_BACK}
+    if not said:
+        return []
+    return [{"role": role, **said} if "parts" in said else {"role": role, "content": None, **said}]
 
 
 def _has_typed_parts(message: Any) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from golden_datasets.readers.calls.call import Call, decoded, reply_of, request_of
+from golden_datasets.readers.calls.call import Call, decoded, first_of, reply_of, request_of
 from golden_datasets.readers.transcript import Entry
 from golden_datasets.readers.usage import recorded
 from prunebench.formats.base import ROLES
@@ -26,36 +26,45 @@ def _is_observation(value: Any) -> bool:
 
 
 def calls(record: Entry) -> Iterator[Call]:
-    trace = record.get("trace") or record
+    session = (record.get("trace") or record).get("sessionId")
     for each in record.get("observations") or _page(record) or [record]:
-        if isinstance(each, dict) and "observations" in each and each is not record:
+        if not isinstance(each, dict):
+            continue
+        if "observations" in each and each is not record:
             yield from calls(each)
-        elif isinstance(each, dict) and each.get("type") == "GENERATION" and (request := request_of(each.get("input"))):
-            # LangChain's handler lists the tool definitions among the messages.
-            tools = [
-                m["content"]
-                for m in request["messages"]
-                if m.get("role") == "tool" and "function" in _keys(m.get("content"))
-            ]
-            messages = [_with_role(m) for m in request["messages"] if not tools or m.get("content") not in tools]
+        elif each.get("type") == "GENERATION" and (request := request_of(each.get("input"))):
+            usage = decoded(first_of(each, "usageDetails", "usage_details", "usage"))
             yield Call(
-                request | {"messages": messages} | ({"tools": tools} if tools else {}),
-                reply_of(each.get("output")),
-                "Langfuse",
-                times.seconds(each.get("startTime") or each.get("start_time")),
-                each.get("model"),
-                recorded(
-                    decoded(each.get("usageDetails") or each.get("usage_details") or each.get("usage")),
-                    each.get("totalCost"),
-                ),
-                trace.get("sessionId") or each.get("traceId") or each.get("trace_id"),
+                request=_with_tools_apart(request),
+                reply=reply_of(each.get("output")),
+                kind="Langfuse",
+                time=times.seconds(first_of(each, "startTime", "start_time")),
+                model=each.get("model"),
+                usage=recorded(_without_its_own_sum(usage), each.get("totalCost")),
+                session=session or first_of(each, "traceId", "trace_id"),
             )
+
+
+def _without_its_own_sum(usage: Any) -> Any:
+    """Given no total, Langfuse adds up all the fields, whether or not one is a part of another."""
+    if not isinstance(usage, dict):
+        return usage
+    parts = {name: count for name, count in usage.items() if name != "total"}
+    return parts if usage.get("total") == sum(count for count in parts.values() if type(count) is int) else usage
+
+
+def _with_tools_apart(request: Entry) -> Entry:
+    """LangChain's handler lists the tool definitions among the messages."""
+    tools, messages = [], []
+    for message in request["messages"]:
+        content = message.get("content")
+        if message.get("role") == "tool" and isinstance(content, dict) and "function" in content:
+            tools.append(content)
+        else:
+            messages.append(_with_role(message))
+    return request | ({"messages": messages, "tools": tools} if tools else {"messages": messages})
 
 
 def _with_role(message: Entry) -> Entry:
     """Its JavaScript handler writes a tool's name as the role."""
     return message if "role" not in message or message["role"] in ROLES else message | {"role": "tool"}
-
-
-def _keys(content: Any) -> list[str]:
-    return list(content) if isinstance(content, dict) else []

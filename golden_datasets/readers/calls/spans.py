@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from golden_datasets.readers.calls.call import Call, decoded, reply_of, request_of
+from golden_datasets.readers.calls.call import Call, decoded, first_of, reply_of, request_of
 from golden_datasets.readers.transcript import Entry, call
 from golden_datasets.readers.usage import recorded
 from prunebench.history import times
 
 _LISTS = ("spans", "resourceSpans", "scopeSpans", "resource_spans", "scope_spans")
+_ROLES = {"tool-call": "assistant", "tool-response": "user"}  # smolagents' own
 _NOT_MODEL_CALLS = ("invoke_agent", "create_agent", "execute_tool", "embeddings", "invoke_workflow")
 
 
@@ -20,45 +21,56 @@ def matches(record: Entry) -> bool:
 
 
 def calls(span: Entry) -> Iterator[Call]:
-    for inner in (inner for key in _LISTS for inner in span.get(key) or []):
-        yield from calls(inner)
+    for key in _LISTS:
+        for inner in span.get(key) or []:
+            yield from calls(inner)
+    events = [(first_of(event, "name", "event_name") or "", _attributes(event)) for event in _events(span)]
     attributes = _attributes(span)
-    events = [
-        (e.get("name") or e.get("event_name") or "", _attributes(e))
-        for e in span.get("events") or span.get("span_events") or []
-    ]
     for _, more in events:
         attributes |= {key: value for key, value in more.items() if key.startswith("gen_ai.")}
-    if (
-        attributes.get("gen_ai.operation.name") in _NOT_MODEL_CALLS
-        or attributes.get("openinference.span.kind", "LLM") != "LLM"
-    ):
+    if not _is_a_model_call(attributes):
         return
     sent, received = _messages(attributes, events)
     if request := request_of(sent):
-        tools = decoded(attributes.get("gen_ai.tool.definitions")) or [
-            decoded(tool.get("tool", {}).get("json_schema")) for tool in _listed(_nested(attributes, "llm.tools."))
-        ]
-        system = decoded(attributes.get("gen_ai.system_instructions"))
-        system = "\n".join(str(part.get("content")) for part in system) if isinstance(system, list) else system
-        usage = {
-            key.removeprefix("gen_ai.usage.").removeprefix("llm.token_count."): value
-            for key, value in attributes.items()
-        }
         yield Call(
-            request | {name: value for name, value in (("tools", tools), ("system", system)) if value},
-            reply_of(received),
-            "traces",
-            times.seconds(span.get("start_time") or span.get("startTimeUnixNano") or span.get("startTime")),
-            attributes.get("gen_ai.request.model")
-            or attributes.get("gen_ai.response.model")
-            or attributes.get("llm.model_name"),
-            recorded(usage),
-            attributes.get("gen_ai.conversation.id")
-            or attributes.get("session.id")
-            or span.get("trace_id")
-            or span.get("traceId"),
+            request=request | _system_and_tools(attributes),
+            reply=reply_of(received),
+            kind="traces",
+            time=times.seconds(first_of(span, "start_time", "startTimeUnixNano", "startTime")),
+            model=first_of(attributes, "gen_ai.request.model", "gen_ai.response.model", "llm.model_name"),
+            usage=recorded(_usage(attributes), cache_is_within=True),
+            session=first_of(attributes, "gen_ai.conversation.id", "session.id")
+            or first_of(span, "trace_id", "traceId"),
         )
+
+
+def _events(span: Entry) -> list[Entry]:
+    return first_of(span, "events", "span_events") or []
+
+
+def _is_a_model_call(attributes: Entry) -> bool:
+    is_another_operation = attributes.get("gen_ai.operation.name") in _NOT_MODEL_CALLS
+    return not is_another_operation and attributes.get("openinference.span.kind", "LLM") == "LLM"
+
+
+def _system_and_tools(attributes: Entry) -> Entry:
+    tools = decoded(attributes.get("gen_ai.tool.definitions"))
+    if not tools:
+        listed = _listed(_nested(attributes, "llm.tools."))
+        tools = [decoded(each.get("tool", {}).get("json_schema")) for each in listed]
+    system = decoded(attributes.get("gen_ai.system_instructions"))
+    if isinstance(system, list):
+        system = "\n".join(str(part.get("content")) for part in system)
+    return {name: value for name, value in (("tools", tools), ("system", system)) if value}
+
+
+def _usage(attributes: Entry) -> Entry:
+    return {
+        key.removeprefix(prefix): value
+        for prefix in ("gen_ai.usage.", "llm.token_count.")
+        for key, value in attributes.items()
+        if key.startswith(prefix)
+    }
 
 
 def _messages(attributes: Entry, events: list[tuple[str, Entry]]) -> tuple[Any, Any]:
@@ -84,20 +96,23 @@ def _messages(attributes: Entry, events: list[tuple[str, Entry]]) -> tuple[Any, 
 
 def _flattened(attributes: Entry, prefix: str) -> list[Entry]:
     """Messages from attributes such as `llm.input_messages.0.message.role`."""
-    found = []
-    for message in (each.get("message", each) for each in _listed(_nested(attributes, prefix))):
-        texts = (part.get("message_content", {}).get("text") for part in _listed(message.get("contents")))
-        made = (each.get("tool_call", each) for each in _listed(message.get("tool_calls")))
-        tool_calls = [
-            call(c.get("id"), c.get("function", c).get("name"), c.get("function", c).get("arguments")) for c in made
-        ]
-        role = {"tool-call": "assistant", "tool-response": "user"}.get(
-            message.get("role"), message.get("role") or "assistant"
-        )
-        extras = {"tool_calls": tool_calls, "tool_call_id": message.get("tool_call_id")}
-        text = message.get("content") or "\n".join(filter(None, texts))
-        found.append({"role": role, "content": text, **{name: value for name, value in extras.items() if value}})
-    return found
+    return [_message(each.get("message", each)) for each in _listed(_nested(attributes, prefix))]
+
+
+def _message(fields: Entry) -> Entry:
+    role = fields.get("role") or "assistant"
+    texts = (part.get("message_content", {}).get("text") for part in _listed(fields.get("contents")))
+    entry = {"role": _ROLES.get(role, role), "content": fields.get("content") or "\n".join(filter(None, texts))}
+    if made := _listed(fields.get("tool_calls")):
+        entry["tool_calls"] = [_call(each.get("tool_call", each)) for each in made]
+    if answered := fields.get("tool_call_id"):
+        entry["tool_call_id"] = answered
+    return entry
+
+
+def _call(fields: Entry) -> Entry:
+    function = fields.get("function", fields)
+    return call(fields.get("id"), function.get("name"), function.get("arguments"))
 
 
 def _nested(attributes: Entry, prefix: str) -> Entry:

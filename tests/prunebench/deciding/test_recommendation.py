@@ -16,7 +16,7 @@ def test_the_recommendation(command):
     overrides = next(line for line in ran.out.splitlines() if line.startswith("  strategy=")).split()
     assert command("gate", "run=run", *overrides).code == 0
     assert "nothing" not in ran.out
-    assert "sliding_window turns=2 loses least" in command("report", "run=run", "context_limit=50").out
+    assert "loses least is sliding_window turns=2" in command("report", "run=run", "context_limit=50").out
     assert "more conversations would" in command("sweep", "data=many.jsonl", *grid, "limit=4").out
     assert (
         "Do not prune"
