@@ -52,6 +52,13 @@ def _loaded() -> Models:
     return models
 
 
+def _show_a_step(strategy: str, requests: list[list[dict[str, Any]]], when: str = "", **params: Any) -> None:
+    prune(requests[0], strategy, **params)
+    step = median(seconds(partial(prune, request, strategy, **params)) for request in requests[1:])
+    dumping = median(seconds(partial(json.dumps, request)) for request in requests[1:])
+    print(f"  {strategy}, one new step{when}: {step * 1000:.1f} ms, {step / dumping:.2f} times json.dumps")
+
+
 def agent() -> None:
     """On a history of 100,000 tokens."""
     tokenizer, steps = Tokenizer(), 230
@@ -65,10 +72,12 @@ def agent() -> None:
     )
     print(f"  working_set, a first call: {first / counting:.2f} times tokenising it")
     requests = [log[:end] for end in range(2 * steps + 2, len(log), 2)]
-    step, dumping = (
-        median(seconds(partial(work, r)) for r in requests) for work in (lambda r: prune(r, "working_set"), json.dumps)
-    )
-    print(f"  working_set, one new step: {step * 1000:.1f} ms, {step / dumping:.2f} times json.dumps")
+    _show_a_step("working_set", requests)
+    pasted = {"role": "user", "content": " ".join(m["content"] for m in _messages(2000, "pasted"))[:200_000]}
+    reply, more = {"role": "assistant", "content": "Read."}, {"role": "user", "content": "Go on."}
+    with_a_paste = [[request[0], pasted, reply, more, *request[2:]] for request in requests]
+    _show_a_step("working_set", with_a_paste, " after a pasted message of 200,000 characters")
+    _show_a_step("hybrid", requests, max_tokens=16_000)
 
     def marked(request: list[dict[str, Any]]) -> list[dict[str, Any]]:
         block = {"type": "text", "text": request[-1]["content"], "cache_control": {"type": "ephemeral"}}

@@ -29,7 +29,7 @@ _MOVES = {
         "strategies.llm_prompt": "critical_fields plan",
         "strategies.peers": "langchain_messages peer",
         "strategies.serving": "clipping memory production",
-        "strategies.working_set": "clearing notes rounds thinning",
+        "strategies.working_set": "clearing notes thinning",
     },
 }
 MOVED = {

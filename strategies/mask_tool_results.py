@@ -1,11 +1,15 @@
 """Old tool results become a short placeholder. The calls stay."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import Field
 
+from prunebench.history import History
+from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, whole
 from strategies.parts.base import Request, Strategy
-from strategies.parts.masking import masked_forms, with_masked
+from strategies.parts.masking import ToolNames, is_among, masked_forms, with_masked
 from strategies.parts.selection import last
 
 PLACEHOLDER = "[result removed]"
@@ -18,6 +22,7 @@ class MaskToolResults(Strategy):
     keep_last: int = Field(3, ge=0)  # messages that hold tool results
     trigger_tokens: int = Field(0, ge=0)
     batch_tokens: int = Field(0, ge=0)  # it waits until this much can be cleared at once, so that the cache holds
+    keep_tools: ToolNames = ()
 
     @property
     def edits_rarely(self) -> bool:
@@ -28,9 +33,16 @@ class MaskToolResults(Strategy):
         if request.tokens <= self.trigger_tokens:
             return whole(history)
         saved = masked_forms(request, PLACEHOLDER)[1]
-        pinned = history.units_with((history.current & results) | history.has("protected"))[history.unit_of]
+        must_stay = (history.current & results) | history.has("protected") | self._calls_a_kept_tool(history)
+        pinned = history.units_with(must_stay)[history.unit_of]
         old = np.flatnonzero(results & ~last(results, self.keep_last) & ~pinned & (saved > 0))
         return with_masked(request, old[: self._in_whole_batches(saved[old])], PLACEHOLDER)
+
+    def _calls_a_kept_tool(self, history: History) -> np.ndarray:
+        def find(messages: Sequence[Message]) -> np.ndarray:
+            return np.array([any(is_among(call.name, self.keep_tools) for call in m.calls) for m in messages])
+
+        return history.column(("calls", self.keep_tools), find)
 
     def _in_whole_batches(self, saved: np.ndarray) -> int:
         if not self.batch_tokens:

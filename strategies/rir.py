@@ -55,6 +55,7 @@ class Rir(Strategy):
 
     def _rank(self, request: Request, cosines: np.ndarray) -> Ranking:
         history = request.history
+        sizes = request.models.tokenizer.of_messages(history)
         age = np.arange(len(history))[::-1]
         scores = (
             self.relevance_weight * cosines
@@ -65,7 +66,7 @@ class Rir(Strategy):
             best_first(scores, cosines >= self.threshold),
             cosines,  # what the threshold applied to
             always=(age < self.keep_recent) | last(history.has("reply"), self.keep_assistant),
-            also_protected=constraints.detected(history),
+            also_protected=constraints.within(constraints.detected(history), sizes, self.max_tokens),
             max_tokens=self.max_tokens,
         )
 
@@ -77,9 +78,8 @@ class Rir(Strategy):
             return plain
         low, high = self.summarize_band
         band = ~plain.kept & (cosines >= low) & (cosines <= high)
-        spare = self.max_tokens - select(
-            history, replace(ranking, best_first=ranking.best_first[:0]), tokenizer
-        ).tokens(tokenizer)
+        required = select(history, replace(ranking, best_first=ranking.best_first[:0]), tokenizer)
+        spare = self.max_tokens - required.tokens(tokenizer)
         # The summary takes room only from what the strategy was free to choose, and at most half of that.
         room = min(spare // 2, int(self.max_tokens * SUMMARY_SHARE))
         sizes = tokenizer.of_messages(history)

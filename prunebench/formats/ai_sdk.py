@@ -33,9 +33,9 @@ def _read(message: Message, part: Entry) -> str:
         value = output["value"] if isinstance(output, dict) and {"type", "value"} <= output.keys() else output
         is_content = isinstance(output, dict) and output.get("type") == "content"
         parts = [p if p.get("type") == "text" else {"type": "image"} for p in value or []] if is_content else None
-        message.results.append(
-            ToolResult(as_text(part.get("toolCallId")), read_content(message, parts or as_text(value)))
-        )
+        failed = isinstance(output, dict) and str(output.get("type")).startswith("error")
+        text = read_content(message, parts or as_text(value))
+        message.results.append(ToolResult(as_text(part.get("toolCallId")), text, failed))
     elif kind == "reasoning":
         message.thinking = (message.thinking or "") + as_text(part.get("text"))
     elif kind.startswith("tool-"):
@@ -70,11 +70,6 @@ class AiSdk(Format):
             return part | ({"result": text} if "result" in part else {"output": {"type": "text", "value": text}})
 
         return with_blocks(entry, lambda part: part.get("type") == "tool-result", texts, put)
-
-    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
-        return with_blocks(
-            entry, _is_call, arguments, lambda part, value: part | {"args" if "args" in part else "input": value}
-        )
 
     def without_thinking(self, entry: Entry) -> Entry | None:
         parts = [part for part in blocks_of(entry) if part.get("type") != "reasoning"]

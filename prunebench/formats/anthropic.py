@@ -61,11 +61,6 @@ class Anthropic(Format):
             entry, lambda b: b.get("type") == "tool_result", texts, lambda b, text: b | {"content": text}
         )
 
-    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
-        return with_blocks(
-            entry, lambda b: b.get("type") == "tool_use", arguments, lambda b, value: b | {"input": value}
-        )
-
     def without_thinking(self, entry: Entry) -> Entry | None:
         blocks = [block for block in blocks_of(entry) if block.get("type") not in THINKING]
         return {**entry, "content": blocks} if blocks else None

@@ -86,9 +86,6 @@ class Format(ABC):
         """The next of `texts` replaces each result, unless it is None."""
         return entry if (text := next(texts)) is None else self.with_text(entry, text)
 
-    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
-        return entry
-
     def without_thinking(self, entry: Entry) -> Entry | None:
         """None where nothing else is left."""
         return entry
@@ -282,7 +279,7 @@ def _read_block(message: Message, block: Entry) -> str:
             message.calls.append(read_call(block.get("id"), block.get("name"), block.get("input"), "content"))
         case "tool_result":
             text = read_content(message, block.get("content"))
-            message.results.append(ToolResult(as_text(block.get("tool_use_id")), text))
+            message.results.append(ToolResult(as_text(block.get("tool_use_id")), text, bool(block.get("is_error"))))
         case "image" | "image_url" | "input_image":
             image = block.get("image_url") or source.get("url")
             if source.get("data"):
@@ -318,11 +315,11 @@ def read_unknown(message: Message, block: Entry) -> str:
     return as_text(readable(block))
 
 
-def chat_message(role: Role, content: Any, call_id: Any = None) -> Message:
+def chat_message(role: Role, content: Any, call_id: Any = None, failed: bool = False) -> Message:
     message = Message(None, role)
     text = read_content(message, content)
     if role == "tool":
-        message.results.append(ToolResult(as_text(call_id), text))
+        message.results.append(ToolResult(as_text(call_id), text, failed))
     else:
         message.text = text
     return message

@@ -31,7 +31,7 @@ def _read(message: Message, block: Entry) -> str:
             message.calls.append(read_call(call.get("toolUseId"), call.get("name"), call.get("input"), "toolUse"))
         case {"toolResult": dict(result)} if message.role != "assistant":
             fault, text = message.fault, "\n".join(_read(message, part) for part in blocks_of(result))
-            message.results.append(ToolResult(as_text(result.get("toolUseId")), text))
+            message.results.append(ToolResult(as_text(result.get("toolUseId")), text, result.get("status") == "error"))
             message.fault = fault
         case {"reasoningContent": dict(reasoning)}:
             message.thinking = (message.thinking or "") + as_text((reasoning.get("reasoningText") or {}).get("text"))
@@ -76,12 +76,6 @@ class Bedrock(Format):
             texts,
             lambda b, text: {"toolResult": self.with_text(b["toolResult"], text)},
         )
-
-    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
-        def is_call(block: Entry) -> bool:
-            return "toolUse" in block and block["toolUse"].get("type") != "server_tool_use"
-
-        return with_blocks(entry, is_call, arguments, lambda b, value: {"toolUse": b["toolUse"] | {"input": value}})
 
     def without_thinking(self, entry: Entry) -> Entry | None:
         blocks = [block for block in blocks_of(entry) if "reasoningContent" not in block]

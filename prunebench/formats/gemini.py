@@ -81,9 +81,3 @@ class Gemini(Format):
             return part | {(key := _key(part, _RESPONSE)): part[key] | {"response": {"output": text}}}
 
         return with_blocks(entry, lambda part: _key(part, _RESPONSE), texts, put, "parts")
-
-    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
-        def put(part: Entry, value: Entry) -> Entry:
-            return part | {(key := _key(part, _CALL)): part[key] | {"args": value}}
-
-        return with_blocks(entry, lambda part: _key(part, _CALL), arguments, put, "parts")

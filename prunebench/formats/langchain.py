@@ -1,6 +1,6 @@
 """LangChain messages, as `messages_to_dict`, `dumpd` or `model_dump` write them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from prunebench.formats.base import (
     THINKING,
@@ -12,7 +12,6 @@ from prunebench.formats.base import (
     objects,
     read_call,
     read_role,
-    with_blocks,
     with_last_block_marked,
 )
 from prunebench.formats.openai_chat import OpenAIChat
@@ -39,7 +38,7 @@ class LangChain(Format):
         kind = str(entry["id"][-1] if "lc" in entry and entry.get("id") else entry.get("type"))
         kind = kind.removesuffix("Chunk").removesuffix("Message")
         role = read_role({"type": fields.get("role") if kind.lower() == "chat" else kind}, "type")
-        message = chat_message(role, fields.get("content"), fields.get("tool_call_id"))
+        message = chat_message(role, fields.get("content"), fields.get("tool_call_id"), fields.get("status") == "error")
         message.name = as_text(fields.get("name")) or None
         # Anthropic's calls stand twice, as content blocks and here.
         if calls := objects(fields, "tool_calls"):
@@ -63,18 +62,6 @@ class LangChain(Format):
         if self._wrapper == "kwargs":
             return entry | {"id": [*entry["id"][:-1], "AIMessage"], "kwargs": {"type": "ai", "content": text}}
         return entry | {"type": "ai"} | ({"data": {"type": "ai", "content": text}} if self._wrapper else {})
-
-    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
-        def edit(fields: Entry) -> Entry:
-            fields = with_blocks(fields, bool, arguments, lambda call, value: call | {"args": value}, "tool_calls")
-            given = {call.get("id"): call.get("args") for call in fields["tool_calls"]}
-            blocks = [
-                b | {"input": given[b["id"]]} if b.get("type") == "tool_use" and b.get("id") in given else b
-                for b in blocks_of(fields)
-            ]
-            return fields | ({"content": blocks} if blocks else {})
-
-        return {**entry, wrapper: edit(entry[wrapper])} if (wrapper := _wrapper(entry)) else edit(entry)
 
     def without_thinking(self, entry: Entry) -> Entry | None:
         fields = entry[wrapper] if (wrapper := _wrapper(entry)) else entry

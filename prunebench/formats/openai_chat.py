@@ -3,9 +3,6 @@
 platform.openai.com/docs/api-reference/chat/create
 """
 
-import json
-from collections.abc import Iterator
-
 from prunebench.formats.base import (
     ATTACHMENT_TOKENS,
     Entry,
@@ -17,7 +14,6 @@ from prunebench.formats.base import (
     objects,
     read_call,
     read_role,
-    with_blocks,
     with_last_block_marked,
 )
 from prunebench.history.messages import Message
@@ -34,7 +30,7 @@ class OpenAIChat(Format):
         role = read_role(entry, "role")
         if not entry.keys() & {"content", "tool_calls", "function_call", "refusal", "audio"}:
             raise FieldError("content", f"is missing; the message has {', '.join(map(str, entry))}")
-        message = chat_message(role, entry.get("content"), entry.get("tool_call_id"))
+        message = chat_message(role, entry.get("content"), entry.get("tool_call_id"), bool(entry.get("is_error")))
         message.text = message.text or as_text(entry.get("refusal"))
         message.name = as_text(entry.get("name")) or None
         message.thinking = as_text(entry.get("reasoning_content") or entry.get("reasoning")) or message.thinking
@@ -51,17 +47,6 @@ class OpenAIChat(Format):
                 call.get("extra_content") or call.get("provider_specific_fields")
             )
         return [message]
-
-    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
-        def put(call: Entry, value: Entry) -> Entry:
-            if not call.get("function"):
-                return call
-            return {
-                **call,
-                "function": {**as_entry(call["function"]), "arguments": json.dumps(value, ensure_ascii=False)},
-            }
-
-        return with_blocks(entry, bool, arguments, put, "tool_calls") if entry.get("tool_calls") else entry
 
     def without_thinking(self, entry: Entry) -> Entry | None:
         """Gateways carry Claude's thinking in these fields."""

@@ -3,7 +3,6 @@
 platform.openai.com/docs/api-reference/responses/create
 """
 
-import json
 from collections.abc import Iterator, Sequence
 
 from prunebench.formats.base import (
@@ -89,8 +88,3 @@ class OpenAIResponses(Format):
     def with_results(self, entry: Entry, texts: Iterator[str | None]) -> Entry:
         takes_text = entry["type"] in ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
         return {**entry, "output": text} if (text := next(texts)) is not None and takes_text else entry
-
-    def with_arguments(self, entry: Entry, arguments: Iterator[Entry | None]) -> Entry:
-        if (value := next(arguments)) is None or entry["type"] != "function_call":
-            return entry
-        return {**entry, "arguments": json.dumps(value, ensure_ascii=False)}

@@ -8,6 +8,9 @@ from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
 _REMINDERS = re.compile(r"<(system[-_]reminder|environment_context|environment_details)>.*?(?:</\1>|\Z)", re.S)
+_FAILED = re.compile(
+    r"""\W{0,4}(?:tool_use_error|error\b|traceback|exit code:? [1-9]|(?s:.{0,200}?)exited with code [1-9])""", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,11 @@ def _leaves(name: str, node: Any) -> Iterator[tuple[str, Any]]:
 class ToolResult:
     id: str
     text: str
+    flagged: bool = False  # as an error, by the format's own field
+
+    @property
+    def failed(self) -> bool:
+        return self.flagged or bool(_FAILED.match(self.text))
 
 
 @dataclass(eq=False, slots=True)

@@ -3,6 +3,7 @@
 import re
 import textwrap
 import threading
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -16,7 +17,10 @@ us ve very was we were what when where which while who whom whose why will with 
 """
 STOPWORDS = frozenset(_STOPWORDS.split())
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+# \w leaves out combining marks, which are the vowels of Hindi and its neighbours.
+_MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.category(mark) in ("Mn", "Mc"))
+_LETTERS = rf"[^\W_{_UNSPACED}]"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTERS}+(?:[{_MARKS}]+{_LETTERS}*)*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b[A-Z0-9]\.)\s+|\n+")
 _RUN = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_./:@-]*[A-Za-z0-9])?")
 _IDENTIFYING = re.compile(r"[0-9_@]|/.*\.")

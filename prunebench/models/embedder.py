@@ -25,8 +25,8 @@ BATCH_TOKENS = 400
 EMBEDDED_TOOL_CHARACTERS, EMBEDDED_CHARACTERS = 1000, 20_000
 
 
-def embedded_text(message: Message) -> str:
-    return message.attributed[: EMBEDDED_TOOL_CHARACTERS if message.results or message.calls else EMBEDDED_CHARACTERS]
+def embedded_text(message: Message, tool_characters: int = EMBEDDED_TOOL_CHARACTERS) -> str:
+    return message.attributed[: tool_characters if message.results or message.calls else EMBEDDED_CHARACTERS]
 
 
 class Embedder(ABC):
@@ -58,18 +58,18 @@ class Embedder(ABC):
         record(Usage(key_of(self.name, text), stored.seconds))
         return normalised(unpack(stored.value).mean(axis=0))
 
-    def of_messages(self, history: History) -> Ragged:
+    def of_messages(self, history: History, tool_characters: int = EMBEDDED_TOOL_CHARACTERS) -> Ragged:
         def embed(messages: Sequence[Message]) -> Ragged:
             saved = [self._saved(message) for message in messages]
-            fresh = iter(self.windows([embedded_text(m) for m, v in zip(messages, saved, strict=True) if not v]))
+            fresh = iter(self.windows([embedded_text(m, tool_characters) for m in messages if not self._saved(m)]))
             return Ragged.of([normalised(np.array([v], dtype=np.float32)) if v else next(fresh) for v in saved])
 
-        return history.column(("vectors", self.name), embed)
+        return history.column(("vectors", self.name, tool_characters), embed)
 
-    def charge_for_newest(self, history: History) -> None:
+    def charge_for_newest(self, history: History, tool_characters: int = EMBEDDED_TOOL_CHARACTERS) -> None:
         """The last reply and all that follows it are new since the request before."""
         newest = history.messages[max(history.reply_starts[-1:], default=0) :]
-        self.charge([embedded_text(message) for message in newest if not self._saved(message)])
+        self.charge([embedded_text(message, tool_characters) for message in newest if not self._saved(message)])
 
     def _saved(self, message: Message) -> Sequence[float] | None:
         """The vector that came with the message, if this embedder made it."""

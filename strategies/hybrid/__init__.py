@@ -54,11 +54,11 @@ class Hybrid(Strategy):
         return [models.embedder, models.reranker] if self.rerank else [models.embedder]
 
     def rank(self, request: Request) -> Ranking:
-        history = request.history
-        standing = constraints.detected(history)
+        history, tokenizer = request.history, request.models.tokenizer
+        standing = constraints.within(constraints.detected(history), tokenizer.of_messages(history), self.max_tokens)
         if request.tokens <= self.max_tokens:
             return Ranking(np.arange(len(history)), also_protected=standing)
-        tokenizer, starts, scores = request.models.tokenizer, history.unit_starts, self.scores(request)
+        starts, scores = history.unit_starts, self.scores(request)
         sizes = np.add.reduceat(tokenizer.of_messages(history), starts)
         taken = np.logical_or.reduceat(history.current | history.has("protected") | standing, starts)
         odds = np.exp(scores - scores.max()) * ~taken[history.unit_of]
@@ -99,7 +99,8 @@ class Hybrid(Strategy):
 def _corrections_of(request: Request, index: int) -> np.ndarray:
     """The last two later messages that speak of the same thing and say that it changed."""
     later = np.flatnonzero((signals.cue(request.history, "corrects") > 0) & ~request.history.current)
-    later, vectors = later[later > index], request.models.embedder.of_messages(request.history)
+    later = later[later > index]
+    vectors = request.models.embedder.of_messages(request.history, signals.TOOL_CHARACTERS)
     first_windows = vectors.rows[vectors.bounds[np.append(later, index)]]
     closeness = np.vecdot(first_windows[:-1], first_windows[-1])
     return later[best_first(closeness, closeness >= SAME_FACT_COSINE)[:2]]

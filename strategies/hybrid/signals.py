@@ -16,6 +16,7 @@ from strategies.parts.base import Request
 BM25_SATURATION, BM25_LENGTH = 1.2, 0.5
 UNRELATED_COSINE, SAME_WORD_COSINE = 0.4, 0.8
 MOST_CUES = 4
+TOOL_CHARACTERS = 200  # of a call or a result are embedded, since the signals of words cover the rest
 _ASKS_TIME = re.compile(r"\b(?:when|how long|what (?:year|month|day|date|time)|which (?:year|month|week))\b|언제", re.I)
 _CUES = {
     "asks": re.compile(r"\?\s*(?:\[[^\]]*\])?\s*$"),
@@ -43,7 +44,7 @@ def retrieval_signals(request: Request) -> dict[str, np.ndarray]:
     history, query, earlier = request.history, request.query, ~request.history.current
     said, speakers = _said(history), bags(history, "speaker", lambda m: words(m.name or ""))
     lexical = _standard(_bm25(said, terms(query)), earlier)
-    semantic = _standard(request.cosines(), earlier)
+    semantic = _standard(request.cosines(TOOL_CHARACTERS), earlier)
     asked = plain_words(query)
     # A speaker's name says whose message is wanted, not what it is about.
     asked = [word for word, is_name in zip(asked, np.isin(_hashed(asked), speakers.rows), strict=True) if not is_name]

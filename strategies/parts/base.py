@@ -17,6 +17,7 @@ from prunebench.history import History
 from prunebench.history.pruned import Pruned
 from prunebench.imports import see_working_folder
 from prunebench.models.cache import key_of
+from prunebench.models.embedder import EMBEDDED_TOOL_CHARACTERS
 from prunebench.models.toolkit import Model, Models
 from prunebench.models.usage import Shared
 from prunebench.setting import Setting
@@ -70,16 +71,16 @@ class Request:
         key = (name, len(self.history), self.query, self.models.embedder.name, self.models.tokenizer.name)
         return self.history.memo(key, lambda: Shared.compute(key_of(*key), work)).charged()
 
-    def cosines(self) -> np.ndarray:
+    def cosines(self, tool_characters: int = EMBEDDED_TOOL_CHARACTERS) -> np.ndarray:
         """Each message's cosine to the query."""
         embedder = self.models.embedder
 
         def compare() -> np.ndarray:
-            vectors = embedder.of_messages(self.history)
-            embedder.charge_for_newest(self.history)
+            vectors = embedder.of_messages(self.history, tool_characters)
+            embedder.charge_for_newest(self.history, tool_characters)
             return embedder.cosines(vectors, self.query)
 
-        return self.once("cosines", compare)
+        return self.once(f"cosines {tool_characters}", compare)
 
 
 def prefetch_queries(requests: Sequence[Request]) -> None:

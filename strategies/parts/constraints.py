@@ -60,3 +60,11 @@ def detected(history: History) -> np.ndarray:
         return np.array([m.role in ("user", "tool") and is_constraint(m.text) for m in messages], dtype=bool)
 
     return history.column("constraints", detect)
+
+
+def within(found: np.ndarray, sizes: np.ndarray, max_tokens: int) -> np.ndarray:
+    """As many as take half of the budget, the shortest first. A long chat about code has a schema in every paste."""
+    order = np.flatnonzero(found)[np.argsort(sizes[found], kind="stable")]
+    kept = np.zeros(len(found), dtype=bool)
+    kept[order[np.cumsum(sizes[order]) <= max_tokens / 2]] = True
+    return kept

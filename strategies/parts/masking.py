@@ -1,12 +1,22 @@
 """Tool results replaced by a placeholder."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Annotated
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason, whole
 from strategies.parts.base import Request
+
+# Of the tools whose results must stay. A name may hold *, as in "mcp__jira__*".
+ToolNames = Annotated[tuple[str, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)]
+
+
+def is_among(tool: str, names: ToolNames) -> bool:
+    return any(fnmatchcase(tool.lower(), name.lower()) for name in names)
 
 
 def masked_forms(request: Request, placeholder: str) -> tuple[np.ndarray, np.ndarray]:

@@ -1,136 +1,167 @@
-"""When to clear an agent's old tool rounds, and which. A round is a step's calls with their results.
+"""When to clear the tool results that an agent no longer uses. Every call stays whole.
 
 An edit makes the provider write all that follows it again. As in the ski-rental problem, it is made once the reading
 of what it would clear has cost as much as that rewrite.
 """
 
+import zlib
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from prunebench.history import History
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason, whole
 from strategies.parts.base import Request
+from strategies.parts.masking import ToolNames
 from strategies.working_set import notes
-from strategies.working_set.rounds import Rounds
+from strategies.working_set.results import Result, results_in
+from strategies.working_set.use import Patience, Use
 
-READ, REWRITE = 0.1, 1.15  # a cached token's price, and what writing it again costs beyond that
-CACHE_SECONDS = 300
-NOTE_TOKENS = 20
+NOTE_TOKENS = 40  # without what it quotes
+LEAST_SAVED = 3000  # tokens
 HORIZON = 30  # the requests over which an edit must repay itself
-LEAST_CLEARED, SHORT_HISTORY = 6000, 20_000  # tokens
-USUAL_TOKENS, LEAST_STEPS = 3500, 2  # a result twice as large stays half as long, but a file for at least these steps
+AFTER_THE_USER = 0.5  # of a rewrite's price, since the cache has often lapsed while the user was away
+WHEN_IT_OVERFLOWS = Patience(steps=1, steps_for_a_file=2, gaps=0)
+STATES_KEPT = 4
 
 
 @dataclass(frozen=True)
 class Terms:
-    """For how many steps a round stays, once it and its files are no longer touched."""
-
-    steps: float
-    steps_if_revisited: float  # a file that is being worked on, whose lines an edit must quote
-    steps_if_written: float  # the agent trusts its memory of what it wrote, and does not read it again
-    values_noted: int
+    patience: Patience
+    quoted_share: float  # of a result, in its note
+    keep_tools: ToolNames
     max_tokens: int | None
 
 
 @dataclass(frozen=True)
-class Walk:
-    """Where the requests so far have led. Each decision rests on earlier messages alone, so it never changes."""
+class _State:
+    """At one request. It rests on that request's messages alone, so a new process comes to the same."""
 
-    said: np.ndarray = field(default_factory=lambda: np.zeros(0))  # a fingerprint of each message
+    fingerprints: np.ndarray = field(default_factory=lambda: np.zeros(0))  # of those messages
+    use: Use = field(default_factory=Use)
+    notes: dict[Result, str] = field(default_factory=dict)  # for each cleared result
+    rewritten: dict[int, Message] = field(default_factory=dict)  # the messages that carry them, by index
+    saved: dict[int, int] = field(default_factory=dict)  # and the tokens that each of those has lost
+    settled: int = 0  # the index before which the provider is asked to keep the prompt cached
     wasted: float = 0.0  # on reading what could have been cleared, since the last edit
-    sizes: dict[int, int] = field(default_factory=dict)  # of each cleared round now
-    forms: dict[int, Message] = field(default_factory=dict)  # of the messages that carry a note
-    folded: tuple[int, ...] = ()  # the messages that are gone
-    noted: frozenset[str] = frozenset()
-    settled: int = 0  # the message before which the next edit is unlikely to start
+
+    @property
+    def position(self) -> int:
+        return len(self.fingerprints)
+
+    def is_a_start_of(self, fingerprints: np.ndarray) -> bool:
+        return np.array_equal(self.fingerprints, fingerprints[: self.position])
+
+
+class _Choice(NamedTuple):
+    """Prices are in tokens at the plain input price."""
+
+    due: list[Result]
+    price: float
+    saved_a_request: float
+
+    @property
+    def gain(self) -> float:
+        return HORIZON * self.saved_a_request - self.price
 
 
 def clear(request: Request, terms: Terms) -> Pruned:
-    history = request.history
-    if not history.has("calls").any():
-        return whole(history)
-    rounds = request.once("rounds", lambda: Rounds.of(request))
-    walks = history.share(("line", terms, request.terms, request.models.tokenizer.name), list[Walk])
-    replies = (np.flatnonzero(history.has("assistant")[1:] & ~history.has("assistant")[:-1]) + 1).tolist()
-    requests = [*replies, len(history)]
-    walk = next(
-        (w for w in reversed(walks) if len(w.said) in requests and np.array_equal(w.said, rounds.said[: len(w.said)])),
-        Walk(),
-    )
-    for position in requests[np.searchsorted(requests, len(walk.said), side="right") :]:
-        walks[:] = walk, _decide(walk, request, rounds.before(position), terms)
-        walk = walks[1]
-    return _output(history, walk)
+    pruned = whole(request.history)
+    if not request.history.has("tool").any():
+        return pruned
+    state = _Clearing(request, terms).state()
+    if not state.rewritten:
+        return pruned
+    pruned.stable = state.settled
+    return pruned.replacing(np.array(list(state.rewritten)), list(state.rewritten.values()), Reason.MASKED)
 
 
-def _output(history: History, walk: Walk) -> Pruned:
-    pruned = whole(history)
-    if walk.forms:
-        pruned.reasons[list(walk.folded)] = Reason.MASKED
-        pruned.order = np.flatnonzero(pruned.kept)
-        pruned.stable = int(pruned.order.searchsorted(walk.settled))
-        return pruned.replacing(np.array(list(walk.forms)), list(walk.forms.values()), Reason.MASKED)
-    return pruned
+class _Clearing:
+    def __init__(self, request: Request, terms: Terms) -> None:
+        self._request, self._history, self._terms = request, request.history, terms
+        self._cache, self._tokenizer = request.prompt_cache, request.models.tokenizer
+        self._sizes = self._tokenizer.of_messages(request.history)
+
+    def state(self) -> _State:
+        """It goes on from the latest request that it remembers, and decides each one after that in turn."""
+        history = self._history
+        fingerprints = history.column("fingerprints", _fingerprints) + history.has("protected") / 2
+        positions = [*history.reply_starts, len(history)]
+        known = history.share(("line", self._terms, self._request.terms), lambda: deque[_State](maxlen=STATES_KEPT))
+        usable = [s for s in list(known) if s.position in positions and s.is_a_start_of(fingerprints)]
+        state = max(usable, key=lambda each: each.position, default=_State())
+        for position in positions[np.searchsorted(positions, state.position, side="right") :]:
+            new = range(state.position, position)
+            results = results_in(history, new, self._sizes, state.use.step + 1)
+            use = state.use.after(history.messages[new.start : new.stop], results, self._terms.keep_tools)
+            state = self._decided(replace(state, fingerprints=fingerprints[:position], use=use), new)
+            known.append(state)
+        return state
+
+    def _decided(self, state: _State, new: range) -> _State:
+        if pointed_to := state.use.pinned & state.notes.keys():
+            return self._with_notes(state, {result: state.notes[result] for result in state.notes.keys() - pointed_to})
+        held = [result for result in state.use.results if result not in state.notes]
+        budget = (self._terms.max_tokens or np.inf) - self._tokenizer.of_envelope(self._history)
+        if self._tokens(state, 0, new.stop) > budget:
+            idle = state.use.idle(held, WHEN_IT_OVERFLOWS)
+            return self._cleared(state, idle) if idle and self._saving(idle) > budget / 10 else state
+        idle = state.use.idle(held, self._terms.patience)
+        if self._saving(idle) < LEAST_SAVED:
+            return state
+        if self._has_lapsed(new):
+            return self._cleared(state, idle)
+        # The cache has an entry where the last edit settled, so the next starts either there or at the beginning.
+        best = max((self._choice(state, idle, start, new) for start in (state.settled, 0)), key=lambda c: c.gain)
+        wasted = state.wasted + best.saved_a_request
+        if self._saving(best.due) >= LEAST_SAVED and best.gain >= 0 and wasted >= best.price:
+            return self._cleared(state, best.due)
+        return replace(state, wasted=wasted)
+
+    def _tokens(self, state: _State, start: int, end: int) -> float:
+        saved = sum(tokens for index, tokens in state.saved.items() if start <= index < end)
+        return float(self._sizes[start:end].sum()) - saved
+
+    def _saving(self, results: Sequence[Result]) -> float:
+        """In tokens. A note uses about half of the room that it has to quote."""
+        return sum(result.tokens * (1 - self._terms.quoted_share / 2) - NOTE_TOKENS for result in results)
+
+    def _choice(self, state: _State, idle: list[Result], start: int, new: range) -> _Choice:
+        """The new messages are written in any case."""
+        due = [result for result in idle if result.index >= start]
+        saving = self._saving(due)
+        price = (self._cache.write - self._cache.read) * (self._tokens(state, start, new.start) - saving)
+        if self._history.has("user")[new.stop - 1]:
+            price *= AFTER_THE_USER
+        return _Choice(due, price, self._cache.read * saving)
+
+    def _has_lapsed(self, new: range) -> bool:
+        """Where the messages have times, a long pause shows that all is written again in any case."""
+        times = [m.time for m in self._history.messages[max(0, new.start - 1) : new.stop] if m.time is not None]
+        return bool(times) and max(times) - min(times) > (self._cache.seconds or np.inf)
+
+    def _cleared(self, state: _State, due: list[Result]) -> _State:
+        written = {result: notes.note(result, self._terms.quoted_share) for result in due}
+        state = self._with_notes(state, state.notes | written)
+        left = (result for result in state.use.results if result not in state.notes and result not in state.use.pinned)
+        next_to_go = (result.index for result in left if result.index > due[0].index)
+        return replace(state, settled=next(next_to_go, due[-1].index + 1), wasted=0.0)
+
+    def _with_notes(self, state: _State, wanted: dict[Result, str]) -> _State:
+        rewritten, saved = dict(state.rewritten), dict(state.saved)
+        for index in sorted({result.index for result in wanted.keys() ^ state.notes.keys()}):
+            message = self._history.messages[index]
+            if by_place := {result.place: note for result, note in wanted.items() if result.index == index}:
+                texts = map(by_place.get, range(len(message.results)))
+                rewritten[index] = self._history.format.replace_results(message, texts)
+                saved[index] = int(self._sizes[index]) - self._tokenizer.of_message(rewritten[index])
+            else:
+                del rewritten[index], saved[index]
+        return replace(state, notes=wanted, rewritten=rewritten, saved=saved)
 
 
-def _decide(walk: Walk, request: Request, rounds: Rounds, terms: Terms) -> Walk:
-    sizes, done = rounds.sizes.copy(), list(walk.sizes)
-    saving = np.maximum(sizes * (1 - notes.NOTED_SHARE) - NOTE_TOKENS, 0) * rounds.clearable
-    sizes[done], saving[done] = list(walk.sizes.values()), 0
-    budget = (terms.max_tokens or np.inf) - request.models.tokenizer.of_envelope(request.history)
-    overflows = sizes.sum() > budget
-    if (saving.sum() < LEAST_CLEARED or rounds.sizes.sum() < SHORT_HISTORY) and not overflows:
-        return replace(walk, said=rounds.said)
-    due = saving * ~_in_use(rounds, terms, tight=overflows)
-    # For an edit from each round on: what it clears, and what it costs. The last round is written in any case.
-    cleared, rewritten = np.cumsum(due[::-1])[::-1], np.cumsum((sizes - due)[::-1])[::-1] - sizes[-1]
-    is_free = overflows or rounds.longest_pause(len(walk.said)) > CACHE_SECONDS
-    price = REWRITE * rewritten * (not is_free)
-    start = int((HORIZON * READ * cleared - price).argmax())
-    wasted = walk.wasted + READ * cleared[start]
-    pays = cleared[start] >= LEAST_CLEARED and min(wasted, HORIZON * READ * cleared[start]) >= price[start]
-    if not pays and not (overflows and cleared[start] > budget / 10):
-        return replace(walk, said=rounds.said, wasted=wasted)
-    left = start + np.flatnonzero((saving - due)[start:])
-    edited = _edit(walk, request, rounds, (start + np.flatnonzero(due[start:])).tolist(), terms)
-    return replace(edited, said=rounds.said, wasted=0.0, settled=int(rounds.bounds[left[0] if len(left) else -2]))
-
-
-def _in_use(rounds: Rounds, terms: Terms, tight: bool) -> np.ndarray:
-    """The running round, and those that have not been idle for long and are not stale."""
-    usual = np.where(rounds.revisited, terms.steps_if_revisited, terms.steps)
-    for_its_size = np.maximum(usual * np.minimum(1, USUAL_TOKENS / rounds.sizes), rounds.has_subject * LEAST_STEPS)
-    steps = np.where(rounds.has_subject & rounds.writes, terms.steps_if_written, for_its_size)
-    in_use = (rounds.idle <= steps * (0.1 if tight else 1)) & ~rounds.is_stale
-    in_use[-1] = True
-    return np.asarray(in_use)
-
-
-def _edit(walk: Walk, request: Request, rounds: Rounds, due: list[int], terms: Terms) -> Walk:
-    """Rounds that follow one another fold into the last of them, whose result becomes the note on them all."""
-    history, tokenizer = request.history, request.models.tokenizer
-    sizes, forms, folded, noted, lines = (
-        dict(walk.sizes),
-        dict(walk.forms),
-        list(walk.folded),
-        set(walk.noted),
-        list[str](),
-    )
-    for number, following in zip(due, [*due[1:], None], strict=True):
-        indices = range(rounds.bounds[number], rounds.bounds[number + 1])
-        messages = [history.messages[index] for index in indices]
-        lines += notes.lines(messages, noted, terms.values_noted)
-        if following == number + 1 and rounds.droppable[number]:
-            sizes[number] = 0
-            folded += indices
-            continue
-        carriers = notes.carrying(
-            messages, history.format, "\n".join([notes.HEADING if not forms else "[cleared]", *dict.fromkeys(lines)])
-        )
-        forms |= {
-            index: form for index, form in zip(indices, carriers, strict=True) if form is not history.messages[index]
-        }
-        sizes[number], lines = sum(map(tokenizer.of_message, carriers)), []
-    return replace(walk, sizes=sizes, forms=forms, folded=tuple(folded), noted=frozenset(noted))
+def _fingerprints(messages: Sequence[Message]) -> np.ndarray:
+    return np.array([zlib.crc32(message.content.encode(errors="replace")) for message in messages], dtype=float)

@@ -64,6 +64,8 @@ class _Session:
             return self._last
         if role == "toolResult":
             entry = {"role": "tool", "tool_call_id": message.get("toolCallId"), "content": text}
+            if message.get("isError"):
+                entry["is_error"] = True
         elif role == "bashExecution":
             entry = _user(f"Ran `{message.get('command')}`\n{message.get('output') or ''}")
         elif role in ("user", "custom", "hookMessage"):
