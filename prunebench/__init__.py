@@ -10,18 +10,19 @@ from prunebench.imports import require_unhidden
 from prunebench.moved import OldNames
 
 if TYPE_CHECKING:
-    from runners.api import calibrate, check, describe, gate, golden, load_run, prune, report, sweep
+    from runners.api import calibrate, check, compare, describe, gate, golden, load_run, prune, report, sweep
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it when it is first imported, by us or by a library
 sys.meta_path.insert(0, OldNames())
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BudgetError",
     "PrunebenchError",
     "__version__",
     "calibrate",
     "check",
+    "compare",
     "describe",
     "gate",
     "golden",

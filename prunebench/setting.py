@@ -8,6 +8,7 @@ from pydantic import field_validator
 
 from prunebench.billing.prices import CacheTerms
 from prunebench.errors import unknown
+from prunebench.imports import name_of
 from prunebench.validation import Validated
 
 RULES = ("bound_thinking", "alternate")
@@ -37,6 +38,12 @@ class Setting(Validated):
     def arguments(self) -> dict[str, Any]:
         """Those of `prune` beside the strategy's own, where they are not the default."""
         return self.model_dump(mode="json", exclude={"strategy", "params"}, exclude_defaults=True)
+
+    @property
+    def label(self) -> str:
+        """As a run's cell with the same strategy and parameters has it."""
+        params = json.loads(json.dumps(self.params, default=name_of))
+        return " ".join([self.strategy, *(f"{name}={override(value)}" for name, value in params.items())])
 
     def python(self, is_function: bool = False) -> str:
         """The line to paste. A user's function stands by its own name."""

@@ -11,9 +11,12 @@ from strategies.parts.base import as_step
 from strategies.serving import production
 
 if TYPE_CHECKING:
+    from reports.experiment import ExperimentReport
     from reports.run import Run
     from reports.verdicts import GateReport
     from runners.commands.checking import Checked
+
+_DATA_KEYS = ("data", "control", "treated")  # a Path among them is never a bundled set's name
 
 
 def sweep(**settings: Any) -> "Run":
@@ -32,6 +35,11 @@ def report(run: Any, **settings: Any) -> "Run":
 
 def describe(data: Any, **settings: Any) -> dict[str, Any]:
     return dict(_call("describe", {"data": data, **settings}))
+
+
+def compare(control: Any = None, treated: Any = None, **settings: Any) -> "ExperimentReport":
+    """The result has `passed`, `verdict`, `sentence`, `table`, and the fields of the JSON by name."""
+    return _call("compare", {"control": control, "treated": treated, **settings})
 
 
 def check(**settings: Any) -> "Checked":
@@ -73,9 +81,8 @@ def _call(command: str, settings: dict[str, Any]) -> Any:
         if key == "strategy":
             config[key] = None if value is None else as_step(value)
         elif not (presets[key] and isinstance(value, str)):
-            _set(
-                config, key.split("."), os.fspath(value) if isinstance(value, os.PathLike) and key != "data" else value
-            )
+            is_a_name = isinstance(value, os.PathLike) and key not in _DATA_KEYS
+            _set(config, key.split("."), os.fspath(value) if is_a_name else value)
     return result_of(command, config)
 
 

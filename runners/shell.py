@@ -18,13 +18,23 @@ from prunebench.imports import require_unhidden, see_working_folder
 
 _PACKAGE = Path(prunebench.__file__).parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-TEXT_KEYS = ("data", "out", "cache", "run", "baseline", "against", "query", "conversation", "messages_key")
+TEXT_KEYS = (
+    *("data", "out", "cache", "run", "baseline", "against", "query", "conversation", "messages_key"),
+    *("control", "treated", "control_success", "treated_success"),
+)
 HYDRA_HELP = (
     "\nHydra's own flags work too: --cfg job prints every setting, --config-dir DIR adds your own, -m sweeps.\n"
 )
 COMMANDS = {
-    **{"sweep": "sweeping", "gate": "gating", "report": "reporting", "prune": "pruning"},
-    **{"check": "checking", "golden": "drafting", "calibrate": "calibrating", "describe": "describing"},
+    "describe": "describing",
+    "sweep": "sweeping",
+    "compare": "comparing",
+    "gate": "gating",
+    "report": "reporting",
+    "prune": "pruning",
+    "check": "checking",
+    "golden": "drafting",
+    "calibrate": "calibrating",
 }
 CLOSED_PIPE = 141  # as a shell reports it, so that a gate which could not say FAIL does not pass
 Config = dict[str, Any]

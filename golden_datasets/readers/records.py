@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -22,6 +22,7 @@ STREAMED_BYTES = 30_000_000
 _SPACE = re.compile(r"\s*")
 _TOO_LARGE = f"the record is over the limit of {MAX_RECORD_CHARACTERS:,} characters; split it"
 _TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
+IsHeader = Callable[[Sequence[str]], bool]
 
 
 class Record(NamedTuple):
@@ -54,7 +55,8 @@ def may_be_a_log(path: Path) -> bool:
     return unpacked(path).suffix.lower() in SUFFIXES and path.parent.name != "tool-results"
 
 
-def read_file(path: Path, named: Mapping[str, Any]) -> Iterator[Record]:
+def read_file(path: Path, header: Mapping[str, Any] | IsHeader, has_lines: bool = False) -> Iterator[Record]:
+    """`header` tells a table's header: the user's own names for a log's columns, or a test."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**9} GB a file; split it into a folder")
     suffix = unpacked(path).suffix.lower()
@@ -62,9 +64,9 @@ def read_file(path: Path, named: Mapping[str, Any]) -> Iterator[Record]:
         if suffix == ".parquet":
             yield from _parquet(path)
         elif suffix in (".csv", ".tsv"):
-            yield from _table(path, named)
+            yield from _table(path, header if callable(header) else partial(columns.is_header, given=header))
         else:
-            yield from _json(path, has_lines=suffix in (".jsonl", ".ndjson"))
+            yield from _json(path, has_lines=has_lines or suffix in (".jsonl", ".ndjson"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
     except (gzip.BadGzipFile, zlib.error, EOFError, require("zstandard", "logs").ZstdError) as error:
@@ -78,12 +80,10 @@ def _opened(path: Path, newline: str | None = None) -> IO[str]:
     return opener(path, "rt", encoding="utf-8-sig", newline=newline)
 
 
-def _table(path: Path, named: Mapping[str, Any]) -> Iterator[Record]:
+def _table(path: Path, is_header: IsHeader) -> Iterator[Record]:
     with _opened(path, newline="") as file:
         text = io.StringIO(file.read(), newline="") if path != unpacked(path) else file
-        for line, row, problem in tables.read_csv(
-            text, path, partial(columns.is_header, given=named), columns.EXPECTED
-        ):
+        for line, row, problem in tables.read_csv(text, path, is_header, columns.EXPECTED):
             yield Record(row, f"{path}, line {line}", problem, tabular=True)
 
 

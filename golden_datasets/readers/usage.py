@@ -38,7 +38,8 @@ _SPELLINGS = {
         reasoning_output_tokens reasoning.output_tokens completion_details.reasoning output_token_details.reasoning
         output_tokens_details.thinking_tokens details.reasoning_tokens reasoningTokens extra.reasoning_output_tokens""",
     "counted elsewhere": """prompt_cache_miss_tokens prompt_tokens_details.text_tokens extra.total_tokens
-        completion_tokens_details.text_tokens details.input_tokens details.output_tokens""",
+        completion_tokens_details.text_tokens details.input_tokens details.output_tokens
+        input_token_details.text output_token_details.text""",
 }
 _MEANING_OF = {name: meaning for meaning, names in _SPELLINGS.items() for name in names.split()}
 _OF_TOKENS = re.compile(r"token|^(?:input|output|prompt|completion|cache)", re.I)

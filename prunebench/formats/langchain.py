@@ -22,6 +22,19 @@ def _wrapper(entry: Entry) -> str | None:
     return next((key for key in ("data", "kwargs") if isinstance(entry.get(key), dict)), None)
 
 
+def _in_anthropics_blocks(fields: Entry) -> object:
+    """LangChain's standard blocks have other names for thinking, and repeat each call."""
+    if not isinstance(fields.get("content"), list):
+        return fields.get("content")
+    blocks = []
+    for block in blocks_of(fields):
+        if block.get("type") == "reasoning" and not str(block.get("id")).startswith("rs_"):
+            blocks.append({"type": "thinking", "thinking": block.get("reasoning")})
+        elif block.get("type") != "tool_call":
+            blocks.append(block)
+    return blocks
+
+
 class LangChain(Format):
     name = "langchain"
 
@@ -38,7 +51,9 @@ class LangChain(Format):
         kind = str(entry["id"][-1] if "lc" in entry and entry.get("id") else entry.get("type"))
         kind = kind.removesuffix("Chunk").removesuffix("Message")
         role = read_role({"type": fields.get("role") if kind.lower() == "chat" else kind}, "type")
-        message = chat_message(role, fields.get("content"), fields.get("tool_call_id"), fields.get("status") == "error")
+        message = chat_message(
+            role, _in_anthropics_blocks(fields), fields.get("tool_call_id"), fields.get("status") == "error"
+        )
         message.name = as_text(fields.get("name")) or None
         # Anthropic's calls stand twice, as content blocks and here.
         if calls := objects(fields, "tool_calls"):
@@ -65,9 +80,11 @@ class LangChain(Format):
 
     def without_thinking(self, entry: Entry) -> Entry | None:
         fields = entry[wrapper] if (wrapper := _wrapper(entry)) else entry
-        blocks = [block for block in blocks_of(fields) if block.get("type") not in THINKING]
+        blocks = [block for block in blocks_of(fields) if block.get("type") not in (*THINKING, "reasoning")]
         rest = fields | {"content": blocks}
-        return None if not blocks and not fields.get("tool_calls") else {**entry, wrapper: rest} if wrapper else rest
+        if not blocks and not fields.get("tool_calls"):
+            return None
+        return {**entry, wrapper: rest} if wrapper else rest
 
     def with_breakpoint(self, entry: Entry, marker: Entry) -> Entry:
         if wrapper := _wrapper(entry):

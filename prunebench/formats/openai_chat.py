@@ -18,6 +18,8 @@ from prunebench.formats.base import (
 )
 from prunebench.history.messages import Message
 
+_THINKING_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning", "reasoning_details")  # those of gateways
+
 
 class OpenAIChat(Format):
     name = "openai"
@@ -33,8 +35,10 @@ class OpenAIChat(Format):
         message = chat_message(role, entry.get("content"), entry.get("tool_call_id"), bool(entry.get("is_error")))
         message.text = message.text or as_text(entry.get("refusal"))
         message.name = as_text(entry.get("name")) or None
-        message.thinking = as_text(entry.get("reasoning_content") or entry.get("reasoning")) or message.thinking
-        message.media_tokens += ATTACHMENT_TOKENS * bool(entry.get("audio"))
+        if any(entry.get(field) for field in _THINKING_FIELDS):  # its text may be empty
+            message.thinking = as_text(entry.get("reasoning_content") or entry.get("reasoning"))
+        if entry.get("audio"):
+            message.media_tokens += ATTACHMENT_TOKENS
         older_call = [{"function": entry["function_call"]}] if entry.get("function_call") else []
         for call in objects(entry, "tool_calls") + older_call:
             tool = call.get("function") or call.get("custom") or call
@@ -49,12 +53,9 @@ class OpenAIChat(Format):
         return [message]
 
     def without_thinking(self, entry: Entry) -> Entry | None:
-        """Gateways carry Claude's thinking in these fields."""
-        rest = {
-            k: v
-            for k, v in entry.items()
-            if k not in ("thinking_blocks", "reasoning_content", "reasoning", "reasoning_details")
-        }
+        rest = {name: value for name, value in entry.items() if name not in _THINKING_FIELDS}
+        if isinstance(nested := rest.get("provider_specific_fields"), dict):
+            rest["provider_specific_fields"] = {k: v for k, v in nested.items() if k not in _THINKING_FIELDS}
         return rest if rest.get("content") or rest.get("tool_calls") else None
 
     def with_breakpoint(self, entry: Entry, marker: Entry) -> Entry:

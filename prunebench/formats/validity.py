@@ -155,6 +155,11 @@ def _pairing(messages: Sequence[Message], source: History) -> Iterator[tuple[str
     yield from (("unanswered_tool_call", caller) for _, caller in waiting)
 
 
+def reasoning_is_claudes(history: History) -> bool:
+    """A gateway gives Claude's thinking as reasoning items, which may be left out where OpenAI's own may not."""
+    return "claude" in (history.envelope.model or "")
+
+
 def _thinking(sent: History, source: History, sources: np.ndarray) -> Iterator[Fault]:
     def thoughts(messages: Sequence[Message]) -> np.ndarray:
         return np.array([hash(message.thinking) for message in messages], dtype=np.int64)
@@ -166,5 +171,7 @@ def _thinking(sent: History, source: History, sources: np.ndarray) -> Iterator[F
     joined = (sources[1:] == sources[:-1] + 1) & sent.has("assistant")[1:]
     lone = sent.has("binds_next") & ~np.append(joined, False)
     yield from (Fault("lone_reasoning", int(index)) for index in sources[lone])
+    if reasoning_is_claudes(source):
+        return
     had_reasoning = (sources > 0) & source.has("binds_next")[np.maximum(sources - 1, 0)] & sent.has("assistant")
     yield from (Fault("missing_reasoning", int(index)) for index in sources[had_reasoning & ~np.append(False, joined)])

@@ -1,32 +1,61 @@
-"""`RunConfig(call_model_input_filter=Pruning("working_set"))`, for `Runner.run` and `Runner.run_sync` alike."""
+"""`RunConfig(call_model_input_filter=pruning)`. With `log=`, also give `hooks=pruning`, which sees the usage."""
 
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
-from strategies.hooks.hook import Hook
+from agents import RunHooks
+
+from prunebench.errors import ConfigError
+from strategies.hooks.hook import Call, Hook, log
+
+_running: ContextVar[Call[Any] | None] = ContextVar("running", default=None)
 
 
-class Pruning(Hook):
+class Pruning(Hook, RunHooks):
+    def __init__(self, strategy: Any = "working_set", /, **settings: Any) -> None:
+        super().__init__(strategy, **settings)
+        if self.pruner.setting.breakpoints:
+            raise ConfigError("the Agents SDK's items cannot carry a cache marker; drop breakpoints=True")
+
     async def __call__(self, data: Any) -> Any:
-        model = data.agent.model if isinstance(data.agent.model, str) else getattr(data.agent.model, "model", None)
+        if (last := _running.get()) and last.line:
+            log.warning("prunebench logged a request with no usage; give the same Pruning to the run as hooks=")
+            self.record(last)
+        call = await self.prepared_async(self._pruned, data)
+        _running.set(call)
+        return call.request.model_data
 
-        def pruned(sent: Any) -> Any:
-            items = list(sent.input)
-            called = {item.get("call_id") for item in items if str(item.get("type")).endswith("_call")}
-            # With a conversation on the server, the SDK passes only what is new, and all of that must go.
-            if any(
-                str(item.get("type")).endswith("_call_output") and item.get("call_id") not in called for item in items
-            ):
-                return sent
-            tools = [
-                {
-                    "name": tool.name,
-                    "description": getattr(tool, "description", ""),
-                    "parameters": getattr(tool, "params_json_schema", {}),
-                }
-                for tool in data.agent.tools
-            ]
-            body = {"model": model, "instructions": sent.instructions, "tools": tools, "input": items}
-            return replace(sent, input=self.prune(body, "input", "responses"))
+    async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
+        if call := _running.get():
+            names = ("input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details")
+            call.usage = {name: getattr(response.usage, name) for name in names}
+            self.record(call)
 
-        return await self.safely_async(pruned, data.model_data)
+    def _pruned(self, call: Call[Any]) -> Any:
+        data = call.request
+        agent, items = data.agent, list(data.model_data.input)
+        body = {
+            "model": agent.model if isinstance(agent.model, str) else getattr(agent.model, "model", None),
+            "instructions": data.model_data.instructions,
+            "tools": [_described(tool) for tool in agent.tools],
+            "input": items,
+        }
+        if _continues_on_the_server(items):
+            return data
+        sent = self.pruner.written(self.serve(call, body, "input", "responses"))
+        return replace(data, model_data=replace(data.model_data, input=sent["input"]))
+
+
+def _described(tool: Any) -> dict[str, Any]:
+    return {
+        "name": tool.name,
+        "description": getattr(tool, "description", ""),
+        "parameters": getattr(tool, "params_json_schema", {}),
+    }
+
+
+def _continues_on_the_server(items: list[Any]) -> bool:
+    """Then the SDK passes only what is new, and all of that must go."""
+    called = {item.get("call_id") for item in items if str(item.get("type")).endswith("_call")}
+    return any(str(item.get("type")).endswith("_call_output") and item.get("call_id") not in called for item in items)

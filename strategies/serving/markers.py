@@ -48,15 +48,15 @@ def places(strategy: Strategy, request: Request, pruned: Pruned) -> list[int]:
 def placed(output: list[Any], entries: list[Any], request: Request, at: list[int]) -> Any:
     """A request may have four markers, so ours replace all of the caller's. `entries` are those that came in."""
     format, envelope = request.history.format, request.history.envelope
-    marker = _marker(markers_in([envelope.request, *entries]), request)
+    ours = marker(markers_in([envelope.request, *entries]), request)
     output = [_without_markers(entry) for entry in output]
     for place in filter(None, at):
-        output[place - 1] = format.with_breakpoint(as_entry(output[place - 1]), marker)
+        output[place - 1] = format.with_breakpoint(as_entry(output[place - 1]), ours)
     if not envelope.path:
         return output
     body = unmarked(envelope.request) | {envelope.path[-1]: output}
     if 0 in at:
-        body = format.with_system_breakpoint(body, marker)
+        body = format.with_system_breakpoint(body, ours)
     return replace(envelope, path=envelope.path[:-1]).wrap(body)
 
 
@@ -64,9 +64,9 @@ def _without_markers(entry: Any) -> Any:
     return unmarked(entry) if next(markers_in(entry), None) else entry
 
 
-def _marker(callers: Iterator[Entry], request: Request) -> Entry:
+def marker(callers: Iterator[Entry], request: Request) -> Entry:
     """It lasts an hour where the caller's did, or where the setting says so."""
     seconds = request.prompt_cache.seconds or 0
-    if any(marker.get("ttl") == "1h" for marker in callers) or (seconds >= HOUR and request.prompt_cache.write >= 2):
+    if any(each.get("ttl") == "1h" for each in callers) or (seconds >= HOUR and request.prompt_cache.write >= 2):
         return {"type": "ephemeral", "ttl": "1h"}
     return {"type": "ephemeral"}

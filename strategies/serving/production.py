@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,7 +47,14 @@ def prune(messages: Any, strategy: Any, /, *, query: str | None = None, **argume
 def explain(messages: Any, strategy: Any, /, *, query: str | None = None, **arguments: Any) -> Pruned:
     """As `prune`, but return the decision on each message, any fallback and the audit record."""
     pruner = Pruner(strategy, **arguments)
-    return serve(pruner.strategy, pruner.read(messages, query)[0])
+    return pruner.serve(*pruner.read(messages, query)).pruned
+
+
+class Served(NamedTuple):
+    request: Request
+    entries: list[Any]  # the caller's own
+    pruned: Pruned
+    breakpoints: list[int]  # each as the number of messages before it; empty where none are to be marked
 
 
 class Pruner:
@@ -74,18 +81,27 @@ class Pruner:
         self._protect, self._clean = protect, clean
         self._format, self._messages_key = format, messages_key
 
-    def read(self, messages: Any, query: str | None = None) -> tuple[Request, list[Any]]:
+    def read(
+        self, messages: Any, query: str | None = None, format: str | None = None, messages_key: str | None = None
+    ) -> tuple[Request, list[Any]]:
         """What the strategy is shown, and the caller's own entries."""
-        entries, envelope = open_log(messages, self._messages_key)
-        history = recall(entries, envelope, self._format, self.setting.times)
+        entries, envelope = open_log(messages, self._messages_key or messages_key)
+        history = recall(entries, envelope, self._format or format, self.setting.times)
         return Request.under(self.setting, _protected(history, entries, self._protect), self.models, query), entries
 
     def prune(self, messages: Any, query: str | None = None) -> Any:
-        request, entries = self.read(messages, query)
-        return self.written(serve(self.strategy, request), request, entries)
+        return self.written(self.serve(*self.read(messages, query)))
 
-    def written(self, pruned: Pruned, request: Request, entries: list[Any]) -> Any:
+    def serve(self, request: Request, entries: list[Any], whole: bool = False) -> Served:
+        """A request that is sent `whole` still gets its breakpoints, or it would have no cache."""
+        strategy = create("full") if whole else self.strategy
+        pruned = serve(strategy, request)
+        is_marked = self.setting.breakpoints and markers.are_taken(request.history)
+        return Served(request, entries, pruned, markers.places(strategy, request, pruned) if is_marked else [])
+
+    def written(self, served: Served) -> Any:
         """The output in the caller's format. A message that is kept is the very object that came in."""
+        request, entries, pruned, breakpoints = served
         if pruned.fallback:
             log.warning("%s fell back: %s", self.strategy.name, pruned.fallback)
         history = request.history
@@ -97,9 +113,7 @@ class Pruner:
         ]
         if self._clean:
             output = [without_annotations(entry) for entry in output]
-        if self.setting.breakpoints and markers.are_taken(history):
-            return markers.placed(output, entries, request, markers.places(self.strategy, request, pruned))
-        return history.envelope.wrap(output)
+        return markers.placed(output, entries, request, breakpoints) if breakpoints else history.envelope.wrap(output)
 
 
 def setting_of(strategy: Any, arguments: Mapping[str, Any]) -> Setting:

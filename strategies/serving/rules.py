@@ -7,7 +7,8 @@ import numpy as np
 from prunebench.errors import BudgetError
 from prunebench.formats.anthropic import binds_thinking
 from prunebench.formats.base import as_entry
-from prunebench.formats.validity import repeated_roles
+from prunebench.formats.validity import reasoning_is_claudes, repeated_roles
+from prunebench.history import History
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason
 from strategies.chain import compose
@@ -76,10 +77,14 @@ def _with_bound_thinking(strategy: Strategy, request: Request, pruned: Pruned) -
     return pruned
 
 
-def _sent_before(strategy: Strategy, request: Request, index: int) -> int | None:
-    while index and request.history.has("assistant")[index - 1]:
+def _start_of_reply(history: History, index: int) -> int:
+    while index > 0 and history.has("assistant")[index - 1]:
         index -= 1
-    if not index:
+    return index
+
+
+def _sent_before(strategy: Strategy, request: Request, index: int) -> int | None:
+    if not (index := _start_of_reply(request.history, index)):
         return None
     try:
         return int(serve(strategy, request.earlier(index)).prefix_hashes[-1])
@@ -91,23 +96,27 @@ def _first_stale(
     pruned: Pruned, made_after: dict[int, int | None], start: int, survives_edits: bool
 ) -> tuple[int, int] | None:
     """Its place in the output, and its index in the history."""
-    output = pruned.output
-    for place in (start + np.flatnonzero(output.has("thinking")[start:] & ~output.has("binds_next")[start:])).tolist():
-        index, first = int(pruned.sources[place]), place
-        while first and index - (place - first) > 0 and pruned.history.has("assistant")[index - (place - first) - 1]:
-            first -= 1
+    history, thinks = pruned.history, pruned.output.has("thinking")
+    if not reasoning_is_claudes(history):
+        thinks = thinks & ~pruned.output.has("binds_next")
+    for place in (start + np.flatnonzero(thinks[start:])).tolist():
+        index = int(pruned.sources[place])
+        reply_starts_at = max(0, place - (index - _start_of_reply(history, index)))
         follows_an_edit = not survives_edits and not np.array_equal(pruned.order[:place], np.arange(index))
-        if follows_an_edit or made_after.get(index) != int(pruned.prefix_hashes[first]):
+        if follows_an_edit or made_after.get(index) != int(pruned.prefix_hashes[reply_starts_at]):
             return place, index
     return None
 
 
 def _without_thinking(pruned: Pruned, place: int) -> Pruned:
-    history, number, index = pruned.history, int(pruned.order[place]), int(pruned.sources[place])
-    message, format = (
-        pruned.added[number - len(history)] if number >= len(history) else history.messages[number],
-        history.format,
-    )
+    history, format = pruned.history, pruned.history.format
+    number, index = int(pruned.order[place]), int(pruned.sources[place])
+    message = history.messages[number] if number < len(history) else pruned.added[number - len(history)]
+    if message.binds_next:  # the item is nothing but thinking
+        reasons = pruned.reasons.copy()
+        reasons[index] = Reason.NOT_CHOSEN
+        stable = pruned.settled - 1 if place < pruned.settled else pruned.settled
+        return replace(pruned, order=np.delete(pruned.order, place), reasons=reasons, stable=stable)
     stripped = history.share("without thinking", dict[Message, Message])
     if message not in stripped:
         rest = format.without_thinking(as_entry(message.raw)) or format.assistant_entry("(thinking removed)")

@@ -1,7 +1,7 @@
 """When to clear the tool results that an agent no longer uses. Every call stays whole.
 
 An edit makes the provider write all that follows it again. As in the ski-rental problem, it is made once the reading
-of what it would clear has cost as much as that rewrite.
+of what it would clear has cost nearly as much as that rewrite.
 """
 
 import zlib
@@ -23,6 +23,7 @@ from strategies.working_set.use import Patience, Use
 NOTE_TOKENS = 40  # without what it quotes
 LEAST_SAVED = 3000  # tokens
 HORIZON = 30  # the requests over which an edit must repay itself
+WAIT = 0.7  # of a rewrite's price is wasted first. Most runs go on for longer than the worst case assumes
 AFTER_THE_USER = 0.5  # of a rewrite's price, since the cache has often lapsed while the user was away
 WHEN_IT_OVERFLOWS = Patience(steps=1, steps_for_a_file=2, gaps=0)
 STATES_KEPT = 4
@@ -117,7 +118,7 @@ class _Clearing:
         # The cache has an entry where the last edit settled, so the next starts either there or at the beginning.
         best = max((self._choice(state, idle, start, new) for start in (state.settled, 0)), key=lambda c: c.gain)
         wasted = state.wasted + best.saved_a_request
-        if self._saving(best.due) >= LEAST_SAVED and best.gain >= 0 and wasted >= best.price:
+        if self._saving(best.due) >= LEAST_SAVED and best.gain >= 0 and wasted >= WAIT * best.price:
             return self._cleared(state, best.due)
         return replace(state, wasted=wasted)
 
