@@ -17,9 +17,9 @@ from strategies.working_set.use import Patience
 
 DIAL = (0, 0.5, 1)  # and each setting at these:
 STEPS = (12, 3, 0)
-STEPS_FOR_A_FILE = (30, 12, 2)
-GAPS = (1.5, 0.75, 0)
-QUOTED_SHARE = (0.2, 0.12, 0.05)
+STEPS_FOR_A_FILE = (30, 10, 2)
+GAPS = (2, 1, 0)
+QUOTED_SHARE = (0.25, 0.16, 0.05)
 CHAT_KEPT_SHARE = (0.6, 0.45, 0.1)
 
 LONGEST_CONSTRAINT = 600  # tokens. A longer message is mostly something else, such as pasted code

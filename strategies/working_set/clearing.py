@@ -23,7 +23,7 @@ from strategies.working_set.use import Patience, Use
 NOTE_TOKENS = 40  # without what it quotes
 LEAST_SAVED = 3000  # tokens
 HORIZON = 30  # the requests over which an edit must repay itself
-WAIT = 0.7  # of a rewrite's price is wasted first. Most runs go on for longer than the worst case assumes
+WAIT = 0.85  # of a rewrite's price is wasted first. Most runs go on for longer than the worst case assumes
 AFTER_THE_USER = 0.5  # of a rewrite's price, since the cache has often lapsed while the user was away
 WHEN_IT_OVERFLOWS = Patience(steps=1, steps_for_a_file=2, gaps=0)
 STATES_KEPT = 4

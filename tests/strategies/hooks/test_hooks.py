@@ -1,135 +1,114 @@
-"""Each hook runs a tool loop in its real framework, against a server that checks the provider's rules."""
+"""Each hook runs a tool loop in its real framework, against a server that refuses what the provider would."""
 
 import asyncio
 import json
-import os
-import sys
 
 import pytest
 
-from benchmarks.scripted_server import completion, failure
-from prunebench.formats import read_history
-from prunebench.formats.validity import input_faults
+from prunebench.errors import ConfigError
+from prunebench.formats.base import markers_in
+from tests.strategies.hooks import frameworks
+from tests.strategies.hooks.frameworks import HOUR, LOOPS, read
+from tests.strategies.hooks.providers import Provider, blocks_of
 
-os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-STEPS = 4
-
-
-def read(path: str) -> str:
-    """Read a file."""
-    return f"{path} holds " + "many words " * 200
+STEPS = 12
+DULL = "line 249 of"
 
 
-def script(request):
-    if faults := input_faults(read_history(request)):
-        return failure(400, str(faults[0]))
-    done = int(request["messages"][-1].get("tool_call_id", "c0")[1:])
-    call = {
-        "id": f"c{done + 1}",
-        "type": "function",
-        "function": {"name": "read", "arguments": json.dumps({"path": f"f{done}"})},
-    }
-    return completion("Done.") if done == STEPS else completion(None, "tool_calls", tool_calls=[call])
+def blocks(request, kind):
+    return [block for message in request["messages"] for block in blocks_of(message) if block["type"] == kind]
 
 
-def with_langchain(url, wait, *strategy, **settings):
-    from langchain.agents import create_agent
-    from langchain_openai import ChatOpenAI
-
-    from strategies.hooks.langchain import Pruning
-
-    agent = create_agent(
-        ChatOpenAI(base_url=url, api_key="none", model="scripted"),
-        [read],
-        system_prompt="Be brief.",
-        middleware=[Pruning(*strategy, **settings)],
-    )
-    asked = {"messages": [{"role": "user", "content": "Read them."}]}
-    state = asyncio.run(agent.ainvoke(asked)) if wait else agent.invoke(asked)
-    assert len(state["messages"]) == 2 * STEPS + 2
-    return state["messages"][-1].content
-
-
-def with_agents_sdk(url, wait, *strategy, **settings):
-    import agents
-    import openai
-
-    from strategies.hooks.openai_agents import Pruning
-
-    model = agents.OpenAIChatCompletionsModel("scripted", openai.AsyncOpenAI(base_url=url, api_key="none"))
-    agent = agents.Agent("reader", instructions="Be brief.", model=model, tools=[agents.function_tool(read)])
-    config = agents.RunConfig(call_model_input_filter=Pruning(*strategy, **settings), tracing_disabled=True)
-    if wait:
-        return asyncio.run(agents.Runner.run(agent, "Read them.", run_config=config)).final_output
-    return agents.Runner.run_sync(agent, "Read them.", run_config=config).final_output
+@pytest.mark.parametrize("breakpoints", [False, True], ids=["unmarked", "breakpoints"])
+@pytest.mark.parametrize("thought", ["", "Let me see."], ids=["empty", "thinking"])
+@pytest.mark.parametrize("wait", [False, True], ids=["sync", "async"])
+@pytest.mark.parametrize("loop", LOOPS)
+def test_the_provider_accepts_every_request(loop, wait, thought, breakpoints, caplog):
+    settings = {"aggressiveness": 1, "breakpoints": breakpoints}
+    with Provider(steps=STEPS, thought=thought) as claude:
+        if breakpoints and loop is frameworks.agents_sdk:
+            with pytest.raises(ConfigError, match="drop breakpoints"):
+                loop(claude.url, wait, "working_set", settings)
+            return
+        stored = loop(claude.url, wait, "working_set", settings)
+    last = claude.requests[-1]
+    results = [blocks_of(block)[0]["text"] for block in blocks(last, "tool_result")]
+    assert not claude.refusals
+    assert "sent the whole history" not in caplog.text
+    assert len(claude.requests) == STEPS + 1
+    assert results[0].startswith("[Cleared")
+    assert results[-1] == read(f"src/f{STEPS - 1}.py")
+    assert len(blocks(last, "thinking")) < STEPS
+    assert str(stored).count(DULL) == STEPS
+    if breakpoints:
+        assert [marker for marker in markers_in([last, *last["messages"]]) if marker != HOUR] == []
+        assert sum(usage["read"] for usage in claude.usages) > sum(usage["written"] for usage in claude.usages)
 
 
-def with_pydantic_ai(url, wait, *strategy, **settings):
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_pruner_that_edits_on_every_request_sends_no_stale_thinking(loop):
+    with Provider(steps=5, thought="") as claude:
+        loop(claude.url, False, "fifo", {"max_tokens": 8000, "keep_protected": True})
+    assert not claude.refusals
+    assert len(blocks(claude.requests[-1], "tool_result")) == 2
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_failure_to_prune_sends_the_whole_history(loop, caplog):
+    with Provider(steps=3) as claude:
+        loop(claude.url, True, "stepped_fifo", {"max_tokens": 5})
+    assert json.dumps(claude.requests[-1]).count(DULL) == 3
+    assert "BudgetError" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "settings", [{"agressiveness": 1}, {"holdout": 50}, {"rules": ["nope"]}, {"conversation": "a"}]
+)
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_bad_setting_is_an_error_when_the_hook_is_made(loop, settings):
+    with Provider() as claude, pytest.raises(ConfigError):
+        loop(claude.url, False, "working_set", settings)
+
+
+def test_the_proxys_hook_moves_the_markers_around_the_messages_too():
+    from strategies.hooks.litellm import Pruning
+
+    system = [{"type": "text", "text": text, "cache_control": HOUR} for text in "ABC"]
+    messages = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "Yes."}] * 3
+    body = {"model": "claude-sonnet-5", "system": system, "cache_control": HOUR, "messages": messages[:-1]}
+    sent = asyncio.run(Pruning(breakpoints=True).async_pre_call_hook(None, None, body, "anthropic_messages"))
+    assert list(markers_in([sent, *sent["messages"]])) == [HOUR] * 3
+
+
+@pytest.mark.parametrize("strategy", ["working_set", "stepped_fifo"])
+def test_pydantic_ai_keeps_openais_reasoning_items(strategy):
     from pydantic_ai import Agent
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
     from strategies.hooks.pydantic_ai import Pruning
 
-    model = OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=url, api_key="none"))
-    agent = Agent(model, instructions="Be brief.", tools=[read], capabilities=[Pruning(*strategy, **settings)])
-    result = asyncio.run(agent.run("Read them.")) if wait else agent.run_sync("Read them.")
-    assert str(result.all_messages()).count("many words") == STEPS * 200
-    return result.output
+    with Provider(steps=6) as openai:
+        model = OpenAIResponsesModel("gpt-5.4", provider=OpenAIProvider(base_url=openai.url, api_key="none"))
+        Agent(model, tools=[read], capabilities=[Pruning(strategy, max_tokens=12_000)]).run_sync("Read them.")
+    assert not openai.refusals
+    assert json.dumps(openai.requests[-1]).count(DULL) < 6
 
 
-def with_litellm(url, wait, *strategy, **settings):
-    import litellm
+def test_pydantic_ai_passes_on_a_part_that_it_does_not_know():
+    from pydantic_ai import Agent
+    from pydantic_ai.messages import CompactionPart, ModelResponse, TextPart, ToolCallPart
+    from pydantic_ai.models.function import FunctionModel
 
-    from strategies.hooks.litellm import Pruning
+    from strategies.hooks.pydantic_ai import Pruning
 
-    pruning, messages = (
-        Pruning(*strategy, **settings),
-        [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Read them."}],
-    )
-    deployment = {"model": "openai/scripted", "api_base": url, "api_key": "none"}
+    sent, compaction = [], CompactionPart("all that went before", provider_name="function")
 
-    def through_the_proxy(body):
-        from fastapi.testclient import TestClient
+    def model(messages, info):
+        sent.append([part for message in messages for part in message.parts])
+        call = ToolCallPart("read", {"path": f"f{len(sent)}.py"}, f"c{len(sent)}")
+        return ModelResponse({2: [compaction, call], 8: [TextPart("Done.")]}.get(len(sent), [call]))
 
-        # The proxy's optional MCP server does not import beside the `mcp` that the Agents SDK brings.
-        installed, sys.modules["mcp.server"] = sys.modules.get("mcp.server"), None
-        from litellm.proxy import proxy_server
-
-        sys.modules["mcp.server"] = installed
-
-        proxy_server.llm_router = litellm.Router([{"model_name": "ours", "litellm_params": deployment}])
-        litellm.callbacks = [pruning]
-        return TestClient(proxy_server.app).post("/v1/chat/completions", json=body | {"model": "ours"}).json()
-
-    while True:
-        body = {"messages": messages}
-        response = through_the_proxy(body) if wait else litellm.completion(**pruning(deployment | body)).model_dump()
-        reply = response["choices"][0]["message"]
-        if not (calls := reply.get("tool_calls")):
-            return reply["content"]
-        result = {
-            "role": "tool",
-            "tool_call_id": calls[0]["id"],
-            "content": read(**json.loads(calls[0]["function"]["arguments"])),
-        }
-        messages = [*messages, {"role": "assistant", "content": None, "tool_calls": calls}, result]
-
-
-@pytest.mark.parametrize("loop", [with_langchain, with_agents_sdk, with_pydantic_ai, with_litellm])
-def test_a_hook_prunes_what_is_sent_and_never_takes_the_application_down(loop, server, caplog):
-    server.script = script
-
-    def results_sent(wait, *strategy, **settings):
-        assert loop(server.url, wait, *strategy, **settings) == "Done."
-        messages = server.requests[-1]["messages"]
-        assert "Be brief." in str(messages[0])
-        assert "Read them." in str(messages[1])
-        return ["many words" in str(message["content"]) for message in messages if message["role"] == "tool"]
-
-    for wait in (False, True):
-        assert results_sent(wait, "mask_tool_results", keep_last=1) == [False, False, False, True]
-    assert results_sent(False, "stepped_fifo", max_tokens=700) == [True]
-    assert "sent the whole history" not in caplog.text
-    assert results_sent(True, "stepped_fifo", max_tokens=5) == [True] * STEPS
-    assert "BudgetError" in caplog.text
+    Agent(FunctionModel(model), tools=[read], capabilities=[Pruning("fifo", max_tokens=9000)]).run_sync("Read them.")
+    assert compaction in sent[-1]
+    assert str(sent[-1]).count(DULL) == 2

@@ -1,0 +1,7 @@
+model_list:
+  - model_name: "claude-*"
+    litellm_params: {model: "anthropic/claude-*"}
+  - model_name: "gpt-*"
+    litellm_params: {model: "openai/gpt-*"}
+litellm_settings:
+  callbacks: pruning_hook.pruning
