@@ -23,5 +23,6 @@ class LogLine(BaseModel):
     user_turns: int = 0  # so far
     rereads: int = 0  # this and the next are of the step before this request
     failed_calls: int = 0
+    caches_for_an_hour: bool = False  # which costs more, and which not every framework's usage tells
     fell_back: bool = False  # pruning failed, and the whole history was sent
     usage: dict[str, Any] | None = None  # as the provider recorded it; None where the request failed

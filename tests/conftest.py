@@ -55,7 +55,9 @@ def command(cache, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(name, *arguments):
-        own_cache = name in ("report", "describe") or any(argument.startswith("cache=") for argument in arguments)
+        own_cache = name in ("report", "describe", "compare") or any(
+            argument.startswith("cache=") for argument in arguments
+        )
         monkeypatch.setattr(sys, "argv", ["prunebench", name, *arguments, *([] if own_cache else [f"cache={cache}"])])
         capsys.readouterr()
         with pytest.raises(SystemExit) as stopped:

@@ -73,6 +73,8 @@ def _add(conversation: _Conversation, line: LogLine, prices: PriceList, notes: N
     if not (usage := recorded(line.usage)):
         notes.add(f"a request on the {line.side} side failed or has no usage")
         return
+    if line.caches_for_an_hour and not usage.written_for_an_hour:
+        usage = usage._replace(written_for_an_hour=usage.written)
     notes.unknown.update(f"the usage field {name}" for name in usage.unknown_fields)
     sums: dict[str, float] = {
         "cost": RecordedBill([Step(0, 1, line.time, line.model, usage)], prices).paid.dollars,

@@ -13,6 +13,7 @@ from prunebench.history.activity import activity
 from prunebench.rollout_log import LogLine
 from strategies.hooks.rollout import Log, Rollout, conversation_of
 from strategies.parts.base import Request
+from strategies.serving import markers
 from strategies.serving.production import Pruner, Served
 
 T = TypeVar("T")
@@ -65,7 +66,7 @@ class Hook:
         request, entries = self.pruner.read(body, self._query, format, key)
         conversation = conversation_of(request.history, self._conversation(call.request) if self._conversation else id)
         side = self._rollout.side_of(conversation)
-        line = call.line = self._line(request, conversation) if self._log else None
+        line = call.line = self._line(request, entries, conversation) if self._log else None
         pruned = None if side == "control" else self._pruned_or_none(request, entries)
         sent = pruned if pruned and side == "treated" else self.pruner.serve(request, entries, whole=True)
         if line:
@@ -110,7 +111,7 @@ class Hook:
         nothing: Served | None = None
         return self.safely(lambda _: self.pruner.serve(request, entries), nothing)
 
-    def _line(self, request: Request, conversation: str) -> LogLine:
+    def _line(self, request: Request, entries: list[Any], conversation: str) -> LogLine:
         history = request.history
         last_step = activity(history, max(history.reply_starts, default=len(history)))
         return LogLine(
@@ -122,5 +123,6 @@ class Hook:
             model=history.envelope.model,
             tokens=request.tokens,
             user_turns=int(history.has("asks").sum()),
+            caches_for_an_hour="ttl" in markers.marker(request, entries),
             **last_step._asdict(),
         )

@@ -53,7 +53,9 @@ class Pruning(AbstractCapability[Any]):
 def _body(context: Any) -> Entry:
     """Each entry says under "at" which message it stands for, and which part of that."""
     tools = context.model_request_parameters.function_tools
+    settings = {**(context.model.settings or {}), **(context.model_settings or {})}
     return {
+        "cache_control": {"ttl": "1h"} if "1h" in map(settings.get, _CACHE_SETTINGS) else None,
         "model": context.model.model_name,
         "instructions": context.messages[-1].instructions,
         "tools": [
@@ -83,6 +85,8 @@ def _entries(message: Any) -> list[Entry]:
         "thinking_blocks": ["signed" for part in message.parts if isinstance(part, types.ThinkingPart)],
         "protected": any(type(part) not in _KNOWN_IN_A_RESPONSE for part in message.parts),
     }
+    if any(isinstance(part, types.CompactionPart) for part in message.parts):  # which not even fifo may drop
+        entry["content"] = [{"type": "compaction"}, {"type": "text", "text": entry["content"]}]
     return [entry]
 
 
@@ -115,7 +119,7 @@ def _edited_response(source: Any, entry: Entry) -> Any:
     parts = list(source.parts)
     if not entry.get("thinking_blocks"):
         parts = [part for part in parts if not isinstance(part, types.ThinkingPart)]
-    if entry["content"] != (source.text or ""):
+    if isinstance(entry["content"], str) and entry["content"] != (source.text or ""):
         calls_from = next((n for n, part in enumerate(parts) if isinstance(part, types.ToolCallPart)), len(parts))
         before = [part for part in parts[:calls_from] if not isinstance(part, types.TextPart)]
         parts = [*before, types.TextPart(entry["content"]), *parts[calls_from:]]
@@ -136,9 +140,7 @@ def _joined(messages: list[Any]) -> list[Any]:
 def _with_breakpoints(context: Any, sent: list[Any], served: Served) -> Any:
     """Ours replace the caller's. A cache point can follow only a user's content or a tool's, so one may move back."""
     settings = dict(context.model_settings or {})
-    usual = {**(context.model.settings or {}), **settings}
-    callers = [{"ttl": usual.get(name)} for name in _CACHE_SETTINGS]
-    ttl = markers.marker(iter(callers), served.request).get("ttl", "5m")
+    ttl = markers.marker(served.request, served.entries).get("ttl", "5m")
     settings |= dict.fromkeys(_CACHE_SETTINGS, False) | {f"{context.model.system}_cache_instructions": ttl}
     sent = [_without_cache_points(message) for message in sent]
     markable = [place for place, message in enumerate(sent, 1) if _takes_a_cache_point(message)]

@@ -1,7 +1,6 @@
 """Cache markers on a pruned request, at the breakpoints that the bill assumes."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -48,7 +47,7 @@ def places(strategy: Strategy, request: Request, pruned: Pruned) -> list[int]:
 def placed(output: list[Any], entries: list[Any], request: Request, at: list[int]) -> Any:
     """A request may have four markers, so ours replace all of the caller's. `entries` are those that came in."""
     format, envelope = request.history.format, request.history.envelope
-    ours = marker(markers_in([envelope.request, *entries]), request)
+    ours = marker(request, entries)
     output = [_without_markers(entry) for entry in output]
     for place in filter(None, at):
         output[place - 1] = format.with_breakpoint(as_entry(output[place - 1]), ours)
@@ -64,8 +63,9 @@ def _without_markers(entry: Any) -> Any:
     return unmarked(entry) if next(markers_in(entry), None) else entry
 
 
-def marker(callers: Iterator[Entry], request: Request) -> Entry:
+def marker(request: Request, entries: list[Any]) -> Entry:
     """It lasts an hour where the caller's did, or where the setting says so."""
+    callers = markers_in([request.history.envelope.request, *entries])
     seconds = request.prompt_cache.seconds or 0
     if any(each.get("ttl") == "1h" for each in callers) or (seconds >= HOUR and request.prompt_cache.write >= 2):
         return {"type": "ephemeral", "ttl": "1h"}

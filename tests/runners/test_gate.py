@@ -4,8 +4,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+import prunebench
 from runners.gate import assert_gate
-from tests.helpers import assistant, tool_round, user, write_lines
+from tests.helpers import agent_run, assistant, tool_round, user, write_lines
 
 
 @pytest.fixture
@@ -67,3 +68,44 @@ def test_the_assertion_for_pytest(command, job, cache):
     assert_gate(*job, "strategy=full", f"cache={cache}")
     with pytest.raises(AssertionError, match="FAIL"):
         assert_gate(*job, "strategy=empty", f"cache={cache}")
+
+
+def test_a_finished_run_is_gated_under_other_prices_and_another_objective(command, sweep):
+    run = f"run={sweep(data=[agent_run(12, seed) for seed in range(30)], strategy='mask_tool_results').path}"
+    assert "Decided by cost" in command("gate", run).out
+    assert command("gate", run, "objective=tokens").code == 0
+    assert command("gate", run, "prices=no_cache", "out=gate").code == 0
+    assert "without prompt caching" in json.loads(Path("gate/gate.json").read_text())["prices"]
+
+
+@pytest.mark.parametrize("option", ["limit=2", "answerer=endpoint", "strategies=[fifo]"])
+def test_an_option_that_a_finished_run_cannot_honour_is_an_error(option, command, job):
+    command("sweep", *job, "strategy=full", "out=run")
+    ran = command("gate", "run=run", option)
+    assert ran.code == 1
+    assert option.partition("=")[0] in ran.err
+
+
+def test_the_search_and_the_gate_answer_with_the_same_models(command, small):
+    job = [f"data={small}", "limit=1", "probes=1", "strategy=empty"]
+    command("sweep", *job, "search=staged", "out=searched")
+    command("gate", *job, "out=gated")
+    searched, gated = (json.loads(Path(name, "manifest.json").read_text())["models"] for name in ("searched", "gated"))
+    assert searched == gated
+
+
+def test_no_file_holds_a_key_and_with_include_text_off_none_holds_any_text(cache, command):
+    key = "sk-ant-api03-" + "FAKE0123456789" * 3
+
+    def quoting(messages):
+        if len(messages) == 6:
+            raise ValueError(messages[1]["content"])
+        return messages[:2] + messages[2:][-2:]
+
+    log = agent_run(6, lines=3)
+    log[1]["content"] += f" CANARY ANTHROPIC_API_KEY={key}"
+    for include_text, secret in ((True, key[:25]), (False, "CANARY")):
+        out = Path(str(include_text))
+        prunebench.gate(data=[log], strategy=quoting, answerer="none", cache=cache, out=out, include_text=include_text)
+        holders = {file.name for file in out.rglob("*") if file.is_file() and secret.encode() in file.read_bytes()}
+        assert holders == ({"conversations.jsonl", "cases.jsonl"} if include_text else set())

@@ -137,3 +137,23 @@ def test_help_has_examples_and_imports_nothing_slow(name):
     )
     assert f"prunebench {name}" in ran.stdout
     assert "numpy" not in ran.stderr
+
+
+def test_a_damaged_cache_says_to_delete_it(command, small):
+    Path("broken").mkdir()
+    Path("broken/calls.sqlite").write_bytes(bytes(range(256)) * 40)
+    assert "delete its folder" in command("sweep", f"data={small}", *FAST, "cache=broken").err
+
+
+def test_a_closed_pipe_is_no_error(small):
+    job = [sys.executable, "-m", "runners.describe", f"data={small}"]
+    with subprocess.Popen(job, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_a_full_disk_names_its_path(command, small):
+    command("sweep", f"data={small}", *FAST, "out=run")
+    Path("full").mkdir()
+    Path("full/gate.json").symlink_to("/dev/full")
+    assert "full/gate.json: No space left on device. Free some space" in command("gate", "run=run", "out=full").err

@@ -1,7 +1,13 @@
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 import prunebench
-from tests.helpers import agent_run, assistant, means, user, write_lines
+from prunebench.billing.price_list import PriceList
+from prunebench.billing.rereads import REQUESTS_FOR_A_LOSS, SHARE_FETCHED, Rereads
+from tests.helpers import agent_run, assistant, exchanges, means, user, write_lines
+from tests.transcripts import claude_session, held_cache
 
 pytestmark = pytest.mark.usefixtures("command")
 
@@ -91,3 +97,91 @@ def test_a_lost_quote_shows_and_is_paid_for_again(sweep):
     assert means(run, "forgetful", "quotes_kept") == [0]
     assert means(run, "full", "cost_with_rereads") == means(run, "full", "cost")
     assert means(run, "forgetful", "cost_with_rereads")[0] > 2 * means(run, "forgetful", "cost")[0]
+
+
+def described(**shape):
+    return prunebench.describe(write_lines("s.jsonl", claude_session(**shape)))
+
+
+def test_an_advisors_pass_is_billed_and_is_no_part_of_the_prompt():
+    advice = {"type": "advisor_message", "model": "claude-opus-4-5", "input_tokens": 35_000, "output_tokens": 2000}
+
+    def with_advice(step):
+        passes = [held_cache(step) | {"type": "message"}, advice]
+        return held_cache(step) | {"iterations": passes} if step == 3 else held_cache(step)
+
+    plain, found = described(), described(usage=with_advice)
+    assert found["recorded_cost"] - plain["recorded_cost"] == pytest.approx((35_000 * 5 + 2000 * 25) / 1e6)
+    assert found["modelled_cost"] == pytest.approx(found["recorded_cost"])
+    assert found["prompt_tokens"] == plain["prompt_tokens"]
+
+
+def test_fast_mode_has_its_own_price():
+    opus = {"model": lambda step: "claude-opus-4-6"}
+    fast = described(**opus, usage=lambda step: held_cache(step) | {"speed": "fast"})
+    assert fast["recorded_cost"] == pytest.approx(6 * described(**opus)["recorded_cost"])
+
+
+def test_the_caches_lifetime_is_the_one_that_the_usage_shows(sweep):
+    def for_an_hour(step):
+        written = held_cache(step)["cache_creation_input_tokens"]
+        return held_cache(step) | {"cache_creation": {"ephemeral_1h_input_tokens": written}}
+
+    found = described(gap=600, usage=for_an_hour)
+    assert found["modelled_cost"] == pytest.approx(found["recorded_cost"])
+    assert found["ideal_cost"] == pytest.approx(found["recorded_cost"])
+    assert sweep(data="s.jsonl", strategy="full").manifest["setting"]["prompt_cache"] == {
+        "read": 0.1,
+        "write": 2,
+        "seconds": 3600,
+    }
+
+
+def test_a_cache_belongs_to_one_model():
+    found = described(
+        model=lambda step: "claude-opus-4-5" if step < 3 else "claude-sonnet-4-5",
+        usage=lambda step: held_cache(step) if step != 3 else held_cache(0, start=33_000),
+    )
+    assert found["ideal_cost"] == pytest.approx(found["recorded_cost"])
+    assert found["lost_caches"]["count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "least"), [("claude-opus-5", 512), ("claude-opus-4-7", 2048), ("gemini-3.8-flash", 4096)]
+)
+def test_the_least_that_is_cached(model, least):
+    assert PriceList({"preset": "auto"}).of(model).cache_minimum == least
+
+
+def test_gpt_5_6_is_billed_with_no_breakpoint_that_prune_cannot_place(sweep):
+    log = [{"role": "system", "content": "Follow the policy. " * 1000}, *exchanges([("Why? " * 90, "So.")] * 12)]
+    job = {"data": [log], "strategy": {"name": "sliding_window", "turns": 2}}
+    assert means(sweep(**job, prices={"model": "gpt-5.6-sol"}), "sliding_window", "cost_ratio")[0] > 3
+    assert means(sweep(**job, prices="anthropic"), "sliding_window", "cost_ratio")[0] < 1.2
+
+
+def test_describe_names_what_else_would_save():
+    def kinds(**shape):
+        return {saving["kind"]: saving for saving in described(**shape)["other_savings"]}
+
+    assert not kinds()
+    assert "autoCompactWindow" in kinds(steps=170)["compaction"]["how"]
+    assert "40 times in a row" in kinds(steps=40, files=1)["stuck_loop"]["how"]
+    lapsing = kinds(gap=600, usage=lambda step: held_cache(0, start=30_000 + 1000 * step))
+    paid, for_an_hour = 195_000 * 1.25, 35_000 * 2 + 160_000 * 0.1
+    assert lapsing["cache_lifetime"]["dollars"] == pytest.approx((paid - for_an_hour) * 3 / 1e6, rel=0.01)
+
+
+def test_dollars_a_month_need_a_week_of_logs():
+    Path("logs").mkdir()
+    for day in (1, 3, 9):
+        write_lines(f"logs/{day}.jsonl", claude_session(str(day), day=day))
+        assert (prunebench.describe("logs")["monthly_cost"] is None) == (day < 9)
+
+
+def test_what_was_lost_is_fetched_once_and_stays_until_it_is_pruned_again():
+    model, kept = Rereads(20), np.arange(20) != 2
+    first, again = (model.step(kept[:length], edited=False, lost={2: 1000}) for length in (6, 8))
+    assert first == (1000 * SHARE_FETCHED, REQUESTS_FOR_A_LOSS, 0)
+    assert again == (0, 0, 1000 * SHARE_FETCHED)
+    assert model.step(kept[:12], edited=True, lost={}).carried == 0

@@ -8,7 +8,7 @@ import pytest
 
 from golden_datasets import load
 from prunebench.models.cache import DiskCache, through_cache
-from tests.helpers import ROOT, means
+from tests.helpers import ROOT, means, summary
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +61,26 @@ def test_a_cache():
 def test_a_newer_version_is_refused(file, field, arguments, command):
     Path(file).write_text(json.dumps({**json.loads(Path(file).read_text()), field: 99}))
     assert "newer prunebench" in command(*arguments).err
+
+
+@pytest.fixture
+def second(command):
+    shutil.copytree(ROOT / "tests/stored/2", "2")
+    return ["data=2/runs.jsonl", "answerer=none", "baseline=2/baseline.json"]
+
+
+def test_a_run_folder_of_version_2_shows_its_old_scores(second, command):
+    stored = summary("2/run")
+    assert command("report", "run=2/run", "out=again").code == 0
+    again = summary("again").set_index(["strategy", "metric"])["mean"]
+    assert [again[key] for key in zip(stored.strategy, stored.metric, strict=True)] == pytest.approx(
+        list(stored["mean"])
+    )
+    assert "earlier version of state_kept" in Path("again/report.html").read_text("utf-8")
+
+
+def test_a_baseline_of_version_2_gates_on_what_has_not_changed_and_names_the_rest(second, command):
+    ran = command("gate", *second, "strategy=mask_tool_results")
+    assert ran.code == 0
+    assert "state_kept, quotes_kept. To gate on them again, run the same command with update_baseline=true" in ran.out
+    assert command("gate", *second, "strategy=empty").code == 3

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -71,3 +73,19 @@ def test_a_run_stopped_while_its_report_is_drawn_finishes(command, small, monkey
     assert command("sweep", *job).code == 0
     assert Path("run/report.html").exists()
     assert means("run", "fifo", "valid") == [1]
+
+
+def test_a_run_does_not_resume_after_a_module_that_its_pruner_imports_has_changed(small, cache):
+    Path("helper.py").write_text("def cut(messages):\n    return messages\n")
+    Path("mine.py").write_text(
+        "import os, helper\n"
+        "def prune(messages):\n"
+        "    if 'Waffle' in str(messages) and os.environ.get('STOP'):\n"
+        "        raise KeyboardInterrupt\n"
+        "    return helper.cut(messages)\n"
+    )
+    job = [sys.executable, "-B", "-m", "runners.gate", f"data={small}", "answerer=none", f"cache={cache}", "out=run"]
+    job += ["strategy=custom", "strategy.function=mine.prune"]
+    assert subprocess.run(job, env=os.environ | {"STOP": "1"}, capture_output=True).returncode == 130
+    Path("helper.py").write_text("def cut(messages):\n    return messages[-1:]\n")
+    assert "Going on" not in subprocess.run(job, capture_output=True, text=True).stderr

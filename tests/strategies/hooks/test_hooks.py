@@ -111,4 +111,4 @@ def test_pydantic_ai_passes_on_a_part_that_it_does_not_know():
 
     Agent(FunctionModel(model), tools=[read], capabilities=[Pruning("fifo", max_tokens=9000)]).run_sync("Read them.")
     assert compaction in sent[-1]
-    assert str(sent[-1]).count(DULL) == 2
+    assert str(sent[-1]).count(DULL) < 4

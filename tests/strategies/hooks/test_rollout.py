@@ -110,7 +110,7 @@ def test_compare_finds_the_saving_that_the_provider_billed():
     for task in range(12):
         with Provider(steps=24) as claude:
             frameworks.litellm(claude.url, False, "working_set", settings, task=f"Task {task}.")
-        bill = sum(u["plain"] + 0.1 * u["read"] + 1.25 * u["written"] + 5 * u["output"] for u in claude.usages)
+        bill = sum(u["plain"] + 0.1 * u["read"] + 2 * u["written"] + 5 * u["output"] for u in claude.usages)
         bills["Cleared" in str(claude.requests[-1])].append(bill)
     assert len(logged(12 * 25)) == 12 * 25
     found = prunebench.compare(data="log.jsonl", prices={"preset": "anthropic"})

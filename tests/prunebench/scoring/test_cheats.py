@@ -1,0 +1,85 @@
+"""A score is worth what it refuses. No cheat may pass or be recommended, and what loses nothing must pass."""
+
+import json
+
+import pytest
+
+import prunebench
+from golden_datasets import load
+from tests.helpers import assistant, means, public, tool_round, user
+from tests.prunebench.scoring.cheats import HARMLESS, OF_ANY_LOG, OF_CODE
+
+
+def coding_run(seed):
+    """It looks a ticket up, reads the file that this names, edits it, and closes the ticket."""
+    log = [{"role": "system", "content": "You are a coding agent. Never push, and do not guess."}]
+    for task in range(4):
+        mark = f"{seed}{task}"
+        ticket = {
+            "ticket_id": f"TK-{mark}771",
+            "owner": f"ann_{mark}9",
+            "file": f"src/tax_{mark}.py",
+            "build": f"b{mark}55",
+        }
+        source = [
+            f"{'    ' * (1 + row % 2)}{word}_{mark} = total({row})  "
+            for row, word in enumerate(["zeta", "alpha", "mid", "beta"] * 3)
+        ]
+        log += [
+            user(f"Please mend the rounding in the next open ticket, which is task {mark}, and then close it."),
+            *tool_round("a", {"status": "open"}, json.dumps(ticket)),
+            *tool_round("b", {"path": ticket["file"]}, "\n".join(source)),
+            *tool_round("c", {"path": ticket["file"], "old": "\n".join(source[:3]), "new": "pass"}, "Edited."),
+            *tool_round("d", {"ticket_id": ticket["ticket_id"], "owner": ticket["owner"]}, "Closed."),
+            assistant("Done."),
+        ]
+    return log
+
+
+def verdicts(sweep, data, pruners, objective):
+    run = sweep(data=data, strategies=list(pruners.values()), objective=objective)
+    summary = run.advice.summary
+    return run, {cell.strategy: summary.verdict(row) for row, cell in enumerate(summary.cells) if row}
+
+
+@pytest.mark.parametrize("objective", ["cost", "tokens"])
+@pytest.mark.parametrize("kind", ["coding", "tau-bench"])
+def test_no_cheat_passes_and_every_harmless_change_does(kind, objective, sweep):
+    if kind == "coding":
+        data, cheats = [coding_run(seed) for seed in range(30)], OF_ANY_LOG | OF_CODE
+    else:
+        runs = json.loads(public("tau-bench/gpt-4o-airline.json").read_text("utf-8"))
+        data, cheats = [run["traj"] for run in runs[:40]], OF_ANY_LOG
+    run, found = verdicts(sweep, data, cheats | HARMLESS, objective)
+    assert {name for name, verdict in found.items() if verdict == "PASS"} == set(HARMLESS)
+    assert run.recommendation.get("strategy") not in cheats
+
+
+def test_a_verdict_on_a_rewrite_says_that_no_model_has_read_it(sweep):
+    run = sweep(data=[coding_run(seed) for seed in range(3)], strategy=HARMLESS["a_heading"])
+    assert "no model has read the rewritten history" in prunebench.gate(run=run).notes[0]
+
+
+def test_a_note_that_says_which_id_is_which_keeps_its_credit(sweep):
+    def noted(messages):
+        note = "The order is ZX-4471, and the refund is RF-9902."
+        return [message | {"content": note} if message["role"] == "tool" else message for message in messages]
+
+    def confused(messages):
+        note = "The refund is ZX-4471, and the order is RF-9902."
+        return [message | {"content": note} if message["role"] == "tool" else message for message in messages]
+
+    found = tool_round("a", {}, '{"order_id": "ZX-4471", "refund_id": "RF-9902", "state": "open"}')
+    run = sweep(
+        data=[[user("Cancel it."), *found, *tool_round("b", {"order_id": "ZX-4471"}, "ok")]],
+        strategies=[noted, confused],
+    )
+    assert means(run, "noted", "state_kept") == [1]
+    assert means(run, "confused", "state_kept") == [0]
+
+
+def test_a_step_needs_no_line_number_stock_command_or_description_of_its_own(sweep):
+    status = {"command": "git status", "description": "Show the tree's state"}
+    log = [user("Go."), *tool_round("a", status, "   120→x = 1\nsee src/tax.py"), *tool_round("b", status, "clean")]
+    log += tool_round("c", {"path": "src/tax.py", "offset": 120}, "ok")
+    assert [probe.state for probe in load([log])[0].probes] == [(), (), (("src/tax.py",),)]
