@@ -147,7 +147,7 @@ def _order(rows: Rows, seconds: list[Any], notes: Notes) -> list[int]:
         return _sorted_by(numbers) if numbers else as_they_stand
     if not numbers:
         return _sorted_by(seconds)
-    by_number, by_time = _sorted_by(numbers), _sorted_by(seconds)
+    by_number, by_time = _sorted_by(list(zip(numbers, seconds, strict=True))), _sorted_by(seconds)
     if rows.order_is_given or all(seconds[a] <= seconds[b] for a, b in pairwise(by_number)):
         return by_number
     order, time = rows.columns["order"], rows.columns["timestamp"]
@@ -173,7 +173,7 @@ def _order_numbers(rows: Rows) -> list[float]:
     return numbers
 
 
-def _sorted_by(keys: list[float]) -> list[int]:
+def _sorted_by(keys: list[Any]) -> list[int]:
     """Ties stay as the rows stand or, in a table with the newest first, the other way round."""
     newest_first = keys[0] > keys[-1] and all(a >= b for a, b in pairwise(keys))
     places = range(len(keys))

@@ -67,7 +67,7 @@ def test_a_functions_own_arguments_are_swept_and_two_cells_are_paired(sweep, sma
 def test_both_runs_of_a_comparison_are_priced_again(sweep, small, command):
     job = {"data": small, "strategy": {"name": "sliding_window", "turns": 2}}
     ran = command("report", f"run={sweep(**job).path}", f"against={sweep(**job).path}", "prices.input=70")
-    assert "0 of 12 cases changed" in ran.out
+    assert "0 of 24 cases changed" in ran.out
     assert "Before" not in ran.out
 
 

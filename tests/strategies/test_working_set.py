@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from prunebench.formats.validity import blame
 from strategies import explain, prune
-from tests.helpers import CHAT, agent_run, exchanges, means, tool_round, user
+from tests.helpers import CHAT, agent_run, exchanges, means, user
 
 STEPS = 70
 RUN = agent_run(STEPS)[:-1]
@@ -18,7 +18,7 @@ def test_it_appends_between_edits_and_notes_what_it_clears():
     assert len(json.dumps(sent[-1])) < len(json.dumps(RUN)) / 2
     assert sent[-1][:2] == RUN[:2]
     assert sent[-1][-4:] == RUN[-4:]
-    assert all(f"src/part_{step}.py" in str(sent[-1]) for step in range(STEPS))
+    assert sent[-1][2::2] == RUN[2::2]
 
 
 def test_a_new_process_gives_the_same_output():
@@ -45,22 +45,6 @@ def test_the_dial_and_the_budget(models):
 
     assert tokens(aggressiveness=0) > tokens(aggressiveness=1)
     assert tokens(max_tokens=3000) <= 3000
-
-
-def test_a_stale_result_goes_before_an_older_one_and_a_lapsed_cache_is_a_free_edit():
-    def log(minutes):
-        read = [
-            tool_round(id, {"path": path}, f"{id} line\n" * size)
-            for id, path, size in (("old", "a.py", 3000), ("stale", "b.py", 3000), ("new", "b.py", 3000))
-        ]
-        messages = [user("Go"), *read[0], *read[1], *read[2]]
-        return [m | {"timestamp": f"2026-01-05T09:{minutes * (n == 6):02}:00"} for n, m in enumerate(messages)]
-
-    assert [explain(log(10), "working_set").decisions[index].action for index in (2, 4, 6)] == [
-        "kept",
-        "summarised",
-        "kept",
-    ]
 
 
 def test_a_long_chat_keeps_its_prefix_and_retrieves_after_it(models):

@@ -39,7 +39,9 @@ def chats(count, name="c"):
 
 def test_copies_and_snapshots_of_one_conversation_settle_nothing(sweep):
     log = agent_run(40, lines=5)
-    snapshots = [log[: at + 1] for at, message in enumerate(log) if message["role"] == "assistant"]
+    snapshots = [
+        {"id": "a", "messages": log[: at + 1]} for at, message in enumerate(log) if message["role"] == "assistant"
+    ]
     for data in ([log] * 12, snapshots):
         run = sweep(data=data, strategy={"name": "mask_tool_results", "keep_last": 4}, objective="tokens")
         assert prunebench.gate(run=run).verdict.name == "INCONCLUSIVE"

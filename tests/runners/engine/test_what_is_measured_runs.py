@@ -47,7 +47,8 @@ def as_a_gateway_logs_it(log, models):
 
 
 def said(messages):
-    return [message.content for message in read_history(messages).messages]
+    entries = messages["messages"] if isinstance(messages, dict) else messages
+    return [message.content for message in read_history(entries).messages] if entries else []
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_the_pasted_line_sends_what_was_scored(terms, has_unlogged_prompt, sweep
     for row, cell in enumerate(run.advice.scores.cells):
         advice = Advice(run.advice.summary)
         advice.row = row
-        for position in (at for at, message in enumerate(log) if message["role"] == "assistant"):
+        for position in (index for index, message in enumerate(log) if message["role"] == "assistant"):
             request = {"messages": log[:position]} | ({"system": UNLOGGED["content"]} if has_unlogged_prompt else {})
             production = {"prune": prune, "messages": request if has_unlogged_prompt else log[:position]}
             try:
