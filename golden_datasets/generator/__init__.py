@@ -23,7 +23,7 @@ STARTER_DOMAINS = ("coding", "assistant", "support", "travel")
 STARTER_CONVERSATIONS, STARTER_STEPS = 32, 12
 LONGEST_CHAT = 3.5  # past the end of the domain's range: about 34,000 tokens
 DEMO_CONVERSATIONS, ASKED_TWICE = 36, 5
-DEMO_LENGTHS = {"coding": 0.6, "assistant": 2}
+DEMO_LENGTHS = {"coding": (0.7, 1), "travel": (0, 0.5), "support": (0, 0.5), "assistant": (0, 0.5)}
 
 
 def generate(name: str, seed: int = 0) -> Iterator[str]:
@@ -56,9 +56,10 @@ def _starter(number: int, seed: int) -> Conversation:
 
 
 def _demo(number: int, seed: int) -> Conversation:
-    """As `starter`, with shorter runs and enough questions for a curve: some are also asked further back."""
+    """As `starter`, with longer agent runs, shorter chats, and enough questions for a curve: some are also asked further back."""
     domain = STARTER_DOMAINS[number % len(STARTER_DOMAINS)]
-    length = number / (DEMO_CONVERSATIONS - 1) * DEMO_LENGTHS.get(domain, 1)
+    shortest, longest = DEMO_LENGTHS[domain]
+    length = shortest + (longest - shortest) * number / (DEMO_CONVERSATIONS - 1)
     conversation = compose(domain, f"demo-{number + 1:02}-{domain}", seed, length, DEFAULT_KINDS)
     history = conversation.history
     at_the_end = [probe for probe in conversation.probes if probe.position == len(history)]

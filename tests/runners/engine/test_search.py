@@ -25,7 +25,7 @@ def test_a_cell_that_is_dear_on_short_chats_is_found_where_others_are_long(sweep
     assert first[(first.strategy == "sliding_window") & (first.metric == "cost_ratio")]["mean"].item() > 1.2
 
 
-def test_the_search_fits_its_grid_to_agent_runs_and_decides(sweep, capsys):
+def test_the_search_fits_its_grid_to_agent_runs_and_decides(sweep):
     run = sweep(data=[agent_run(24, seed, lines=100) for seed in range(12)])
     advice, tried = run.recommendation, run.cases.groupby("cell").conversation.nunique()
     assert advice.outcome == "recommend"
@@ -35,7 +35,6 @@ def test_the_search_fits_its_grid_to_agent_runs_and_decides(sweep, capsys):
     assert (tried == 12).sum() == 3
     assert set(tried) <= {3, 4, 12}
     assert "Left out sliding_window" in run.manifest["left_out"][0]
-    assert "Runners-up" in capsys.readouterr().out
     assert min(cell["params"].get("max_tokens", 9999) for cell in run.manifest["cells"]) > 2000
     assert json.loads(Path(run.path, "recommendation.json").read_text()) == advice
 

@@ -9,11 +9,12 @@ from strategies.parts.base import strategy_class
 from tests.helpers import CHAT, agent_run, exchanges
 from tests.transcripts import at
 
-BUDGET = 1500
+BUDGET = 1100
 PARAMS = {
     "chain": {"steps": [{"name": "mask_tool_results", "keep_last": 1}, {"name": "fifo", "max_tokens": BUDGET}]},
     "custom": {"function": "tests.own_functions.without_system"},
     "working_set": {"aggressiveness": 1},
+    "top_k": {"top_k": 1},
     "sliding_window": {"turns": 2},
     "llm_prompt": {"max_turns": 1, "shortlist": 1},
     "summarize": {"trigger_tokens": 1200, "summary_tokens": 16},
@@ -27,7 +28,7 @@ UNLOGGED = {"role": "system", "content": " ".join(["rule"] * 596)}  # 600 tokens
 
 def conversation():
     """A chat, a pause, and a tool loop whose last result is too large for the budget."""
-    loop = agent_run(5, lines=12)[1:]
+    loop = agent_run(5, lines=16)[1:]
     loop[-2]["content"] += "\nand on it goes" * 400
     return [
         message | {"timestamp": at(number * 20 + 4000 * (number > 9))}
