@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import importlib
 import io
 import itertools
@@ -46,6 +47,7 @@ def launch(command: str, help: str | None) -> None:
     if {"-h", "--help"} & set(sys.argv[1:]):
         print((help or "") + HYDRA_HELP, end="")
         return
+    gc.set_threshold(50_000)  # a run holds many small records, and scanning them often takes a tenth of its time
     codes = []
 
     def task(config: Any) -> None:

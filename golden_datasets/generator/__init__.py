@@ -22,8 +22,8 @@ DEFAULT_PROBES = 5
 STARTER_DOMAINS = ("coding", "assistant", "support", "travel")
 STARTER_CONVERSATIONS, STARTER_STEPS = 32, 12
 LONGEST_CHAT = 3.5  # past the end of the domain's range: about 34,000 tokens
-DEMO_CONVERSATIONS, ASKED_TWICE = 36, 5
-DEMO_LENGTHS = {"coding": (0.7, 1), "travel": (0, 0.5), "support": (0, 0.5), "assistant": (0, 0.5)}
+DEMO_CONVERSATIONS, DEMO_STEPS, ASKED_TWICE = 36, 7, 5
+DEMO_LENGTHS = {"coding": (0.65, 0.9), "travel": (-0.4, 0), "support": (-1, 0), "assistant": (-0.5, 0)}
 
 
 def generate(name: str, seed: int = 0) -> Iterator[str]:
@@ -51,12 +51,12 @@ def _starter(number: int, seed: int) -> Conversation:
     domain = STARTER_DOMAINS[number % len(STARTER_DOMAINS)]
     length = number / (STARTER_CONVERSATIONS - 1) * (LONGEST_CHAT if domain == "assistant" else 1)
     conversation = compose(domain, f"starter-{number + 1:02}-{domain}", seed, length, DEFAULT_KINDS)
-    conversation.probes += _some_steps(recorded_steps(conversation), f"{seed} {number}")
+    conversation.probes += _some_steps(recorded_steps(conversation), STARTER_STEPS, f"{seed} {number}")
     return conversation
 
 
 def _demo(number: int, seed: int) -> Conversation:
-    """As `starter`, with longer agent runs, shorter chats, and enough questions for a curve: some are also asked further back."""
+    """As `starter`, with shorter chats and enough questions for a curve: some are also asked further back."""
     domain = STARTER_DOMAINS[number % len(STARTER_DOMAINS)]
     shortest, longest = DEMO_LENGTHS[domain]
     length = shortest + (longest - shortest) * number / (DEMO_CONVERSATIONS - 1)
@@ -69,11 +69,11 @@ def _demo(number: int, seed: int) -> Conversation:
         position = next((int(start) for start in history.turn_starts if start > halfway), len(history))
         conversation.probes.append(replace(probe, id=f"{probe.id}-earlier", position=position))
     steps = [as_needed(step, history) for step in recorded_steps(conversation)]
-    conversation.probes += _some_steps(steps, f"{seed} {number}")
+    conversation.probes += _some_steps(steps, DEMO_STEPS, f"{seed} {number}")
     return conversation
 
 
-def _some_steps(steps: list[Probe], seed: str) -> list[Probe]:
+def _some_steps(steps: list[Probe], count: int, seed: str) -> list[Probe]:
     needy = [step for step in steps if step.kind == "tool_step" and step.state]
-    drawn = random.Random(seed).sample(needy, min(len(needy), STARTER_STEPS))
+    drawn = random.Random(seed).sample(needy, min(len(needy), count))
     return [replace(step, references=(), labelled_by="generator") for step in drawn]

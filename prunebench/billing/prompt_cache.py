@@ -65,11 +65,11 @@ class PromptCache:
 
     def _entries_found(self, pruned: Pruned, marks: list[int]) -> list[_Entry]:
         """The nearest entry that each breakpoint finds, the longest first."""
-        found, blocks = [], pruned.output.column("blocks", _blocks)
+        found, hashes, blocks = [], pruned.prefix_hashes.tolist(), pruned.output.column("blocks", _blocks).tolist()
         for place in marks:
             looked = 0
             while place >= 0 and looked < LOOK_BACK:
-                if entry := self._entries.get(int(pruned.prefix_hashes[place])):
+                if entry := self._entries.get(hashes[place]):
                     found.append(entry)
                     break
                 place -= 1

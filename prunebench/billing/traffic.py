@@ -135,8 +135,9 @@ def sampling_error(table: np.ndarray, dollars: np.ndarray) -> float:
 
     See Wolter, Introduction to Variance Estimation, section 8.2. It errs on the large side where there is a trend.
     """
-    weights = table["weight"].astype(float)
-    if len(table) < 2 or weights.max() <= 1:
+    is_drawn = table["weight"] > 0
+    weights, dollars = table["weight"][is_drawn].astype(float), dollars[is_drawn]
+    if len(weights) < 2 or weights.max() <= 1:
         return 0.0
     variance_of_one = (np.diff(dollars) ** 2).mean() / 2
     return float(np.sqrt(variance_of_one * (weights * (weights - 1)).sum()))

@@ -140,7 +140,7 @@ class Pruned:
         return (self.reasons >= int(Reason.CHOSEN)) & (self.reasons <= int(Reason.QUERY))
 
     def keeps(self, index: int) -> bool:
-        return bool(Reason.CHOSEN <= self.reasons[index] <= Reason.QUERY)
+        return Reason.CHOSEN <= int(self.reasons[index]) <= Reason.QUERY
 
     @property
     def decisions(self) -> list[Decision]:
@@ -201,7 +201,7 @@ class _Output(History):
 
 
 def whole(history: History) -> Pruned:
-    reasons = np.where(
-        history.current, Reason.QUERY, np.where(history.has("protected"), Reason.PROTECTED, Reason.CHOSEN)
-    )
-    return Pruned(history, np.arange(len(history)), reasons.astype(np.uint8))
+    reasons = np.full(len(history), int(Reason.CHOSEN), dtype=np.uint8)
+    reasons[history.has("protected")] = int(Reason.PROTECTED)
+    reasons[history.current] = int(Reason.QUERY)
+    return Pruned(history, np.arange(len(history)), reasons)

@@ -76,6 +76,10 @@ class Bookkeeper:
         self._seconds: list[float] = []
         self._failed = False
 
+    @property
+    def is_billed(self) -> bool:
+        return bool(self._weights)
+
     def wants(self, step: int | None) -> bool:
         return step is not None and step in self._wanted
 
@@ -104,19 +108,20 @@ class Bookkeeper:
         step, sizes = self._logged.conversation.steps[number], self._logged.sizes
         lost_tokens = {index: float(sizes.at(step.position)[index]) for index in lost or ()}
         fetched = self._rereads.step(output.pruned.kept, edited=bool(row.broke), lost=lost_tokens)
-        if number not in self._weights:
+        if number not in self._weights and lost is None:
             return
         self._rows.append(
             row._replace(
                 step=number,
-                weight=self._weights[number],
+                weight=self._weights.get(number, 0),  # a probe outside the sample counts for its losses alone
                 output=reply_tokens(step, sizes),
                 pruner_input=sum(call.prompt_tokens for call in calls),
                 pruner_output=sum(call.completion_tokens for call in calls),
                 **fetched._asdict(),
             )
         )
-        self._seconds.append(output.seconds + sum(call.seconds for call in calls))
+        if number in self._weights:
+            self._seconds.append(output.seconds + sum(call.seconds for call in calls))
         if lost is not None:
             self._account.probed += 1
 

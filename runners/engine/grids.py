@@ -89,7 +89,7 @@ def _fitted(profile: Profile, limit: int | None) -> Grid:
         "working_set": {"aggressiveness": [0.0, 0.25, 0.5, 0.75, 1.0], **capped},
         "stepped_fifo": {"max_tokens": budgets(0.35, 0.55, 0.8)},
         "mask_tool_results": {"keep_last": [3, 10], "batch_tokens": [0, batch]},
-        "fifo": {"max_tokens": budgets(0.1, 0.25, 0.45, 0.7)},
+        "fifo": {"max_tokens": budgets(0.07, 0.14, 0.3, 0.7)},
         "sliding_window": {"turns": [turns for turns in (2, 5, 10, 20, 40) if turns < profile.most_turns]},
         "top_k": [{"top_k": [1, 2, 3, 5, 10, 20]}, {"top_k": 10, "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}],
         "rir": {"threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.65], "max_tokens": budgets(0.5)},

@@ -152,7 +152,7 @@ class Replay:
             trial = Trial(context, output.pruned, round(output.ends[-1]), self._full_tokens(context), output.faults)
             self._scorer.add(context, row, trial)
             lost += trial.lost_messages
-        if stop.step is None or not book.wants(stop.step):
+        if stop.step is None or not (book.wants(stop.step) or (stop.probes and book.is_billed)):
             return
         if not stop.probes and self._conversation.steps[stop.step].billed:
             book.check(output)

@@ -43,7 +43,7 @@ class LocalAnswererSettings(Validated):
     reranker: str
     reader: str
     precision: Literal["float32", "int8"] = "int8"
-    shortlist: int | None = Field(12, ge=3)
+    shortlist: int | None = Field(8, ge=3)
 
 
 class CustomAnswererSettings(Validated):

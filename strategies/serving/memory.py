@@ -12,7 +12,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from prunebench.formats import check_limits, choose_format, read_entries
-from prunebench.formats.base import Format, unmarked
+from prunebench.formats.base import Format, as_entry, unmarked
 from prunebench.formats.openai_chat import OpenAIChat
 from prunebench.history import Envelope, History
 from prunebench.history.messages import Message
@@ -91,7 +91,7 @@ def _continued(seen: _Seen, entries: list[Any], envelope: Envelope, format: str 
         for place in np.flatnonzero(old.entry_of == index).tolist():
             messages[place] = replace(messages[place], raw=copies[index])
     shown = choose_format([*copies[: min(2, common)], *entries[common:]], envelope, format)
-    if not common or not _reads_alike(old.format, shown):
+    if not common or not _reads_alike(old.format, shown, entries[common:]):
         return None
     new, fresh = _read(entries[common:], old.format, times, common)
     history = old.extended(fresh, envelope, messages[: int(old.entry_of.searchsorted(common))])
@@ -100,10 +100,13 @@ def _continued(seen: _Seen, entries: list[Any], envelope: Envelope, format: str 
     return _Seen(copies[:common] + new, seen.sizes[:common] + _sizes(new), history)
 
 
-def _reads_alike(before: Format, now: Format) -> bool:
+def _reads_alike(before: Format, now: Format, new: list[Any]) -> bool:
     """Plain messages fit any format. A request that continues one on the server is read as a whole."""
-    is_chained = getattr(before, "chained", False) or getattr(now, "chained", False)
-    return type(now) in (type(before), OpenAIChat) and not is_chained
+    if getattr(before, "chained", False) or getattr(now, "chained", False):
+        return False
+    if type(now) is type(before):
+        return True
+    return type(now) is OpenAIChat and not any(as_entry(e).keys() & {"tool_calls", "tool_call_id"} for e in new)
 
 
 def _is_of_one_line(key: Hashable) -> bool:

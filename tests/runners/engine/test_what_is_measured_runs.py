@@ -28,7 +28,7 @@ UNLOGGED = {"role": "system", "content": " ".join(["rule"] * 596)}  # 600 tokens
 
 def conversation():
     """A chat, a pause, and a tool loop whose last result is too large for the budget."""
-    loop = agent_run(5, lines=16)[1:]
+    loop = agent_run(5, lines=24)[1:]
     loop[-2]["content"] += "\nand on it goes" * 400
     return [
         message | {"timestamp": at(number * 20 + 4000 * (number > 9))}
