@@ -1,6 +1,6 @@
 """Every pruner on agents' runs, tau-bench and LoCoMo. It writes the tables and the plot of docs/comparison.md.
 
-python -m benchmarks.comparison CLAUDE_CODE_FOLDER PI_FILE SWE_AGENT_FOLDER TAU_BENCH_FILE LOCOMO_FILE
+python -m benchmarks.comparison UNATTENDED_FOLDER KEYBOARD_FOLDER PI_FILE SWE_AGENT_FOLDER TAU_BENCH_FILE LOCOMO_FILE
 """
 
 import json
@@ -23,9 +23,24 @@ from reports.style import style_of
 PAGE = Path(__file__).parent.parent / "docs/comparison.md"
 PEERS = ["langchain_clear", "agents_trim", "anthropic_clear"]
 COLUMNS = {
-    **{"cost_ratio": "bill", "cost_ratio_with_rereads": "with re-reads", "state_kept": "values kept"},
-    **{"quotes_kept": "quotes kept", "evidence_recall": "evidence", "valid": "valid"},
+    "cost_ratio": "bill",
+    "cost_ratio_with_rereads": "with re-reads",
+    "state_kept": "values kept",
+    "quotes_kept": "quotes kept",
+    "user_words_kept": "user's words kept",
+    "evidence_recall": "evidence",
+    "valid": "valid",
 }
+HIGHEST_BILL_DRAWN = 2.0
+
+
+class Paths(NamedTuple):
+    unattended: str
+    at_the_keyboard: str
+    pi: str
+    swe_agent: str
+    tau_bench: str
+    locomo: str
 
 
 class Group(NamedTuple):
@@ -35,9 +50,18 @@ class Group(NamedTuple):
     settings: dict[str, Any]
 
 
-def _sets(folder: Path, claude_code: str, pi: str, swe_agent: str, tau_bench: str, locomo: str) -> dict[str, Group]:
-    for run in sorted(file for file in Path(claude_code).glob("*.jsonl") if file.stat().st_size)[1::2]:
-        shutil.copy(run, folder)  # working_set was tuned on the others
+def _held_out_half(logs: str, folder: Path) -> Path:
+    """Every second transcript. working_set was tuned on the others."""
+    folder.mkdir()
+    transcripts = sorted(file for file in Path(logs).glob("*.jsonl") if file.stat().st_size)
+    for transcript in transcripts[1::2]:
+        shutil.copy(transcript, folder)
+    return folder
+
+
+def _sets(folder: Path, paths: Paths) -> dict[str, Group]:
+    unattended = _held_out_half(paths.unattended, folder / "unattended")
+    at_the_keyboard = _held_out_half(paths.at_the_keyboard, folder / "at the keyboard")
 
     def sized(budget: int) -> list[Any]:
         budgeted = [{"name": name, "max_tokens": budget} for name in ("stepped_fifo", "fifo", "langchain_trim")]
@@ -47,18 +71,19 @@ def _sets(folder: Path, claude_code: str, pi: str, swe_agent: str, tau_bench: st
     dial = [{"name": "working_set", "aggressiveness": [0.0, 1.0]}]
     retrieval = [{"name": name, "max_tokens": 4000} for name in ("hybrid", "rir")] + ["top_k"]
     with_a_model = ["litellm_trim", "langchain_summarize"]
-    chats = generated.write(folder.parent / "joined.jsonl", _joined(locomo))
+    chats = generated.write(folder / "joined.jsonl", _joined(paths.locomo))
     in_a_chat = {"data": chats, "probes": 150, "replay_requests": 60}
     return {
-        "Claude Code": Group(sized(60_000) + masks + dial, {"data": folder}),
+        "Claude Code, unattended": Group(sized(60_000) + masks + dial, {"data": unattended}),
+        "Claude Code, at the keyboard": Group(sized(60_000) + masks + dial, {"data": at_the_keyboard}),
         "Claude Code, a sample": Group(
-            ["working_set", *with_a_model], {"data": folder, "limit": 2, "probes": 8, "replay_requests": 8}
+            ["working_set", *with_a_model], {"data": unattended, "limit": 2, "probes": 8, "replay_requests": 8}
         ),
-        "pi": Group(sized(60_000) + masks, {"data": pi}),
-        "SWE-agent": Group(sized(8000) + masks + with_a_model, {"data": swe_agent}),
-        "tau-bench": Group(sized(4000) + masks[:1] + retrieval + with_a_model, {"data": tau_bench, "limit": 40}),
+        "pi": Group(sized(60_000) + masks + dial, {"data": paths.pi}),
+        "SWE-agent": Group(sized(8000) + masks + with_a_model, {"data": paths.swe_agent}),
+        "tau-bench": Group(sized(4000) + masks[:1] + retrieval + with_a_model, {"data": paths.tau_bench, "limit": 40}),
         "tau-bench, a sample": Group(
-            ["working_set", "llmlingua2", "llm_prompt", "summarize"], {"data": tau_bench, "limit": 3}
+            ["working_set", "llmlingua2", "llm_prompt", "summarize"], {"data": paths.tau_bench, "limit": 3}
         ),
         "LoCoMo, five joined": Group([*sized(60_000), *dial, *retrieval[:2]], in_a_chat),
     }
@@ -84,9 +109,19 @@ def _table(group: Group, folder: Path, number: int) -> pd.DataFrame:
     rows = rows[rows.strategy != "full"]
     means = rows.pivot(index=["strategy", "params"], columns="metric", values="mean")
     failed = rows[rows.metric == "valid"].set_index(["strategy", "params"]).n_unscored
-    return (
-        means.reindex(columns=list(COLUMNS)).dropna(axis=1, how="all").assign(failed=failed).sort_values("cost_ratio")
-    )
+    table = means.reindex(columns=list(COLUMNS)).dropna(axis=1, how="all").assign(failed=failed)
+    return table.sort_values(_bill_of(table))
+
+
+def _bill_of(table: pd.DataFrame) -> str:
+    """The column to rank by. Only an agent reads again what it lost."""
+    return "cost_ratio_with_rereads" if "cost_ratio_with_rereads" in table else "cost_ratio"
+
+
+def _figure(metric: str, value: float) -> str:
+    if pd.isna(value):
+        return wording.MISSING
+    return f"{value:.2f}" if metric.startswith("cost") else f"{value:.3f}"
 
 
 def _markdown(title: str, table: pd.DataFrame) -> str:
@@ -99,11 +134,11 @@ def _markdown(title: str, table: pd.DataFrame) -> str:
     ]
     for (strategy, params), row in table.iterrows():
         settings = "".join(f" {name}={value}" for name, value in json.loads(params).items())
-        shown = [
-            wording.MISSING if pd.isna(row[name]) else f"{row[name]:.{2 if 'cost' in name else 3}f}" for name in metrics
-        ]
-        unscored = f" ({row['failed']:.0f} unscored)" * bool(row["failed"])
-        lines.append(f"| `{strategy}{settings}`{unscored} | {' | '.join(shown)} |")
+        pruner = f"`{strategy}{settings}`"
+        if row["failed"]:
+            pruner += f" ({row['failed']:.0f} unscored)"
+        figures_shown = " | ".join(_figure(name, row[name]) for name in metrics)
+        lines.append(f"| {pruner} | {figures_shown} |")
     return "\n".join(lines)
 
 
@@ -115,22 +150,25 @@ def _plot(tables: dict[str, pd.DataFrame]) -> None:
             kept = "evidence_recall" if "evidence_recall" in table else "state_kept"
             for (strategy, _), row in table.iterrows():
                 colour, marker = style_of(strategy)
-                panel.plot(min(row["cost_ratio"], 2), row[kept], marker, color=colour, label=strategy, alpha=0.85)
+                bill = min(row[_bill_of(table)], HIGHEST_BILL_DRAWN)
+                panel.plot(bill, row[kept], marker, color=colour, label=strategy, alpha=0.85)
+            panel.set_ylim(min(0.9, panel.get_ylim()[0]), max(1.01, panel.get_ylim()[1]))
             panel.axvline(1, color="black", linewidth=1, linestyle="--", label="no pruning")
-            panel.set(title=title, xlabel="Bill over no pruning (capped at 2)", ylabel=COLUMNS[kept])
+            panel.set(title=title, xlabel="Bill with re-reads over no pruning (capped at 2)", ylabel=COLUMNS[kept])
         sheet.add_key([])
         sheet.figure.savefig(PAGE.with_suffix(".png"), dpi=90)
 
 
-def main(*paths: str) -> None:
+def main(paths: Paths) -> None:
+    tables = {}
     with TemporaryDirectory() as name:
-        (folder := Path(name, "held out")).mkdir()
-        sets = _sets(folder, *paths)
-        tables = {title: _table(group, Path(name), number) for number, (title, group) in enumerate(sets.items())}
+        for number, (title, group) in enumerate(_sets(Path(name), paths).items()):
+            tables[title] = _table(group, Path(name), number)
+            print(_markdown(title, tables[title]), end="\n\n", flush=True)
     _plot(tables)
     text = "\n\n".join(_markdown(title, table) for title, table in tables.items())
     PAGE.write_text(re.sub(r"(?s)(?<=## Results\n).*", lambda _: f"\n{text}\n", PAGE.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Paths(*sys.argv[1:]))

@@ -4,6 +4,7 @@ Separate conversations may open alike too, with a greeting or a few worked examp
 """
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from prunebench.history.conversations import Conversation
@@ -37,14 +38,7 @@ class Copies:
     def merge(self, stretch: Conversation, given_id: str) -> Conversation | None:
         """The stretch as a part of the conversation that it repeats, or None if it adds nothing to that."""
         prefixes = _prefixes(stretch)
-        shared = next((count for count, p in enumerate(prefixes) if p.key not in self._origins), len(prefixes))
-        origin = self._origins[prefixes[shared - 1].key] if shared else None
-        if origin and _repeats(stretch, given_id, origin, prefixes, shared):
-            self._merged.setdefault(stretch.unit, origin.conversation)
-            if shared < len(prefixes) and origin.end == prefixes[shared - 1].key:
-                origin.end = None
-        else:
-            shared = 0
+        shared = self._join_its_origin(stretch, given_id, prefixes)
         if stretch.unit in self._merged:
             stretch = replace(stretch, part_of=self._merged[stretch.unit])
         own = _Origin(given_id, stretch.unit, stretch.forked, prefixes[-1].key if prefixes else None)
@@ -53,6 +47,20 @@ class Copies:
         if not shared or stretch.names_requests or not stretch.kind:  # a set's own probes are all asked
             return stretch
         return _billed_from(stretch, shared)
+
+    def _join_its_origin(self, stretch: Conversation, given_id: str, prefixes: list[_Prefix]) -> int:
+        """Returns how many of its prefixes repeat an earlier stretch."""
+        known = list(takewhile(lambda prefix: prefix.key in self._origins, prefixes))
+        if not known:
+            return 0
+        origin = self._origins[known[-1].key]
+        if not _repeats(stretch, given_id, origin, prefixes, len(known)):
+            return 0
+        self._merged.setdefault(stretch.unit, origin.conversation)
+        goes_on_from_its_end = len(known) < len(prefixes) and origin.end == known[-1].key
+        if goes_on_from_its_end:
+            origin.end = None
+        return len(known)
 
 
 def _prefixes(stretch: Conversation) -> list[_Prefix]:

@@ -12,6 +12,7 @@ from prunebench.errors import SpendCapReached, Unscored
 from prunebench.history import History
 from prunebench.history.conversations import Conversation, Probe
 from prunebench.history.lookup import holders
+from prunebench.history.messages import Message
 from prunebench.history.text import identifiers, mentions, passages, sentences, terms
 from prunebench.models.toolkit import LanguageModel
 from prunebench.scoring.abstention import abstains
@@ -35,17 +36,21 @@ class Drafter:
 
     def draft(self, conversation: Conversation) -> list[Probe]:
         """Questions and recorded steps by turns. Questions that the log already had all stay."""
-        history, draw = conversation.history, random.Random(f"{self._seed} {conversation.id}")
         given = [probe for probe in conversation.probes if probe.question]
-        steps = [probe for probe in conversation.probes if not probe.question and probe.state]
-        # A question cannot follow an unanswered call, so it is asked after the last reply.
-        end = max((i + 1 for i, m in enumerate(history.messages) if m.role == "assistant" and not m.calls), default=0)
-        order = [i for i in draw.sample(range(end), end) if not history.has("protected")[i]]
-        questions = self._by_model(history, order, end) if self._writer else self._by_rule(history, order, end)
-        drafts = zip_longest(questions, self._steps(history, draw.sample(steps, len(steps))))
-        chosen = islice((probe for pair in drafts for probe in pair if probe), self._count)
         taken = {probe.id for probe in given}
-        return [*given, *(probe for probe in chosen if probe.id not in taken)]
+        drafts = islice(self._drafts(conversation), self._count)
+        return given + [probe for probe in drafts if probe.id not in taken]
+
+    def _drafts(self, conversation: Conversation) -> Iterator[Probe]:
+        history = conversation.history
+        draw = random.Random(f"{self._seed} {conversation.id}")
+        end = _after_the_last_reply(history)
+        order = [index for index in draw.sample(range(end), end) if not history.has("protected")[index]]
+        write_questions = self._by_model if self._writer else self._by_rule
+        steps = [probe for probe in conversation.probes if not probe.question and probe.state]
+        shuffled_steps = draw.sample(steps, len(steps))
+        for pair in zip_longest(write_questions(history, order, end), self._steps(history, shuffled_steps)):
+            yield from filter(None, pair)
 
     def _steps(self, history: History, steps: list[Probe]) -> Iterator[Probe]:
         for step in steps:
@@ -65,55 +70,65 @@ class Drafter:
     def _by_rule(self, history: History, order: list[int], end: int) -> Iterator[Probe]:
         for index in order:
             message = history.messages[index]
-            looked_up = (found for result in message.results for found in _lookups(_parsed(result.text)))
-            drafts = looked_up if message.results else _blanks(message.text) if message.role == "user" else ()
-            # A value that stands in one message alone has exact evidence, and was not changed later.
-            for question, value in islice(drafts, 200):
+            for question, value in islice(_questions_about(message), 200):
                 if mentions(question.casefold(), value):
                     self.dropped[NEEDS_NO_HISTORY] += 1
-                elif holders(history, value, len(history)) == [index] and not _looked_up_again(
-                    history, question, index
-                ):
+                    continue
+                # A value that stands in one message alone has exact evidence, and was not changed later.
+                stands_alone = holders(history, value, len(history)) == [index]
+                if stands_alone and not _looked_up_again(history, question, index):
                     kind = "tool_value" if message.results else "stated_value"
                     yield Probe(f"q{index + 1}", end, question, (value,), (index,), kind=kind, labelled_by=BY_RULE)
                     break
 
     def _by_model(self, history: History, order: list[int], end: int) -> Iterator[Probe]:
         assert self._writer
-        telling = [
-            i for i in order if history.messages[i].role != "assistant" and len(history.messages[i].content) > 40
-        ]
+        labelled_by = f"model-labelled: {self._writer.name}"
+        telling = [index for index in order if _may_tell_a_fact(history.messages[index])]
         for index in telling[: TRIES_A_PROBE * self._count]:
-            text = passages(history.messages[index].attributed, 1000)[0]
             try:
-                question = self._ask(ASK.format(text=text))
-                answer = self._ask(READ.format(text=text, question=question)).strip('."')
-                if (
-                    not question.endswith("?")
-                    or not terms(answer)
-                    or abstains(answer)
-                    or not mentions(text.casefold(), answer)
-                ):
-                    raise Unscored(NOT_IN_EVIDENCE)
-                if set(terms(answer)) <= set(terms(f"{question} {self._ask(GUESS.format(question=question))}")):
-                    raise Unscored(NEEDS_NO_HISTORY)
+                question, answer = self._question_and_answer(passages(history.messages[index].attributed, 1000)[0])
             except SpendCapReached:
                 raise
             except Unscored as reason:
                 self.dropped[str(reason)] += 1
             else:
-                yield Probe(
-                    f"q{index + 1}",
-                    end,
-                    question,
-                    (answer,),
-                    (index,),
-                    labelled_by=f"model-labelled: {self._writer.name}",
-                )
+                yield Probe(f"q{index + 1}", end, question, (answer,), (index,), labelled_by=labelled_by)
+
+    def _question_and_answer(self, text: str) -> tuple[str, str]:
+        question = self._ask(ASK.format(text=text))
+        answer = self._ask(READ.format(text=text, question=question)).strip('."')
+        is_answered = terms(answer) and not abstains(answer) and mentions(text.casefold(), answer)
+        if not question.endswith("?") or not is_answered:
+            raise Unscored(NOT_IN_EVIDENCE)
+        guess = self._ask(GUESS.format(question=question))
+        if set(terms(answer)) <= set(terms(f"{question} {guess}")):
+            raise Unscored(NEEDS_NO_HISTORY)
+        return question, answer
 
     def _ask(self, prompt: str) -> str:
         assert self._writer
         return self._writer.complete([prompt], 48)[0].strip()
+
+
+def _after_the_last_reply(history: History) -> int:
+    """Where questions are asked, since one cannot follow an unanswered call."""
+    for index, message in reversed(list(enumerate(history.messages))):
+        if message.role == "assistant" and not message.calls:
+            return index + 1
+    return 0
+
+
+def _may_tell_a_fact(message: Message) -> bool:
+    return message.role != "assistant" and len(message.content) > 40
+
+
+def _questions_about(message: Message) -> Iterator[tuple[str, str]]:
+    """Each with its answer."""
+    for result in message.results:
+        yield from _lookups(_parsed(result.text))
+    if message.role == "user" and not message.results:
+        yield from _blanks(message.text)
 
 
 def _parsed(text: str) -> Any:
@@ -124,18 +139,24 @@ def _parsed(text: str) -> Any:
 
 
 def _lookups(node: Any) -> Iterator[tuple[str, str]]:
-    """For each record with an id, a question about each of its other fields."""
+    """The questions about every record in a JSON value."""
     if isinstance(node, dict):
-        fields = {
-            key.replace("_", " "): str(v)
-            for key, v in node.items()
-            if isinstance(v, str | int | float) and not isinstance(v, bool)
-        }
-        if name := next((key for key in fields if key.split()[-1:] in (["id"], ["number"])), None):
-            others = ((key, value) for key, value in fields.items() if key != name and 3 <= len(value) <= 60)
-            yield from ((f"What is the {key} for {name} {fields[name]}?", value) for key, value in others)
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from _lookups(child)
+        yield from _questions_about_a_record(node)
+        yield from _lookups(list(node.values()))
+    elif isinstance(node, list):
+        for child in node:
+            yield from _lookups(child)
+
+
+def _questions_about_a_record(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """If it has an id, a question about each of its other fields."""
+    fields = {key.replace("_", " "): str(value) for key, value in record.items() if type(value) in (str, int, float)}
+    ids = [key for key in fields if key.split()[-1:] in (["id"], ["number"])]
+    if not ids:
+        return
+    for key, value in fields.items():
+        if key != ids[0] and 3 <= len(value) <= 60:
+            yield f"What is the {key} for {ids[0]} {fields[ids[0]]}?", value
 
 
 def _looked_up_again(history: History, question: str, index: int) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 from golden_datasets.readers import golden
@@ -42,12 +43,19 @@ class Masker:
             return {key: value if key in _OPAQUE_FIELDS else self._mask(value, key) for key, value in node.items()}
         if isinstance(node, list):
             return [self._mask(item, field) for item in node]
-        if node and isinstance(node, str | int) and (_KEY_FIELD.search(field) or _PHONE_FIELD.search(field)):
-            return self._stand_in("key" if _KEY_FIELD.search(field) else "phone", str(node))
-        if isinstance(node, str):
-            for kind, pattern in _COMPILED.items():
-                node = pattern.sub(lambda found, kind=kind: self._replaced(kind.removeprefix("named "), found), node)  # type: ignore[misc]
+        if node and isinstance(node, str | int):
+            return self._masked_value(node, field)
         return node
+
+    def _masked_value(self, value: str | int, field: str) -> str | int:
+        if _KEY_FIELD.search(field):
+            return self._stand_in("key", str(value))
+        if _PHONE_FIELD.search(field):
+            return self._stand_in("phone", str(value))
+        if isinstance(value, str):
+            for kind, pattern in _COMPILED.items():
+                value = pattern.sub(partial(self._replaced, kind.removeprefix("named ")), value)
+        return value
 
     def _replaced(self, kind: str, found: re.Match[str]) -> str:
         before, stand_in = found.string[found.start() : found.start("value")], self._stand_in(kind, found["value"])

@@ -14,43 +14,73 @@ Calls = list[tuple[str, Entry, str]]  # an id, arguments and a result
 def random_history(seed: int | str, provider: str, scale: int = 200) -> Any:
     """A request, which ends on a user message or a tool result. Long texts have about `scale` tokens."""
     draw = random.Random(f"{seed} {provider}")
-
-    def text() -> str:
-        length = draw.randint(1, scale) if draw.random() < 0.25 else draw.randint(1, 12)
-        return " ".join(draw.choices(_WORDS, k=length))
-
-    system, entries = text() if draw.random() < 0.7 else None, list[Entry]()
+    writer = _Writer(provider, scale, draw)
+    system = writer.text() if draw.random() < 0.7 else None
     for turns_left in reversed(range(draw.randint(1, 7))):
-        entries.append(_said(provider, "user", text()) | ({"protected": True} if draw.random() < 0.05 else {}))
-        if provider == "anthropic" and draw.random() < 0.08:
-            entries.append({"role": "system", "content": text()})
-        for _ in range(draw.choice([0, 0, 1, 1, 2, 3])):
-            ids = draw.sample(range(6), draw.choice([1, 1, 1, 2, 3]))  # so few that they repeat, as in real logs
-            calls = [(f"call_{id}", {"query": text()}, text()) for id in ids]
-            entries += _TOOL_ROUNDS[provider](calls, text() if draw.random() < 0.4 else None)
-        if draw.random() < 0.2:
-            entries += _rare_blocks(provider, f"rare_{len(entries)}", text(), draw)
-        if turns_left and entries[-1].get("role") != "assistant":
-            entries.append(_said(provider, "assistant", text()))
-        if turns_left and provider in ("openai", "responses") and draw.random() < 0.05:
-            entries.append({"role": "developer", "content": text()})
-    if entries[-1].get("role") == "assistant":
-        entries.append(_said(provider, "user", text()))
-    return _request(provider, system, entries, draw)
+        writer.start_a_turn()
+        if turns_left:
+            writer.end_the_turn()
+    if writer.entries[-1].get("role") == "assistant":
+        writer.say("user")
+    return _request(provider, system, writer.entries, draw)
+
+
+class _Writer:
+    def __init__(self, provider: str, scale: int, draw: random.Random) -> None:
+        self.entries: list[Entry] = []
+        self._provider = provider
+        self._scale = scale
+        self._draw = draw
+
+    def text(self) -> str:
+        longest = self._scale if self._happens(0.25) else 12
+        return " ".join(self._draw.choices(_WORDS, k=self._draw.randint(1, longest)))
+
+    def say(self, role: str) -> None:
+        self.entries.append(_said(self._provider, role, self.text()))
+
+    def start_a_turn(self) -> None:
+        self.say("user")
+        if self._happens(0.05):
+            self.entries[-1]["protected"] = True
+        if self._provider == "anthropic" and self._happens(0.08):
+            self.say("system")
+        for _ in range(self._draw.choice([0, 0, 1, 1, 2, 3])):
+            self._call_tools()
+        if self._happens(0.2):
+            self.entries += _rare_blocks(self._provider, f"rare_{len(self.entries)}", self.text(), self._draw)
+
+    def end_the_turn(self) -> None:
+        if self.entries[-1].get("role") != "assistant":
+            self.say("assistant")
+        if self._provider in ("openai", "responses") and self._happens(0.05):
+            self.say("developer")
+
+    def _call_tools(self) -> None:
+        count = self._draw.choice([1, 1, 1, 2, 3])
+        ids = self._draw.sample(range(6), count)  # so few that they repeat, as in real logs
+        calls = [(f"call_{id}", {"query": self.text()}, self.text()) for id in ids]
+        aside = self.text() if self._happens(0.4) else None
+        self.entries += _TOOL_ROUNDS[self._provider](calls, aside)
+
+    def _happens(self, chance: float) -> bool:
+        return self._draw.random() < chance
 
 
 def _request(provider: str, system: str | None, entries: list[Entry], draw: random.Random) -> Any:
+    instruction = system or "Be brief."
     if provider == "anthropic":
         model = "claude-opus-5-5" if draw.random() < 0.25 else "any"  # the first binds its thinking
-        return {"model": model, "max_tokens": 1024, "system": system or "Be brief.", "messages": entries}
+        return {"model": model, "max_tokens": 1024, "system": instruction, "messages": entries}
     if provider == "bedrock":
-        return {"modelId": "any", "system": [{"text": system or "Be brief."}], "messages": entries}
+        return {"modelId": "any", "system": [{"text": instruction}], "messages": entries}
     if provider == "gemini":
-        return {"systemInstruction": {"parts": [{"text": system or "Be brief."}]}, "contents": entries}
+        return {"systemInstruction": {"parts": [{"text": instruction}]}, "contents": entries}
     if provider == "responses" and draw.random() < 0.15:
         output = {"type": "function_call_output", "call_id": "earlier", "output": "done"}
         return {"model": "any", "previous_response_id": "resp_1", "input": [output, *entries]}
-    entries = [{"role": "system", "content": system}] * bool(system) + entries
+    if system:
+        entries = [{"role": "system", "content": system}, *entries]
     return {"model": "any", "input": entries} if provider == "responses" else entries
 
 
@@ -134,7 +164,8 @@ def _bedrock(calls: Calls, aside: str | None) -> list[Entry]:
 
 def _gemini(calls: Calls, aside: str | None) -> list[Entry]:
     made: list[Entry] = [{"functionCall": {"name": "search", "args": arguments}} for _, arguments, _ in calls]
-    made[0] |= {"thoughtSignature": "c2lnbmVk"} if aside else {}
+    if aside:
+        made[0]["thoughtSignature"] = "c2lnbmVk"
     results = [{"functionResponse": {"name": "search", "response": {"output": result}}} for _, _, result in calls]
     return [{"role": "model", "parts": made}, {"role": "user", "parts": results}]
 

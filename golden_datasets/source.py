@@ -76,9 +76,7 @@ class Source(Validated):
 
         `see` is shown each one as its log has it, before copies are merged.
         """
-        if self.format and self.format not in logs.FORMAT_NAMES:
-            raise unknown("format", self.format, logs.FORMAT_NAMES)
-        reading = logs.Reading(self.format, self.messages_key, self.day_first, self.columns or {})
+        reading = self._reading()
         names, copies, units = _Names(), Copies(), set[str]()
         for as_logged in self._each(reading, survey.skipped):
             given_id, as_logged.id = as_logged.id, names.unique(as_logged.id)
@@ -95,9 +93,13 @@ class Source(Validated):
                 yield stretch
         survey.notes = reading.notes.lines()
         if not units:
-            causes = [f"the first record that was skipped: {first}" for first in survey.skipped[:1]]
-            raise InputError("; ".join([f"{self.name} holds no conversation", *(causes or survey.notes[:3])]))
+            raise InputError("; ".join([f"{self.name} holds no conversation", *_why_nothing_was_read(survey)]))
         survey.conversations, survey.columns, survey.synthetic = len(units), reading.columns_used, self.name in BUNDLED
+
+    def _reading(self) -> logs.Reading:
+        if self.format and self.format not in logs.FORMAT_NAMES:
+            raise unknown("format", self.format, logs.FORMAT_NAMES)
+        return logs.Reading(self.format, self.messages_key, self.day_first, self.columns or {})
 
     def _each(self, reading: logs.Reading, skipped: list[str]) -> Iterator[Conversation]:
         def attempts(readers: Iterator[logs.Reader]) -> Iterator[Conversation]:
@@ -163,6 +165,12 @@ class Source(Validated):
         if stretch.kind:
             stretch.probes = [as_needed(probe, stretch.history) for probe in stretch.probes]
         return stretch
+
+
+def _why_nothing_was_read(survey: Survey) -> list[str]:
+    if survey.skipped:
+        return [f"the first record that was skipped: {survey.skipped[0]}"]
+    return survey.notes[:3]
 
 
 def _take_notes(stretch: Conversation, notes: Notes) -> None:

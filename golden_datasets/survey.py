@@ -22,6 +22,8 @@ class Survey:
     notes: list[str] = field(default_factory=list)
     # Only a run needs the rest, which `count` and `DataHash` fill in.
     probes: int = 0
+    calling_steps: int = 0  # recorded steps that call a tool
+    other_probes: int = 0  # replies in words, and questions
     hash: str = ""
     text_hash: str = ""
     without_tools: int = 0  # stretches with tool calls and no definitions
@@ -39,6 +41,11 @@ class Survey:
         """For each conversation, one of its content that no name or order of files changes."""
         return {id: digest for id, (_, digest) in self.longest.items()}
 
+    @property
+    def is_mostly_tool_calls(self) -> bool:
+        """As a coding agent's runs are. An agent that serves a customer speaks about as often as it calls."""
+        return self.calling_steps > 2 * self.other_probes
+
     def note(self, stretch: Conversation) -> None:
         self.stretches += 1
         self.kinds = [*dict.fromkeys([*self.kinds, stretch.kind or "a set with probes of its own"])]
@@ -48,12 +55,22 @@ class Survey:
         history = stretch.history
         probes = sum(step.billed for step in stretch.steps) if stretch.kind else len(stretch.probes)
         self.probes += min(probes, most_probes or probes)
+        calling = _calling_steps(stretch)
+        self.calling_steps += calling
+        self.other_probes += probes - calling
         if not history.envelope.tools and history.has("calls").any():
             self.without_tools += 1
         self.has_times |= any(message.without_time() is not message for message in history.messages)
         self.takes_breakpoints &= history.format.takes_breakpoints
         self.tariffs.update(tariffs_of(stretch.steps))
         self.longest[stretch.unit] = max(self.longest.get(stretch.unit, (0, "")), (len(history), stretch.digest))
+
+
+def _calling_steps(stretch: Conversation) -> int:
+    if not stretch.kind:
+        return 0
+    calls = stretch.history.has("calls")
+    return sum(bool(calls[step.position : step.position + step.length].any()) for step in stretch.steps if step.billed)
 
 
 class DataHash:

@@ -60,14 +60,17 @@ class Setting(Validated):
         found |= {f"strategy.{name}": value for name, value in self.params.items()}
         found |= {name: value for name, value in self.arguments.items() if name in ("rules", "clip")}
         for role, model in self.models.items():
-            if isinstance(model, dict):
-                found |= {role: "endpoint"} | {f"{role}.{name}": value for name, value in model.items()}
-            else:
-                found[role if role == "tokenizer" else f"{role}.model"] = model
+            found |= _model_overrides(role, model)
         if prices.get("preset", "auto") != "auto":
             found["prices"] = prices["preset"]
         found |= {f"prices.{name}": value for name, value in prices.items() if name != "preset"}
         return shlex.join(f"{name}={override(value)}" for name, value in found.items())
+
+
+def _model_overrides(role: Role, model: str | dict[str, Any]) -> dict[str, Any]:
+    if isinstance(model, dict):
+        return {role: "endpoint"} | {f"{role}.{name}": value for name, value in model.items()}
+    return {role if role == "tokenizer" else f"{role}.model": model}
 
 
 def _keywords(arguments: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from prunebench.billing import money
 from prunebench.billing.money import Money, dollars
 from prunebench.deciding import choice, statistics
 from prunebench.deciding.rule import Finding, Verdict
+from prunebench.phrases import listed
 from prunebench.setting import Setting
 from prunebench.store import Json
 from reports import setup, wording
@@ -15,6 +16,7 @@ from reports.summary import Summary
 
 FORMAT_VERSION = 1
 RUNNERS_UP = 4
+CLOSED_AGENTS = ("Claude Code", "Codex")
 NEARLY_FITS = 0.02  # of the requests fail
 
 
@@ -85,6 +87,16 @@ class Advice:
         return f"{overrides} times=true" if config.get("times") else overrides
 
     @property
+    def way_to_roll_out(self) -> str | None:
+        """The line to paste is of no use to a team whose agent is someone else's program."""
+        if self.row is None:
+            return None
+        agents = [kind for kind in self.scores.manifest.data.kinds if kind in CLOSED_AGENTS]
+        if agents:
+            return f"To use it with {listed(agents)}, follow the proxy recipe in prunebench's docs/rollout.md."
+        return "To see what it does to the real bill, roll it out with a holdout (prunebench's docs/rollout.md)."
+
+    @property
     def headline(self) -> str:
         mismatch = self.money.mismatch if self.money else None
         return f"{self.recommendation.sentence} {mismatch}" if mismatch else self.recommendation.sentence
@@ -132,13 +144,15 @@ class Advice:
     def runners_up(self) -> list[int]:
         """The cell that failed its test, one that nearly fits, and each other strategy's best."""
         summary = self.summary
-        others = [row for row, cell in enumerate(summary.cells) if not cell.control and row != self.row]
-        by_price = sorted(others, key=summary.price)
+        by_price = sorted(self._other_pruners(), key=summary.price)
         unconfirmed = [row for row, test in self.recommendation.tested.items() if test.verdict is not Verdict.PASS]
         passing = [row for row in by_price if summary.verdict(row) == "PASS"][:1]
         nearly_fitting = [row for row in by_price if 0 < self._failed_share(row) <= NEARLY_FITS][:1]
         best_of_each = [row for row in by_price if row in summary.featured]
         return list(dict.fromkeys(unconfirmed + passing + nearly_fitting + best_of_each))[:RUNNERS_UP]
+
+    def _other_pruners(self) -> list[int]:
+        return [row for row, cell in enumerate(self.summary.cells) if not cell.control and row != self.row]
 
     def why_not(self, row: int) -> str:
         tried, total = self.scores.tried_on(row), len(self.scores.conversations)
@@ -158,14 +172,18 @@ class Advice:
             return f"it saves nothing: {price} of no pruning"
         if self.row is not None and summary.price(row) >= summary.price(self.row):
             return f"{price}; on the same conversations it saves less than the one to use"
-        if (test := self.recommendation.tested.get(row)) and test.verdict is not Verdict.PASS:
-            return f"{price}; it was chosen, but not confirmed on {test.deciding.metric}: {test.deciding.reason}"
-        if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(self.scores, row, self._goal):
-            return f"{price}, but the saving could be chance"
-        if outcome.verdict is Verdict.PASS:
-            return f"{price}; it passes, but the best of many can pass by luck, and it was not put to the test"
-        doubt = outcome.worst if outcome.worst and outcome.worst.loss > 0 else outcome.deciding
-        return f"{price}, but not shown to be safe: {self._loss(doubt)}"
+        return price + self._why_it_is_in_doubt(row)
+
+    def _why_it_is_in_doubt(self, row: int) -> str:
+        outcome, test = self.summary.own.outcomes[row], self.recommendation.tested.get(row)
+        if test and test.verdict is not Verdict.PASS:
+            return f"; it was chosen, but not confirmed on {test.deciding.metric}: {test.deciding.reason}"
+        if outcome.verdict is not Verdict.PASS:
+            doubt = outcome.worst if outcome.worst and outcome.worst.loss > 0 else outcome.deciding
+            return f", but not shown to be safe: {self._loss(doubt)}"
+        if not choice.shows_a_saving(self.scores, row, self._goal):
+            return ", but the saving could be chance"
+        return "; it passes, but the best of many can pass by luck, and it was not put to the test"
 
     def _loss(self, finding: Finding) -> str:
         return self._in_words(finding) if finding.loss > 0 else finding.reason

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -91,8 +91,7 @@ class _Comparison:
         self._has_text = scores.manifest.include_text and other.manifest.include_text
         self._partner_of = _partners(scores.cells, other.cells)
         self._row_of = {cell.label: row for row, cell in enumerate(scores.cells)}
-        versions = scores.manifest.metric_versions, other.manifest.metric_versions
-        self._redefined = [name for name in scores.quality if versions[0].get(name) != versions[1].get(name)]
+        self._redefined = _redefined(scores, other)
         self._metrics = [name for name in (*scores.quality, "valid") if name not in self._redefined]
         self._earlier: dict[tuple[ProbeKey, str], Case] = {}
         self._earlier_probes: list[ProbeKey] = []
@@ -101,9 +100,12 @@ class _Comparison:
         self._probes_read = 0
         self._place_of: dict[ProbeKey, int] = {}
         self._pairs: dict[tuple[str, str], list[tuple[float, float, int]]] = defaultdict(list)  # by cell and metric
-        pruners = [cell for cell in scores.cells + other.cells if not cell.control]
-        is_paired = not pruners or any(not cell.control and cell.label in self._partner_of for cell in scores.cells)
-        self.changes = Changes(against.resolve().name, self._differences(), is_paired)
+        self.changes = Changes(against.resolve().name, self._differences(), self._has_a_pair())
+
+    def _has_a_pair(self) -> bool:
+        """Of pruners, where the runs have any."""
+        ours, theirs = _pruners(self._scores.cells), _pruners(self._other.cells)
+        return not ours + theirs or any(cell.label in self._partner_of for cell in ours)
 
     def _key(self, result: Result, probe: StoredProbe) -> ProbeKey:
         """It holds the text's digest, so that two probes that only share an id are never paired."""
@@ -137,21 +139,25 @@ class _Comparison:
 
     def _add_case(self, old: Case, case: Case, place: int, question: str | None) -> None:
         title, changes = self._title(case.cell), self.changes
-        tried = [name for name in self._metrics if name in old.scores and name in case.scores | case.unscored]
-        pairs = {name: (old.scores[name], case.scores.get(name, math.nan)) for name in tried}
-        for metric, pair in pairs.items():
-            self._pairs[title, metric].append((*pair, self._scores.probes[place].conversation))
-        moved = {metric: pair for metric, pair in pairs.items() if not abs(pair[0] - pair[1]) < SAME}
-        failure = None if old.error or old.fault else case.error or case.fault
+        moved = {}
+        for metric, before, now in self._scores_of_both(old, case):
+            self._pairs[title, metric].append((before, now, self._scores.probes[place].conversation))
+            if not abs(before - now) < SAME:  # also where it is now unscored
+                moved[metric] = before, now
+        failure = _new_failure(old, case)
         if failure:
             changes.failures.setdefault(title, []).append(failure)
         changes.compared += 1
         if failure or losses(case.scores, {name: old.scores[name] for name in moved}, self._scores.about):
             changes.worse += 1
-        answers_differ = old.answer and case.answer and old.answer != case.answer
-        if moved or answers_differ or bool(old.error) != bool(case.error):
+        if moved or _ends_otherwise(old, case):
             name, link = f"{case.conversation}/{case.probe}", f"#case/{self._row_of[case.cell]}/{place}"
             changes.cases.append(CaseChange(title, name, link, question, (old.answer, case.answer), moved, failure))
+
+    def _scores_of_both(self, old: Case, case: Case) -> Iterator[tuple[str, float, float]]:
+        for metric in self._metrics:
+            if metric in old.scores and metric in case.scores | case.unscored:
+                yield metric, old.scores[metric], case.scores.get(metric, math.nan)
 
     def _title(self, label: str) -> str:
         return label if self._partner_of[label] == label else f"{self._partner_of[label]} → {label}"
@@ -164,13 +170,33 @@ class _Comparison:
             columns["scores"] = {name: each for name, each in columns["scores"].items() if name in self._metrics}
             self.changes.other_cells[label] = columns
         for label, partner in self._partner_of.items():
-            now = costs_by_conversation(self._scores, self._row_of[label])
-            before = costs_by_conversation(self._other, other_row_of[partner])
-            costs = [(before[id], now[id], number) for number, id in enumerate(now) if id in before]
-            self._pairs[self._title(label), "cost"] = costs
-        found = (_metric_change(cell, metric, rows) for (cell, metric), rows in self._pairs.items())
-        self.changes.metrics = [change for change in found if change]
+            self._pairs[self._title(label), "cost"] = self._costs(self._row_of[label], other_row_of[partner])
+        for (cell, metric), rows in self._pairs.items():
+            if change := _metric_change(cell, metric, rows):
+                self.changes.metrics.append(change)
         return self.changes
+
+    def _costs(self, row: int, other_row: int) -> list[tuple[float, float, int]]:
+        now, before = costs_by_conversation(self._scores, row), costs_by_conversation(self._other, other_row)
+        return [(before[id], now[id], number) for number, id in enumerate(now) if id in before]
+
+
+def _redefined(scores: Scores, other: Scores) -> list[str]:
+    ours, theirs = scores.manifest.metric_versions, other.manifest.metric_versions
+    return [name for name in scores.quality if ours.get(name) != theirs.get(name)]
+
+
+def _new_failure(old: Case, case: Case) -> str | None:
+    if old.error or old.fault:
+        return None
+    return case.error or case.fault
+
+
+def _ends_otherwise(old: Case, case: Case) -> bool:
+    """With another answer, or with an error in one run alone."""
+    if old.answer and case.answer and old.answer != case.answer:
+        return True
+    return bool(old.error) != bool(case.error)
 
 
 def _metric_change(cell: str, metric: str, rows: list[tuple[float, float, int]]) -> MetricChange | None:
@@ -182,16 +208,26 @@ def _metric_change(cell: str, metric: str, rows: list[tuple[float, float, int]])
     return MetricChange(cell, metric, before.mean(), now.mean(), drift, count)
 
 
+def _pruners(cells: list[Cell]) -> list[Cell]:
+    return [cell for cell in cells if not cell.control]
+
+
 def _partners(ours: list[Cell], theirs: list[Cell]) -> dict[str, str]:
     """Cells pair by their settings, then in order within a strategy, then if each run has just one left."""
-    pairs = {cell.label: cell.label for cell in ours if cell in theirs}
-    left = [cell for cell in theirs if cell.label not in pairs]
-    for cell in [cell for cell in ours if cell.label not in pairs]:
-        if partner := next((other for other in left if other.strategy == cell.strategy), None):
-            pairs[cell.label] = partner.label
-            left.remove(partner)
-    pruners = [cell for cell in ours if cell.label not in pairs and not cell.control]
-    others = [cell for cell in left if not cell.control]
-    if len(pruners) == len(others) == 1:
-        pairs[pruners[0].label] = others[0].label
+    pairs = {}
+    our_rest, their_rest = list(ours), list(theirs)
+
+    def pair(cell: Cell, partner: Cell) -> None:
+        pairs[cell.label] = partner.label
+        our_rest.remove(cell)
+        their_rest.remove(partner)
+
+    for cell in ours:
+        if cell in theirs:
+            pair(cell, cell)
+    for cell in list(our_rest):
+        if alike := [other for other in their_rest if other.strategy == cell.strategy]:
+            pair(cell, alike[0])
+    if len(_pruners(our_rest)) == len(_pruners(their_rest)) == 1:
+        pair(_pruners(our_rest)[0], _pruners(their_rest)[0])
     return pairs

@@ -47,22 +47,32 @@ class ExperimentReport:
 
     @property
     def sentence(self) -> str:
-        outcome, cost = self.experiment.outcome, self.experiment.changes.get("cost")
         if not self.experiment.count:
             return "INCONCLUSIVE: one side has no conversation yet; run the hook with holdout= and without shadow=."
-        clauses = [f"the treated side costs {_share(cost)} of the control"] if cost and cost.control else []
-        if self.predicted is not None:
-            clauses.append(f"where the sweep predicted {self.predicted:.0%}")
-        reasons = listed(finding.reason for finding in outcome.findings if finding.verdict is self.verdict)
-        sentence = f"{self.verdict.name}: {', '.join(clauses)}{'; ' if clauses else ''}{reasons}"
-        if self.verdict is Verdict.INCONCLUSIVE and (more := outcome.more_conversations):
-            extent = "tasks" if self.experiment.paired else "conversations on the smaller side"
-            sentence += f"; about {more:,} more {extent} would tell"
-        elif self.passed and "success" not in self.experiment.changes:
-            sentence += ", but success was not measured"
+        findings = self.experiment.outcome.findings
+        reasons = listed(finding.reason for finding in findings if finding.verdict is self.verdict)
+        clauses = "; ".join(filter(None, [self._cost_clause(), reasons]))
+        sentence = f"{self.verdict.name}: {clauses}{self._what_is_missing()}"
         if not self.randomised and not self.experiment.paired:
             sentence += " (the sides were not assigned at random)"
         return f"{sentence}."
+
+    def _cost_clause(self) -> str:
+        cost, parts = self.experiment.changes.get("cost"), []
+        if cost and cost.control:
+            parts.append(f"the treated side costs {_share(cost)} of the control")
+        if self.predicted is not None:
+            parts.append(f"where the sweep predicted {self.predicted:.0%}")
+        return ", ".join(parts)
+
+    def _what_is_missing(self) -> str:
+        more = self.experiment.outcome.more_conversations
+        if self.verdict is Verdict.INCONCLUSIVE and more:
+            extent = "tasks" if self.experiment.paired else "conversations on the smaller side"
+            return f"; about {more:,} more {extent} would tell"
+        if self.passed and "success" not in self.experiment.changes:
+            return ", but success was not measured"
+        return ""
 
     @property
     def sample(self) -> str:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFor
 
 from prunebench.deciding.scores import FULL
 from prunebench.phrases import listed
-from reports.curves import FIVE_PRUNERS, TOKENS, Curve, curves_of, metrics_of
+from reports.curves import FIVE_PRUNERS, TOKENS, curves_of, metrics_of
 from reports.figures import SETTINGS, Plot, Sheet, add_reference, provenance, shortened
 from reports.style import style_of
 from reports.summary import Summary
@@ -48,28 +50,32 @@ def _frontier(summary: Summary) -> Sheet:
     draw(summary.frontier, drawstyle="steps-post", color="#444444", linewidth=1.2, label="best for its price")
     for strategy, rows in summary.rows_by_strategy.items():
         colour, marker = style_of(strategy)
-        label = f"{strategy} (control)" if summary.cells[rows[0]].control and strategy != "full" else strategy
-        draw(
-            rows,
-            marker,
-            color=colour,
-            markersize=10 if strategy in ("full", "oracle") else 5.5,
-            label=shortened(label, 22),
-        )
+        size = 10 if strategy in ("full", "oracle") else 5.5
+        draw(rows, marker, color=colour, markersize=size, label=_in_the_key(summary, strategy))
     if out := [row for row in sorted(summary.ruled_out) if not summary.cells[row].control]:
         draw(out, "s", markersize=11, markeredgewidth=0.6, fillstyle="none", color="#555555", label="ruled out")
     if (row := summary.recommendation.row) is not None:
         draw([row], "o", markersize=15, fillstyle="none", color="black", label="recommended")
     _log_axis(panel, f"{what.capitalize()}, as a share of no pruning (log scale)")
-    qualities = [summary.quality(row) for row, cell in enumerate(summary.cells) if row == FULL or not cell.control]
-    known = [quality for quality in qualities if not math.isnan(quality)]
-    limits = max(-0.04, min(0.8, min(known) - 0.1)), max(1.0, *known) + 0.05
+    limits = _quality_limits(summary)
     panel.set(title="Each point is a setting", ylabel="Worst score, as a share of no pruning", ylim=limits)
     panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     scores = listed(summary.labels[name].lower() for name in summary.shared_quality)
     notes = [f"The worst of: {scores}.", "A control is no pruner to use: it anchors the scale."]
     sheet.add_key([*notes, *provenance(summary, summary.shared_quality, FULL)])
     return sheet
+
+
+def _in_the_key(summary: Summary, strategy: str) -> str:
+    is_a_control = strategy != "full" and strategy not in summary.pruners
+    return shortened(f"{strategy} (control)" if is_a_control else strategy, 22)
+
+
+def _quality_limits(summary: Summary) -> tuple[float, float]:
+    """A control may fall outside them."""
+    rows = [FULL, *chain.from_iterable(summary.pruners.values())]
+    known = list(filterfalse(math.isnan, map(summary.quality, rows)))
+    return max(-0.04, min(0.8, min(known) - 0.1)), max(1.0, *known) + 0.05
 
 
 def _log_axis(panel: Any, label: str) -> None:
@@ -84,16 +90,18 @@ def _log_axis(panel: Any, label: str) -> None:
 
 def _lines_by_strategy(summary: Summary) -> dict[str, list[int]]:
     """The five pruners or, in a run with none of them, all. Each has its longest curve, or its one cell."""
-    pruners = {name: rows for name, rows in summary.rows_by_strategy.items() if not summary.cells[rows[0]].control}
-    shown = [name for name in FIVE_PRUNERS if name in pruners] if len(pruners) > len(FIVE_PRUNERS) else []
-    longest: dict[str, Curve] = {c.strategy: c for c in sorted(curves_of(summary), key=lambda c: len(c.rows))}
-    lines = {name: longest[name].rows if name in longest else pruners[name] for name in shown or pruners}
-    return {name: sorted(rows, key=lambda row: summary.common.mean(TOKENS, row)) for name, rows in lines.items()}
+    shown = list(summary.pruners)
+    if len(shown) > len(FIVE_PRUNERS):
+        shown = [name for name in FIVE_PRUNERS if name in shown] or shown
+    lines = dict(summary.pruners)
+    for curve in sorted(curves_of(summary), key=lambda curve: len(curve.rows)):
+        lines[curve.strategy] = curve.rows
+    return {name: sorted(lines[name], key=partial(summary.common.mean, TOKENS)) for name in shown}
 
 
 def _side_by_side(summary: Summary) -> Sheet | None:
     lines, common = _lines_by_strategy(summary), summary.common
-    rows = [row for line in lines.values() for row in line]
+    rows = list(chain.from_iterable(lines.values()))
     if not rows or not (metrics := metrics_of(summary, rows)[:5]):
         return None
     if "empty" in summary.rows_by_strategy:
@@ -104,7 +112,7 @@ def _side_by_side(summary: Summary) -> Sheet | None:
         for strategy, line in lines.items():
             colour, marker = style_of(strategy)
             x, y = ([common.mean(name, row) for row in line] for name in (TOKENS, metric))
-            label = "empty (control)" if strategy == "empty" else shortened(strategy, 22)
+            label = _in_the_key(summary, strategy)
             panel.plot(x, y, marker=marker, color=colour, markersize=4.5, linewidth=1.3, label=label, gid=metric)
         add_reference(panel, full, full * (1 - about.direction * summary.goal.allows(metric)))
         panel.set(

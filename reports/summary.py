@@ -128,6 +128,11 @@ class Summary:
         return dict(rows)
 
     @cached_property
+    def pruners(self) -> dict[str, list[int]]:
+        """The rows of each strategy that is no control."""
+        return {name: rows for name, rows in self.rows_by_strategy.items() if not self.cells[rows[0]].control}
+
+    @cached_property
     def ruled_out(self) -> set[int]:
         """Cells that cannot be shipped whatever they score: they were invalid, failed to prune, or overflowed."""
         return {row for row, sound in enumerate(self.scores.sound) if not sound or not self.goal.fits(self.scores, row)}
@@ -148,16 +153,18 @@ class Summary:
     @cached_property
     def featured(self) -> list[int]:
         """`full`, and the best cell of each strategy."""
-        pruners = [rows for rows in self.rows_by_strategy.values() if not self.cells[rows[0]].control]
-        return [FULL, *map(self._best_of, pruners)]
+        return [FULL, *map(self._best_of, self.pruners.values())]
 
     def _best_of(self, rows: list[int]) -> int:
         """Among those that save anything, the cheapest that looks safe, or else the one that loses least."""
-        if self.recommendation.row in rows:
-            return int(self.recommendation.row or FULL)
+        chosen = self.recommendation.row
+        if chosen is not None and chosen in rows:
+            return chosen
         usable = [row for row in rows if row not in self.ruled_out] or rows
-        saving = [row for row in usable if self.price(row) < choice.SAVES_BELOW]
-        pruning = saving or [row for row in usable if self.common.prunes(row)] or usable
-        if safe := [row for row in pruning if self.common.looks_safe(row)]:
+        pruning = list(filter(self._saves, usable)) or list(filter(self.common.prunes, usable)) or usable
+        if safe := list(filter(self.common.looks_safe, pruning)):
             return min(safe, key=self.price)
         return max(pruning, key=lambda row: np.nan_to_num(self.quality(row), nan=-math.inf))
+
+    def _saves(self, row: int) -> bool:
+        return self.price(row) < choice.SAVES_BELOW

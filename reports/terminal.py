@@ -47,7 +47,7 @@ def _show_decision(advice: Advice) -> None:
     for title, lines in advice.facts.items():
         print(f"  {title + ':':14}" + f"\n  {'':14}".join(lines))
     print(f"  {advice.basis}\n")
-    print("\n".join(f"  {line}" for line in (advice.python, advice.overrides) if line))
+    print("\n".join(f"  {line}" for line in (advice.python, advice.overrides, advice.way_to_roll_out) if line))
 
 
 def _rows_shown(summary: Summary) -> list[int]:

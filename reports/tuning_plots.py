@@ -1,7 +1,7 @@
 """Each score against each swept parameter, and heat maps for pairs of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -35,23 +35,41 @@ def tuning_sheets(summary: Summary) -> Iterator[tuple[str, str, Sheet]]:
 def _moving(summary: Summary, rows: list[int]) -> tuple[list[str], list[str]]:
     """The scores that get a panel, and a note on those that no cell changes."""
     metrics = metrics_of(summary, rows)
-    flat = [name for name in metrics if not any(summary.common.measured[name][row].drift for row in rows)]
-    flat = [name for name in flat if name not in ALWAYS_DRAWN] if len(flat) < len(metrics) else flat[1:]
-    notes = [f"No change in: {', '.join(summary.labels[name].lower() for name in flat)}."] if flat else []
-    return [name for name in metrics if name not in flat], notes
+    flat = [name for name in metrics if _is_flat(summary, name, rows)]
+    left_out = flat[1:] if flat == metrics else [name for name in flat if name not in ALWAYS_DRAWN]
+    if not left_out:
+        return metrics, []
+    labels = ", ".join(summary.labels[name].lower() for name in left_out)
+    return [name for name in metrics if name not in left_out], [f"No change in: {labels}."]
+
+
+def _is_flat(summary: Summary, metric: str, rows: list[int]) -> bool:
+    return not any(summary.common.measured[metric][row].drift for row in rows)
+
+
+def _rows_of(curves: list[Curve]) -> list[int]:
+    return [row for curve in curves for row in curve.rows]
+
+
+def _fixed_in_all(curves: list[Curve]) -> dict[str, Any]:
+    return {name: value for name, value in curves[0].fixed.items() if all(c.fixed.get(name) == value for c in curves)}
+
+
+def _without(params: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name not in names}
 
 
 def _curves(summary: Summary, all_curves: list[Curve]) -> Sheet:
     curves = sorted(all_curves, key=lambda curve: -len(curve.rows))[: len(LINE_COLOURS)]
-    strategy, axis, rows = curves[0].strategy, curves[0].axis, [row for curve in curves for row in curve.rows]
+    strategy, axis, rows = curves[0].strategy, curves[0].axis, _rows_of(curves)
     scores, notes = _moving(summary, rows)
-    shared = {name: value for name, value in curves[0].fixed.items() if all(c.fixed.get(name) == value for c in curves)}
+    shared = _fixed_in_all(curves)
     places = _places([value for curve in curves for value in curve.values])
     best, is_shown = best_safe(summary, rows)
     sheet = Sheet(f"{strategy}: what {axis} does to the scores", len(scores) + 1)
     for panel, metric in zip(sheet.panels, [*scores, summary.price_metric], strict=True):
         for number, curve in enumerate(curves):
-            label = _spelled({name: value for name, value in curve.fixed.items() if name not in shared}) or strategy
+            label = _spelled(_without(curve.fixed, shared)) or strategy
             colour = LINE_COLOURS[number] if len(curves) > 1 else style_of(strategy)[0]
             points = _Points(summary, curve, metric, places)
             points.draw(panel, colour, label)
@@ -59,15 +77,20 @@ def _curves(summary: Summary, all_curves: list[Curve]) -> Sheet:
                 points.ring(panel, best, _best_label(summary, best, axis, is_shown))
         _finish(panel, summary, metric, rows[0])
         _mark_axis(panel, axis, places)
-    if best is None:
-        notes.insert(0, "No value here both prunes and stays within the tolerance.")
-    elif not is_shown:
-        notes.insert(0, "The best value is within the tolerance on average, but these cases are too few to show it.")
+    notes = _notes_on_the_best(best, is_shown) + notes
     if len(curves) < len(all_curves):
         notes.append(f"{len(curves)} of {len(all_curves)} lines; curves.csv has all.")
     fixed = f"Fixed: {_spelled(shared)}, and the defaults." if shared else "Other parameters are at their defaults."
     sheet.add_key([*notes, "Bars are paired 95% intervals.", *provenance(summary, scores, rows[0]), fixed])
     return sheet
+
+
+def _notes_on_the_best(best: int | None, is_shown: bool) -> list[str]:
+    if best is None:
+        return ["No value here both prunes and stays within the tolerance."]
+    if not is_shown:
+        return ["The best value is within the tolerance on average, but these cases are too few to show it."]
+    return []
 
 
 class _Points:
@@ -157,14 +180,16 @@ def _spelled(params: dict[str, Any]) -> str:
 
 def _grid(curves: list[Curve], down: str) -> list[Curve]:
     """The curves as the rows of a map, if they have the same values and differ in `down` alone."""
-    whole = [curve for curve in curves if curve.values == curves[0].values and curve.fixed.keys() == {*curves[0].fixed}]
-    others = {override({name: value for name, value in c.fixed.items() if name != down}) for c in whole}
-    fits = 1 < len(whole) <= LARGEST_MAP and len(curves[0].values) <= LARGEST_MAP
-    return whole if fits and len(others) == 1 and down in curves[0].fixed else []
+    first = curves[0]
+    if down not in first.fixed or len(first.values) > LARGEST_MAP:
+        return []
+    alike = [curve for curve in curves if curve.values == first.values and curve.fixed.keys() == first.fixed.keys()]
+    other_params = {override(_without(curve.fixed, [down])) for curve in alike}
+    return alike if len(other_params) == 1 and 1 < len(alike) <= LARGEST_MAP else []
 
 
 def _heat_map(summary: Summary, curves: list[Curve], down: str) -> Sheet:
-    across, rows = curves[0].axis, [row for curve in curves for row in curve.rows]
+    across, rows = curves[0].axis, _rows_of(curves)
     scores, notes = _moving(summary, rows)
     sheet = Sheet(f"{curves[0].strategy}: {down} × {across}", len(scores) + 1)
     for panel, metric in zip(sheet.panels, [*scores, summary.price_metric], strict=True):

@@ -13,7 +13,7 @@ from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.rule import Finding, Outcome, Rule, Verdict
 from prunebench.deciding.scores import Scores, losses
 from prunebench.errors import writing
-from prunebench.store import Json, Result, RunFolder
+from prunebench.store import Case, Json, Result, RunFolder
 from prunebench.store.privacy import shareable
 from reports import setup, wording
 from reports.terminal import print_table
@@ -106,7 +106,7 @@ class GateReport:
         why = f"{lead} {finding.metric}{moved}: {finding.reason}"
         return f"{self.verdict.name}: {label} against {comparison.against}. {why}."
 
-    @property
+    @cached_property
     def changed_metrics(self) -> list[str]:
         baselines = [comparison.baseline for comparison in self.comparisons if comparison.baseline]
         return baselines[0].changed_metrics(self.scores, self.row) if baselines else []
@@ -136,17 +136,20 @@ class GateReport:
         label, baseline = self.scores.cells[self.row].label, self._deciding[0].baseline
         questions = {probe.id: probe.question for probe in result.stretch.probes}
         full = {case.probe: case.scores for case in result.cases if case.cell == "full"}
-        left_out = self.changed_metrics if baseline else []
-        for case in (case for case in result.cases if case.cell == label):
-            name = f"{case.conversation}/{case.probe}"
-            before = baseline.of_probe(name) if baseline else full[case.probe]
-            worse = [metric for metric in losses(case.scores, before, self.scores.about) if metric not in left_out]
-            if not worse and not case.fault:
-                continue
-            found = {"case": name, "fault": case.fault, "lost": {m: (before[m], case.scores[m]) for m in worse}}
-            if self.scores.manifest.include_text:
-                found |= {"question": questions[case.probe], "answer": case.answer}
-            yield found
+        for case in result.cases:
+            if case.cell == label:
+                before = baseline.of_probe(_name_of(case)) if baseline else full[case.probe]
+                yield from self._if_it_loses(case, before, questions[case.probe])
+
+    def _if_it_loses(self, case: Case, before: dict[str, float], question: str | None) -> Iterator[Json]:
+        left_out = self.changed_metrics if self._deciding[0].baseline else []
+        worse = [metric for metric in losses(case.scores, before, self.scores.about) if metric not in left_out]
+        if not worse and not case.fault:
+            return
+        found = {"case": _name_of(case), "fault": case.fault, "lost": {m: (before[m], case.scores[m]) for m in worse}}
+        if self.scores.manifest.include_text:
+            found |= {"question": question, "answer": case.answer}
+        yield found
 
     def publish(self, out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
@@ -210,6 +213,10 @@ class GateReport:
         if self.worst_cases:
             lines += ["", "### Worst cases", "", *(f"- {_code(_describe(case))}" for case in self.worst_cases)]
         return "\n".join(lines)
+
+
+def _name_of(case: Case) -> str:
+    return f"{case.conversation}/{case.probe}"
 
 
 def _describe(case: Json) -> str:

@@ -71,14 +71,22 @@ class Viewer:
             self._survey(result)
         self._shows_every_case = scores.counts.cases.sum() <= EVERY_CASE_UP_TO
         self._wanted = {(label, ranked.probe) for label, cell in self._cells.items() for ranked in cell.worst}
-        with_text = {scores.probes[probe].stretch for _, probe in self._wanted}
-        self._with_text = set(self._lengths) if self._shows_every_case else with_text
+        self._with_text = self._stretches_with_text()
         self._longest = _cut_at([self._lengths[id] for id in self._with_text])
+        self._add_pieces(folder)
+
+    def _stretches_with_text(self) -> set[str]:
+        if self._shows_every_case:
+            return set(self._lengths)
+        return {self._scores.probes[probe].stretch for _, probe in self._wanted}
+
+    def _add_pieces(self, folder: Path) -> None:
         middle = _holding_the_middle({id: int(sizes.sum()) for id, sizes in self._lengths.items()})
         for index, result in enumerate(RunFolder(folder).results()):
             self._add_turns(index, result.stretch, is_typical=result.stretch.id == middle)
             self._add_text(index, result)
-        self.pieces |= {f"scores-{row}": score_columns(scores, row) for row in range(len(self._labels))}
+        for row in range(len(self._labels)):
+            self.pieces[f"scores-{row}"] = score_columns(self._scores, row)
 
     def _survey(self, result: Result) -> None:
         stretch, before = result.stretch, self._stretches[-1] if self._stretches else {"first": 0, "count": 0}
@@ -119,12 +127,10 @@ class Viewer:
     @property
     def data(self) -> Json:
         scores, ids = self._scores, [stretch["id"] for stretch in self._stretches]
-        shown = {name: scores.about[name] for name in (*scores.quality, "valid")}
+        kinds = dict.fromkeys(probe.kind for probe in scores.probes)
         return {
-            "labels": {name: metric.label for name, metric in shown.items()},
-            "meanings": {name: metric.meaning for name, metric in shown.items()},
-            "kinds": {kind: wording.kind_explained(kind) for kind in {probe.kind: None for probe in scores.probes}},
-            "lowerIsBetter": [name for name, metric in shown.items() if not metric.higher_is_better],
+            **_about_the_metrics(scores),
+            "kinds": {kind: wording.kind_explained(kind) for kind in kinds},
             "reasons": [[reason.label, reason.explanation] for reason in Reason],
             "hasText": self._include_text,
             "knowsCache": bool(scores.prices),
@@ -142,6 +148,15 @@ class Viewer:
             "unscored": cases.unscored.total(),
             "why": wording.without_paths(keys.masked(why) if self._include_text else without_quotes(why)),
         }
+
+
+def _about_the_metrics(scores: Scores) -> Json:
+    shown = [scores.about[name] for name in (*scores.quality, "valid")]
+    return {
+        "labels": {metric.name: metric.label for metric in shown},
+        "meanings": {metric.name: metric.meaning for metric in shown},
+        "lowerIsBetter": [metric.name for metric in shown if not metric.higher_is_better],
+    }
 
 
 def _holding_the_middle(sizes: dict[str, int]) -> str | None:

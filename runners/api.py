@@ -68,22 +68,29 @@ def load_run(path: Any) -> "Run":
 
 
 def _call(command: str, settings: dict[str, Any]) -> Any:
-    if callable(settings.get("answerer")):
-        settings["answerer"] = {"name": "custom", "function": settings["answerer"]}
     if isinstance(settings.get("strategy"), list | tuple):
         raise ConfigError("strategy= takes one strategy; compare several with strategies=, or join them with chain")
+    if callable(settings.get("answerer")):
+        settings["answerer"] = {"name": "custom", "function": settings["answerer"]}
     if isinstance(settings.get("grid"), Mapping):
         settings.setdefault("strategies", list(settings["grid"]))
         settings["grid"] = {"auto": None, **settings["grid"]}  # it is the whole grid
+    return result_of(command, _config(command, settings))
+
+
+def _config(command: str, settings: dict[str, Any]) -> Config:
     presets = {key: _preset(key, value) for key, value in settings.items() if key != "strategy"}
     config = compose(command, *(f"{key}={name}" for key, name in presets.items() if name), required=False)
     for key, value in settings.items():
         if key == "strategy":
             config[key] = None if value is None else as_step(value)
         elif not (presets[key] and isinstance(value, str)):
-            is_a_name = isinstance(value, os.PathLike) and key not in _DATA_KEYS
-            _set(config, key.split("."), os.fspath(value) if is_a_name else value)
-    return result_of(command, config)
+            _set(config, key.split("."), _plain(key, value))
+    return config
+
+
+def _plain(key: str, value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) and key not in _DATA_KEYS else value
 
 
 def _preset(group: str, value: Any) -> str | None:
@@ -98,10 +105,15 @@ def _preset(group: str, value: Any) -> str | None:
 
 
 def _set(config: Config, path: list[str], value: Any) -> None:
+    """A mapping is merged into the group that it names."""
     key, *rest = path
-    if not rest and not (isinstance(value, Mapping) and isinstance(config.get(key), dict) and key != "data"):
+    merges = isinstance(value, Mapping) and isinstance(config.get(key), dict) and key != "data"
+    if not rest and not merges:
         config[key] = value
         return
-    inner = config[key] = dict(config.get(key) or {})
-    for name, item in [(rest, value)] if rest else [([name], item) for name, item in value.items()]:
-        _set(inner, name, item)
+    group = config[key] = dict(config.get(key) or {})
+    if rest:
+        _set(group, rest, value)
+    else:
+        for name, item in value.items():
+            _set(group, [name], item)

@@ -64,6 +64,7 @@ def launch(command: str, help: str | None) -> None:
         require_unhidden()
         _refuse_shadowed_configs(sys.argv)
         _let_hydra_parse()
+        _offer_strategies(command)
         sys.argv[1:] = _overrides(sys.argv[1:])
         require("hydra", "logs").main(str(CONF), command, version_base="1.3")(task)()
     except PrunebenchError as error:
@@ -90,6 +91,7 @@ def result_of(command: str, config: Config) -> Any:
 def compose(command: str, *overrides: str, required: bool = True) -> Config:
     """A command's config, as the same overrides on its command line would give it."""
     hydra = require("hydra", "logs")
+    _offer_strategies(command)
     shared = require("hydra.core.global_hydra", "logs").GlobalHydra.instance()
     callers, shared.hydra = shared.hydra, None  # the caller may be a Hydra application itself
     try:
@@ -134,29 +136,56 @@ def _overrides(arguments: Sequence[str]) -> list[str]:
             raise ConfigError(f"{argument} is no setting; give each as NAME=VALUE, such as data=logs/")
         if key == "strategy":
             argument = _strategy(value, sweeping, "--config-dir" in " ".join(arguments) or "-cd" in arguments)
-        elif re.fullmatch(r"[\w.]+=.*", argument, re.S) and not (CONF / key).is_dir() and not key.startswith("hydra"):
-            if key in TEXT_KEYS and value != "null" and not value.startswith(("'", '"')):
-                several = sweeping and not os.path.exists(value)
-                value = ",".join(map(_quoted, value.split(",") if several else [value]))
-            argument = f"++{key}={value}"
+        elif _is_a_plain_setting(argument):
+            argument = f"++{key}={_as_text(value, sweeping) if key in TEXT_KEYS else value}"
         rewritten.append(argument)
     return rewritten
 
 
+def _is_a_plain_setting(argument: str) -> bool:
+    """It is neither the choice of a config file nor one of Hydra's own."""
+    key = argument.partition("=")[0]
+    return bool(re.match(r"[\w.]+=", argument)) and not (CONF / key).is_dir() and not key.startswith("hydra")
+
+
+def _as_text(value: str, sweeping: bool) -> str:
+    """Quoted, so that Hydra reads no grammar into a path."""
+    if value == "null" or value.startswith(("'", '"')):
+        return value
+    if sweeping and not os.path.exists(value):
+        return ",".join(map(_quoted, value.split(",")))
+    return _quoted(value)
+
+
 def _quoted(text: str) -> str:
-    escaped = re.sub(r"(\\*)\$\{", lambda found: found[1] * 2 + "\\${", text)
-    return "'" + re.sub(r"(\\*)('|$)", lambda found: found[1] * 2 + "\\'" * bool(found[2]), escaped) + "'"
+    """Backslashes are doubled only before what they could escape."""
+    text = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    text = re.sub(r"(\\*)'", r"\1\1\\'", text)
+    text = re.sub(r"(\\+)\Z", r"\1\1", text)
+    return f"'{text}'"
+
+
+def _offer_strategies(command: str) -> None:
+    """Each is a choice of the config group `strategy`, with no file of its own."""
+    if command in ("sweep", "gate", "prune", "check"):
+        store = require("hydra.core.config_store", "logs").ConfigStore.instance()
+        for name in _strategy_names():
+            store.store(name, {"name": name}, group="strategy")
+
+
+def _strategy_names() -> list[str]:
+    return list(importlib.import_module("strategies").names())
 
 
 def _strategy(value: str, sweeping: bool, has_own_configs: bool) -> str:
-    """A strategy needs no config file, so its name is given as a setting."""
+    """A name that is not known goes on as a setting, since our own error lists the choices."""
     if value.startswith("[") or ("," in value and not sweeping):
         raise ConfigError(
             f"strategy= takes one name. To compare several, give 'strategies=[{value.strip('[]')}]'. To run them one "
             "after another, give strategy=chain 'strategy.steps=[{name:A},{name:B}]'"
         )
-    has_file = all((CONF / "strategy" / f"{name}.yaml").is_file() for name in value.split(","))
-    return f"strategy={value}" if has_file or has_own_configs or value == "null" else f"++strategy.name={value}"
+    is_offered = set(value.split(",")) <= {"null", *_strategy_names()}
+    return f"strategy={value}" if is_offered or has_own_configs else f"++strategy.name={value}"
 
 
 def _refuse_shadowed_configs(arguments: Sequence[str]) -> None:

@@ -22,6 +22,7 @@ PRINTS = {
     r"|needs about \d",
     "report": r"\nReport: \S+html",
     "gate": r"\n{verdict}: .* against |Wrote the baseline",
+    "compare": r"\nPage: \S+html\n{verdict}: ",
     "check": r"{verdict}(: .* on all| on \d+ of) \d+",
     "describe": r"\d+ requests|\"modelled_cost\": \d",
     "prune": r'"role": "user"',
@@ -39,7 +40,7 @@ def assert_printed(lines, printed):
 def on_small_data(name, arguments, url):
     """Bundled and public sets give way to a stand-in, and endpoints to the scripted server."""
     settings = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
-    if name in ("report", "describe") or "run" in settings:
+    if name in ("report", "describe", "compare") or "run" in settings:
         return arguments
     if settings.get("data", "").startswith("docs/examples/agent"):
         return [*arguments, f"endpoint.base_url={url}"]
@@ -78,7 +79,7 @@ def test_page(page, command, server, cache, monkeypatch, tmp_path, capsys):
         for words in (shlex.split(line, comments=True) for line in block.splitlines() if language == "sh"):
             if words[0] == "prunebench":
                 ran = command(words[1], *on_small_data(words[1], words[2:], server.url))
-                assert ran.code in ((0, 3, 4) if words[1] in ("gate", "check") else (0,)), (words, ran.err)
+                assert ran.code in ((0, 3, 4) if words[1] in ("gate", "check", "compare") else (0,)), (words, ran.err)
                 printed = ran.out
                 assert re.search(PRINTS[words[1]].format(verdict=VERDICTS[ran.code]), printed), (
                     words,

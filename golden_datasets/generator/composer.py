@@ -36,6 +36,10 @@ class Scene:
     place: float = 0.0
     probe: str | None = None
 
+    @property
+    def characters(self) -> int:
+        return sum(len(line.text) for line in self.lines)
+
 
 @cache
 def material_of(domain: str) -> Material:
@@ -49,24 +53,22 @@ def compose(domain: str, id: str, seed: int, length: float, kinds: Sequence[str]
     scope = Scope(draw, {**material["values"], **material["cast"]}, {})
     scope.fill("".join(f"<{name}>" for name in material["cast"]))
     probes, planted = _plant(material, scope, draw, kinds)
-    opening = Scene(
-        [
-            Line({"role": "system", "content": scope.fill(material["system"])}, False),
-            *scope.perform(material["opening"]),
-        ],
-        -1,
-    )
+    system = Line({"role": "system", "content": scope.fill(material["system"])}, False)
+    opening = Scene([system, *scope.perform(material["opening"])], place=-1)
     shortest, longest = material["characters"]
-    room = shortest * (longest / shortest) ** length - sum(
-        len(line.text) for s in (opening, *planted) for line in s.lines
-    )
+    characters = shortest * (longest / shortest) ** length
+    room = characters - sum(scene.characters for scene in (opening, *planted))
     everyday = list(_everyday(material, scope, draw, room, math.ceil(max(1, length))))
     for index, scene in enumerate(everyday):
         scene.place = (index + 0.5) / len(everyday)
     scenes = sorted([opening, *everyday, *planted], key=lambda scene: scene.place)
     if "first_day" in material:
         _spread_over_days(scenes, material["first_day"], draw)
+    return _as_a_conversation(id, scenes, probes)
 
+
+def _as_a_conversation(id: str, scenes: list[Scene], probes: dict[str, Probe]) -> Conversation:
+    """Each probe gets its evidence, and its place: after its scene for a follow-up, and else at the end."""
     entries: list[dict[str, Any]] = []
     for scene in scenes:
         if scene.probe:
@@ -107,15 +109,24 @@ def _everyday(material: Material, scope: Scope, draw: random.Random, room: float
     """Each scene is played `times` at most for each row of its table, and never twice running."""
     waiting = [(scene["script"], row) for scene in material["scenes"] for row in _rows(scene["table"])] * times
     draw.shuffle(waiting)
-    said, recent = set[str](), list[str]()
+    said: set[str] = set()
+    played: list[str] = []
     while room > 0 and waiting:
-        script, row = waiting.pop(next((i for i, (script, _) in enumerate(waiting) if script not in recent[-3:]), 0))
-        wordings = [scope.scene(row).perform(script) for _ in range(ATTEMPTS)]
-        lines = min(wordings, key=lambda lines: sum(line.text in said for line in lines))
-        said.update(line.text for line in lines)
-        recent.append(script)
-        room -= sum(len(line.text) for line in lines)
-        yield Scene(lines)
+        script, row = waiting.pop(_first_not_among(waiting, played[-3:]))
+        scene = _freshly_worded(script, row, scope, said)
+        said.update(line.text for line in scene.lines)
+        played.append(script)
+        room -= scene.characters
+        yield scene
+
+
+def _first_not_among(waiting: list[tuple[str, dict[str, str]]], scripts: list[str]) -> int:
+    return next((index for index, (script, _) in enumerate(waiting) if script not in scripts), 0)
+
+
+def _freshly_worded(script: str, row: dict[str, str], scope: Scope, said: set[str]) -> Scene:
+    wordings = [scope.scene(row).perform(script) for _ in range(ATTEMPTS)]
+    return Scene(min(wordings, key=lambda lines: sum(line.text in said for line in lines)))
 
 
 def _rows(table: str) -> list[dict[str, str]]:

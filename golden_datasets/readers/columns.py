@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from golden_datasets.readers.tables import Row, column_name
@@ -34,24 +35,47 @@ def is_header(names: Sequence[str], given: Mapping[str, Any]) -> bool:
 
 def choose(rows: Sequence[Row], given: Mapping[str, Any], where: str) -> Columns:
     """`given` is the user's `columns=`, in which null says that the table has no such column."""
-    names = dict.fromkeys(name for row in rows for name in row)
-    found: dict[str, Any] = {}
-    for field in given.keys() - NAMES.keys():
-        raise unknown("field of columns", field, NAMES)
-    for field, usual in NAMES.items():
-        candidates = [name for name in usual if name in names]
+    if strangers := given.keys() - NAMES.keys():
+        raise unknown("field of columns", min(strangers), NAMES)
+    names = list(dict.fromkeys(chain.from_iterable(rows)))
+    found: Columns = {}
+    for field in NAMES:
         if field in given:
-            candidates = [column_name(given[field])] if given[field] else []
-            if candidates and candidates[0] not in names:
-                raise InputError(f"{where}: columns.{field}={given[field]} is none of the columns {', '.join(names)}")
-        elif field == "content":
-            candidates.sort(key=lambda name: all(_is_number(row.get(name)) for row in rows if row.get(name)))
-        elif field == "role":
-            candidates.sort(key=lambda name: not any(str(row.get(name)).strip().lower() in ROLES for row in rows))
-        elif field == "conversation" and not candidates:
-            candidates = _grouping(rows, list(names), found.get("role"), where)
-        found |= {field: candidates[0]} if candidates else {}
+            candidates = _named(field, given[field], names, where)
+        else:
+            candidates = _guessed(field, rows, names)
+            if field == "conversation" and not candidates:
+                candidates = _grouping(rows, names, found.get("role"), where)
+        if candidates:
+            found[field] = candidates[0]
     return found
+
+
+def _named(field: str, name: str | None, names: list[str], where: str) -> list[str]:
+    if not name:
+        return []
+    if column_name(name) not in names:
+        raise InputError(f"{where}: columns.{field}={name} is none of the columns {', '.join(names)}")
+    return [column_name(name)]
+
+
+def _guessed(field: str, rows: Sequence[Row], names: list[str]) -> list[str]:
+    """The likeliest first."""
+    candidates = [name for name in NAMES[field] if name in names]
+    if field == "content":
+        candidates.sort(key=lambda name: _holds_only_numbers(rows, name))
+    elif field == "role":
+        candidates.sort(key=lambda name: not holds_roles(rows, name))
+    return candidates
+
+
+def holds_roles(rows: Sequence[Row], name: str) -> bool:
+    """Such as "user", where another column has people's names."""
+    return any(str(row.get(name)).strip().lower() in ROLES for row in rows)
+
+
+def _holds_only_numbers(rows: Sequence[Row], name: str) -> bool:
+    return all(_is_number(row[name]) for row in rows if row.get(name))
 
 
 def _is_number(value: Any) -> bool:
@@ -61,16 +85,25 @@ def _is_number(value: Any) -> bool:
 def _grouping(rows: Sequence[Row], names: list[str], role: str | None, where: str) -> list[str]:
     """An id column of another name, if it parts the rows into exchanges between two sides."""
     partings: dict[tuple[int, ...], str] = {}
-    for name in (name for name in names if name.endswith(("_id", "_uuid", "ticket", "case")) and "call" not in name):
-        sides = defaultdict(set)
-        for number, row in enumerate(rows):
-            sides[str(row.get(name) or "")].add(str(row.get(role)) if role else number)
-        if len(sides) > 1 and "" not in sides and 2 * sum(len(found) > 1 for found in sides.values()) > len(sides):
-            place = {value: number for number, value in enumerate(sides)}
-            partings.setdefault(tuple(place[str(row[name])] for row in rows), name)
+    for name in names:
+        looks_like_an_id = name.endswith(("_id", "_uuid", "ticket", "case")) and "call" not in name
+        if looks_like_an_id and (parting := _parting(rows, name, role)):
+            partings.setdefault(parting, name)
     if len(partings) > 1:
         raise InputError(
             f"{where}: the columns {' and '.join(partings.values())} could each be the conversation; "
             "choose with columns.conversation=NAME"
         )
     return list(partings.values())
+
+
+def _parting(rows: Sequence[Row], name: str, role: str | None) -> tuple[int, ...]:
+    """For each row, the number of its group. Empty unless every row has one, and most groups have two sides."""
+    sides = defaultdict(set)
+    for number, row in enumerate(rows):
+        sides[str(row.get(name) or "")].add(str(row.get(role)) if role else number)
+    exchanges = sum(len(found) > 1 for found in sides.values())
+    if len(sides) < 2 or "" in sides or exchanges <= len(sides) / 2:
+        return ()
+    place = {value: number for number, value in enumerate(sides)}
+    return tuple(place[str(row[name])] for row in rows)

@@ -9,6 +9,7 @@ from pydantic import Field
 from golden_datasets.readers.records import Record
 from prunebench.errors import ConfigError, InputError
 from prunebench.formats import EntryError, read_history
+from prunebench.history import History
 from prunebench.history.conversations import Conversation, Instruction, Probe
 from prunebench.history.messages import Message
 from prunebench.validation import Validated
@@ -54,49 +55,73 @@ def read(lines: Sequence[Record]) -> Conversation:
     if isinstance(first.value[MARK], int) and first.value[MARK] > VERSION:
         raise InputError(f"{first.where}: golden format {first.value[MARK]} needs a newer prunebench; upgrade")
     header = _parse(Header, first)
-    messages: list[tuple[MessageLine, Record]] = []
-    probes: dict[str, tuple[ProbeLine, Record, int]] = {}
-    entry_of: dict[str, int] = {}
+    body = _Body()
     for line in lines[1:]:
+        body.add(line)
+    history = body.history(header, first.where)
+    return Conversation(str(header.conversation), history, body.probes(history))
+
+
+class _Body:
+    """The lines below a header."""
+
+    def __init__(self) -> None:
+        self._messages: list[MessageLine] = []
+        self._places: list[str] = []  # of the messages, in the file
+        self._probes: dict[str, tuple[ProbeLine, int]] = {}  # each with the number of messages above it
+        self._entry_of: dict[str, int] = {}  # by a message's id
+
+    def add(self, line: Record) -> None:
+        above = len(self._messages)
         if isinstance(line.value, dict) and "probe" in line.value:
             probe = _parse(ProbeLine, line)
-            if problem := _probe_problem(probe, entry_of, len(messages), str(probe.probe) in probes):
+            if problem := _probe_problem(probe, self._entry_of, above, str(probe.probe) in self._probes):
                 raise InputError(f"{line.where}: {problem}")
-            probes[str(probe.probe)] = (probe, line, len(messages))
-        else:
-            message = _parse(MessageLine, line)
-            if message.id is not None and entry_of.setdefault(str(message.id), len(messages)) != len(messages):
+            self._probes[str(probe.probe)] = (probe, above)
+            return
+        message = _parse(MessageLine, line)
+        if message.id is not None:
+            if str(message.id) in self._entry_of:
                 raise InputError(f"{line.where}: field 'id' repeats {message.id}; give each message its own")
-            messages.append((message, line))
-    entries = [message.message for message, _ in messages]
-    around = {key: value for key in ("system", "tools") if (value := getattr(header, key))}
-    try:
-        history = read_history({**around, "messages": entries} if around else entries, header.format)
-    except EntryError as error:
-        raise InputError(f"{messages[error.index][1].where}: {error.problem}") from None
-    except (InputError, ConfigError) as error:
-        raise InputError(f"{first.where}: {error}") from None
-    for parsed, entry in zip(history.messages, history.entry_of, strict=True):
-        parsed.protected |= messages[entry][0].protected
-    starts = history.entry_of.searchsorted(range(len(entries) + 1)).tolist()
-    conversation = Conversation(str(header.conversation), history)
-    for id, (probe, _, position) in probes.items():
-        cited = {entry_of[str(name)] for name in probe.evidence}
-        conversation.probes.append(
-            Probe(
+            self._entry_of[str(message.id)] = above
+        self._messages.append(message)
+        self._places.append(line.where)
+
+    def history(self, header: Header, where: str) -> History:
+        entries = [line.message for line in self._messages]
+        around = {key: getattr(header, key) for key in ("system", "tools") if getattr(header, key)}
+        try:
+            history = read_history({**around, "messages": entries} if around else entries, header.format)
+        except EntryError as error:
+            raise InputError(f"{self._places[error.index]}: {error.problem}") from None
+        except (InputError, ConfigError) as error:
+            raise InputError(f"{where}: {error}") from None
+        for message, entry in zip(history.messages, history.entry_of, strict=True):
+            message.protected |= self._messages[entry].protected
+        return history
+
+    def probes(self, history: History) -> list[Probe]:
+        # An entry may hold two messages. This has the first message of each.
+        starts = history.entry_of.searchsorted(range(len(self._messages) + 1)).tolist()
+        found = []
+        for id, (line, above) in self._probes.items():
+            evidence: list[int] = []
+            for entry in sorted({self._entry_of[str(name)] for name in line.evidence}):
+                evidence += range(starts[entry], starts[entry + 1])
+            probe = Probe(
                 id,
-                starts[position],
-                probe.question,
-                references=_texts(probe.reference),
-                evidence=tuple(sorted(index for entry in cited for index in range(starts[entry], starts[entry + 1]))),
-                answerable=probe.answerable,
-                kind=probe.kind,
-                state=tuple(filter(None, map(_texts, probe.state))),
-                instruction=probe.instruction,
-                labelled_by=probe.labelled_by,
+                starts[above],
+                line.question,
+                references=_texts(line.reference),
+                evidence=tuple(evidence),
+                answerable=line.answerable,
+                kind=line.kind,
+                state=tuple(filter(None, map(_texts, line.state))),
+                instruction=line.instruction,
+                labelled_by=line.labelled_by,
             )
-        )
-    return conversation
+            found.append(probe)
+        return found
 
 
 def _parse(kind: type[Validated], line: Record) -> Any:
@@ -122,7 +147,9 @@ def _probe_problem(probe: ProbeLine, earlier: dict[str, int], position: int, rep
 
 
 def _texts(value: Any) -> tuple[str, ...]:
-    values = value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return ()
+    values = value if isinstance(value, list) else [value]
     return tuple(text for text in map(str, values) if text.strip())
 
 

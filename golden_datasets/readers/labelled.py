@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
-from typing import Any
+from typing import IO, Any
 
 from golden_datasets.readers import tables
 from prunebench.errors import InputError
@@ -39,17 +39,7 @@ def read_labelled(path: Path) -> tuple[list[Labelled], bool]:
         raise InputError(f"{path} is not a file; give a CSV with the columns {EXPECTED}")
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            header = file.readline()
-            file.seek(0)
-            if path.suffix.lower() == ".json":
-                data = json.load(file)
-                return (list(map(_feedback_qa, data)), False) if isinstance(data, list) else (list(_mtrag(data)), True)
-            if "begin_label" in header:
-                return list(map(_begin, csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))), True
-            if "Acceptable?" in header:
-                return list(_nq301(csv.DictReader(file, delimiter="\t"), path)), True
-            rows = tables.read_csv(file, path, _is_own_header, EXPECTED)
-            return [found for line, row, problem in rows for found in _own(row, problem, f"{path}, line {line}")], False
+            return _read(file, path)
     except InputError:
         raise
     except UnicodeDecodeError:
@@ -58,6 +48,22 @@ def read_labelled(path: Path) -> tuple[list[Labelled], bool]:
         raise InputError(
             f"{path} is not BEGIN, MTRAG, NQ301 or FeedbackQA as published ({error!r}); give a CSV of your own"
         ) from None
+
+
+def _read(file: IO[str], path: Path) -> tuple[list[Labelled], bool]:
+    if path.suffix.lower() == ".json":
+        data = json.load(file)
+        if isinstance(data, list):
+            return list(map(_feedback_qa, data)), False
+        return list(_mtrag(data)), True
+    header = file.readline()
+    file.seek(0)
+    if "begin_label" in header:
+        return list(map(_begin, csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))), True
+    if "Acceptable?" in header:
+        return list(_nq301(csv.DictReader(file, delimiter="\t"), path)), True
+    rows = tables.read_csv(file, path, _is_own_header, EXPECTED)
+    return [found for line, row, problem in rows for found in _own(row, problem, f"{path}, line {line}")], False
 
 
 def _begin(row: dict[str, str]) -> Labelled:

@@ -47,9 +47,7 @@ def readers(
     records: Iterator[Record], name: str, reading: Reading, among_others: Path | None = None
 ) -> Iterator[Reader]:
     """A file that lies `among_others` in a folder may be an index or metadata, and is then skipped."""
-    head = list(islice(records, 1))
-    if head and not (isinstance(head[0].value, dict) and any(map(_holds_messages, head[0].value.values()))):
-        head += islice(records, TELLING_RECORDS)
+    head = _telling(records)
     records = chain(head, records)
     if not (head and golden.is_header(head[0].value)):
         records = _finished(records, reading)
@@ -61,6 +59,16 @@ def readers(
         reading.notes.add(NO_LOG, among_others)
     else:
         yield from _conversations(records, name, reading)
+
+
+def _telling(records: Iterator[Record]) -> list[Record]:
+    """The first records, enough to tell the kind of file. One that holds a whole conversation is enough alone."""
+    first = next(records, None)
+    if first is None:
+        return []
+    if isinstance(first.value, dict) and any(map(_holds_messages, first.value.values())):
+        return [first]
+    return [first, *islice(records, TELLING_RECORDS)]
 
 
 def _finished(records: Iterator[Record], reading: Reading) -> Iterator[Record]:
@@ -154,15 +162,24 @@ def _conversations(records: Iterator[Record], name: str, reading: Reading) -> It
         elif reading.format == "golden" or _is_golden_line(first.value):
             raise InputError(f'{first.where}: a golden set starts with {{"{golden.MARK}": 1, "conversation": ID}}')
         elif _is_row(first, reading) and not reading.messages_key:
-            groups = list(rows.group([first, *records], reading.columns, reading.day_first))
-            reading.columns_used |= groups[0].columns
-            for number, found in enumerate(groups, 1):
-                yield partial(
-                    _from_rows, found, found.id or (name if len(groups) == 1 else f"{name}-{number}"), reading
-                )
+            yield from _grouped([first, *records], name, reading)
         else:
-            logs = (log for record in chain([first], records) for log in _unwrapped(record, reading))
-            yield from (partial(_log, log, f"{name}-{number}", reading) for number, log in enumerate(logs, 1))
+            yield from _one_a_record(chain([first], records), name, reading)
+
+
+def _grouped(records: list[Record], name: str, reading: Reading) -> Iterator[Reader]:
+    """From rows, of which each is a message."""
+    groups = list(rows.group(records, reading.columns, reading.day_first))
+    reading.columns_used |= groups[0].columns
+    for number, found in enumerate(groups, 1):
+        made_up_id = name if len(groups) == 1 else f"{name}-{number}"
+        yield partial(_from_rows, found, found.id or made_up_id, reading)
+
+
+def _one_a_record(records: Iterable[Record], name: str, reading: Reading) -> Iterator[Reader]:
+    logs = (log for record in records for log in _unwrapped(record, reading))
+    for number, log in enumerate(logs, 1):
+        yield partial(_log, log, f"{name}-{number}", reading)
 
 
 def _is_golden_line(value: Any) -> bool:
@@ -182,16 +199,21 @@ def _holds_messages(value: Any) -> bool:
 
 def _unwrapped(record: Record, reading: Reading) -> Iterable[Record]:
     """An export may wrap its conversations, as in `{"data": [{"messages": …}, …]}`."""
-    value = record.value
-    if reading.messages_key or _loader(value, reading):
+    if reading.messages_key or _loader(record.value, reading):
         return [record]
-    lists = [v for v in (value.values() if isinstance(value, dict) else [value]) if isinstance(v, list) and v]
-    if any(map(_holds_messages, lists)):
-        return [record]
-    wrapped = [v for v in lists if any(map(_holds_messages, v[0].values() if isinstance(v[0], dict) else v[:1]))]
-    if len(wrapped) != 1:
+    fields = list(record.value.values()) if isinstance(record.value, dict) else [record.value]
+    wrapped = list(filter(_holds_conversations, fields))
+    if any(map(_holds_messages, fields)) or len(wrapped) != 1:
         return [record]
     return [record._replace(value=log, where=f"{record.where}, record {n}") for n, log in enumerate(wrapped[0], 1)]
+
+
+def _holds_conversations(value: Any) -> bool:
+    if not isinstance(value, list) or not value:
+        return False
+    if isinstance(value[0], dict):
+        return any(map(_holds_messages, value[0].values()))
+    return _holds_messages(value[0])
 
 
 def _loader(value: Any, reading: Reading) -> Any:
@@ -225,12 +247,15 @@ def _without_padding(row: Any) -> Any:
     """Arrow gives each message every field that any message has, as null."""
     if not isinstance(row, dict):
         return row
-    return {
-        name: [{k: v for k, v in entry.items() if v is not None or k in ("content", "assistant")} for entry in value]
-        if _holds_messages(value) and all(isinstance(entry, dict) for entry in value)
-        else value
-        for name, value in row.items()
-    }
+    unpadded = dict(row)
+    for name, value in row.items():
+        if _holds_messages(value) and all(isinstance(entry, dict) for entry in value):
+            unpadded[name] = list(map(_without_nulls, value))
+    return unpadded
+
+
+def _without_nulls(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if value is not None or key in ("content", "assistant")}
 
 
 def _unlabelled(log: Any, id: str, reading: Reading, day_first: bool | None = None) -> Conversation:

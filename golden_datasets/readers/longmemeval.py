@@ -17,16 +17,12 @@ def read(record: dict[str, Any], id: str) -> Conversation:
     for date, session in sorted(sessions, key=lambda dated: dated[0]):  # as its own run_generation.py does
         dated = {"session_date": date, "timestamp": re.sub(r"\(\w+\)", "", date)}
         entries += [{**turn, **dated} for turn in session]
-    answerable = not str(record["question_id"]).endswith("_abs")
     evidence = tuple(index for index, entry in enumerate(entries) if entry.pop("has_answer", False))
     today = f"(Today is {record['question_date']}.) " if record.get("question_date") else ""
-    probe = Probe(
-        "q1",
-        len(entries),
-        today + record["question"],
-        references=(str(record["answer"]),) if answerable else (),
-        evidence=evidence if answerable else (),
-        answerable=answerable,
-        kind=record.get("question_type", "question") if answerable else "unanswerable",
-    )
+    question = today + record["question"]
+    if str(record["question_id"]).endswith("_abs"):
+        probe = Probe("q1", len(entries), question, answerable=False, kind="unanswerable")
+    else:
+        kind = record.get("question_type", "question")
+        probe = Probe("q1", len(entries), question, references=(str(record["answer"]),), evidence=evidence, kind=kind)
     return Conversation(id, read_history(entries, "openai"), [probe])

@@ -85,12 +85,16 @@ def _was_given(value: str, history: History, position: int) -> bool:
 def _quotes(reply: Sequence[Message], history: History, position: int) -> Iterator[str]:
     arguments = (value for message in reply for call in message.calls for value in call.values)
     for text in arguments:
-        if not isinstance(text, str) or "\n" not in text.strip():
-            continue
-        lines = plain_lines(text)
-        known = [line for line in lines if lines_of(history).with_line(line, before=position)]
-        if known and len(known) >= QUOTED_SHARE * len(lines):
+        if isinstance(text, str) and _is_a_quote(text, history, position):
             yield from _passages(spaced(text).split("\n"), history, position)
+
+
+def _is_a_quote(text: str, history: History, position: int) -> bool:
+    if "\n" not in text.strip():
+        return False
+    lines = plain_lines(text)
+    known = [line for line in lines if lines_of(history).with_line(line, before=position)]
+    return bool(known) and len(known) >= QUOTED_SHARE * len(lines)
 
 
 def _passages(lines: list[str], history: History, position: int) -> Iterator[str]:

@@ -14,7 +14,7 @@ from golden_datasets.readers.records import Record
 from golden_datasets.readers.tables import Row, column_name
 from prunebench.errors import InputError
 from prunebench.formats import MAX_NESTING, is_message
-from prunebench.formats.base import ROLES, FieldError
+from prunebench.formats.base import FieldError
 from prunebench.history import times
 
 _CLOCK = re.compile(r"\s*\d{1,2}:\d\d(?::[\d.]+)?\s*(?:[ap]\.?m\.?)?\s*", re.I)
@@ -51,20 +51,46 @@ def group(records: Sequence[Record], given: Mapping[str, Any], day_first: bool |
 
 def _owners(records: Sequence[Record], named: list[Row], column: str | None) -> Iterator[str | None]:
     """A spreadsheet may name a conversation on its first row alone. Any other gap could belong to either side."""
-    ids = ["" if row.get(column or "") is None else str(row[column or ""]).strip() for row in named]
-    counts, owner = Counter(filter(None, ids)), None
+    ids = [_id_in(row, column) for row in named]
+    counts = Counter(filter(None, ids))
     fills_down = records[0].tabular and ids[0] and max(counts.values()) == 1
+    gaps_are_in_doubt = len(counts) > 1 and not fills_down
+    owner = next(iter(counts), None)
     for record, id in zip(records, ids, strict=True):
-        if not id and len(counts) > 1 and not fills_down and not record.problem:
+        if id:
+            owner = id
+        elif gaps_are_in_doubt and not record.problem:
             raise InputError(
                 f"{record.where}: field '{column}' is missing, so its conversation is not known; fill it in"
             )
-        yield (owner := id or owner or next(iter(counts), None))
+        yield owner
+
+
+def _id_in(row: Row, column: str | None) -> str:
+    id = row.get(column or "")
+    return "" if id is None else str(id).strip()
 
 
 def entries(rows: Rows, notes: Notes) -> list[tuple[Any, Record]]:
     """Its messages in order, each with the record that it came from."""
-    has_roles = any(str(row.get(rows.columns.get("role", ""))).strip().lower() in ROLES for row in rows.named)
+    found, seconds = _messages_and_times(rows)
+    if all(_CLOCK.fullmatch(str(_stamp(row, rows.columns))) for row in rows.named):
+        seconds = _across_midnight(seconds)
+    for entry, record, time in zip(found, rows.records, seconds, strict=True):
+        if entry is not record.value and time is not None:
+            entry["timestamp"] = times.iso(time)
+    order = range(len(found)) if _is_a_request(rows) else _order(rows, seconds, notes)
+    return [(found[index], rows.records[index]) for index in order]
+
+
+def _is_a_request(rows: Rows) -> bool:
+    """A plain list of messages was sent in the order in which it stands."""
+    first = rows.records[0]
+    return bool(first.group) and not first.tabular and rows.columns.keys().isdisjoint(("conversation", "order"))
+
+
+def _messages_and_times(rows: Rows) -> tuple[list[Any], list[float | None]]:
+    has_roles = columns.holds_roles(rows.named, rows.columns.get("role", ""))
     found, seconds = [], []
     for record, row in zip(rows.records, rows.named, strict=True):
         try:
@@ -75,15 +101,7 @@ def entries(rows: Rows, notes: Notes) -> list[tuple[Any, Record]]:
             found.append(record.value if as_written else _message(row, rows.columns, has_roles))
         except InputError as error:
             raise InputError(f"{record.where}: {error}") from None
-    if all(_CLOCK.fullmatch(str(_stamp(row, rows.columns))) for row in rows.named):
-        seconds = _across_midnight(seconds)
-    for entry, record, time in zip(found, rows.records, seconds, strict=True):
-        if entry is not record.value and time is not None:
-            entry["timestamp"] = times.iso(time)
-    first = rows.records[0]
-    is_a_request = first.group and not first.tabular and not rows.columns.keys() & {"conversation", "order"}
-    order = range(len(found)) if is_a_request else _order(rows, seconds, notes)
-    return [(found[index], rows.records[index]) for index in order]
+    return found, seconds
 
 
 def _message(row: Row, used: Columns, has_roles: bool) -> Row:
@@ -92,21 +110,25 @@ def _message(row: Row, used: Columns, has_roles: bool) -> Row:
     if not {"role", "content"} <= used.keys():
         return {"user": "", "assistant": None, **entry}
     who, text = str(entry.pop(used["role"], "")).strip(), entry.pop(used["content"], "")
-    if isinstance(calls := entry.get("tool_calls"), str):
-        try:
-            entry["tool_calls"] = json.loads(calls)
-        except ValueError:
-            raise FieldError("tool_calls", "is not JSON") from None
-        except RecursionError:
-            raise FieldError("tool_calls", f"is nested deeper than the limit of {MAX_NESTING} levels") from None
+    entry.pop("role", None)
+    if isinstance(entry.get("tool_calls"), str):
+        entry["tool_calls"] = _calls(entry["tool_calls"])
     if "is_protected" in entry or "protected" in entry:
         entry["protected"] = _flag(entry.pop("is_protected", entry.get("protected")))
-    said = (
-        {"role": who.lower(), "content": text}
-        if has_roles or used["role"] == "role"
-        else {"speaker": who, "message": text}
-    )
-    return said | {key: value for key, value in entry.items() if key not in (*said, "role")}
+    if has_roles or used["role"] == "role":
+        said = {"role": who.lower(), "content": text}
+    else:
+        said = {"speaker": who, "message": text}
+    return said | entry | said  # the speaker and the text stand first, and no other column replaces them
+
+
+def _calls(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except ValueError:
+        raise FieldError("tool_calls", "is not JSON") from None
+    except RecursionError:
+        raise FieldError("tool_calls", f"is nested deeper than the limit of {MAX_NESTING} levels") from None
 
 
 def _flag(value: Any) -> bool:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from prunebench.history.conversations import Conversation, Probe
+from prunebench.history import History
+from prunebench.history.conversations import Conversation, Probe, Step
 from prunebench.history.lookup import holders
 from prunebench.history.messages import Message
 from prunebench.history.text import identifiers
@@ -15,16 +16,20 @@ def recorded_steps(conversation: Conversation) -> list[Probe]:
 
     `needs.as_needed` then leaves out those that it repeats by chance.
     """
-    probes, history = [], conversation.history
-    for position, length, *_ in (step for step in conversation.steps if step.billed):
-        reply = history.messages[position : position + length]
-        reference = "\n".join(message.content for message in reply if message.content)
-        values = dict.fromkeys(_values(reply))
-        state = tuple((value,) for value in values if holders(history, value, before=position))
-        kind = "tool_step" if any(message.calls for message in reply) else "reply_step"
-        references = (reference,) if reference else ()
-        probes.append(Probe(f"step{position}", position, references=references, kind=kind, state=state))
-    return probes
+    return [_probe(step, conversation.history) for step in conversation.steps if step.billed]
+
+
+def _probe(step: Step, history: History) -> Probe:
+    reply = history.messages[step.position : step.position + step.length]
+    reference = "\n".join(message.content for message in reply if message.content)
+    values = dict.fromkeys(_values(reply))
+    return Probe(
+        f"step{step.position}",
+        step.position,
+        references=(reference,) if reference else (),
+        kind="tool_step" if any(message.calls for message in reply) else "reply_step",
+        state=tuple((value,) for value in values if holders(history, value, before=step.position)),
+    )
 
 
 def _values(reply: Sequence[Message]) -> Iterator[str]:

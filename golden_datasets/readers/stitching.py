@@ -7,13 +7,14 @@ import json
 import marshal
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from golden_datasets.readers.calls.call import Call, decoded
+from golden_datasets.readers.call import Call, decoded
 from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.transcript import Entry
 from prunebench.errors import InputError
@@ -22,6 +23,7 @@ from prunebench.history import Envelope, History
 from prunebench.history.conversations import Conversation, Recorded, Step
 
 RETRY_SECONDS = 300
+_OF_ONE_CALL = ("previous_response_id", "metadata")
 _LEFT_OUT = 0  # the key of what does not tell conversations apart: system prompts, and opaque reasoning
 
 
@@ -48,6 +50,22 @@ class _Node:
     claimed: list[tuple[_Made, str]] = field(default_factory=list)  # each with its conversation
 
 
+class _Stretch(NamedTuple):
+    """A path through the tree, with the calls that are its own."""
+
+    path: list[_Node]
+    calls: list[tuple[_Node, _Made]]
+    label: str  # which it shares with the path that it branched from
+
+    @property
+    def first(self) -> _Made:
+        return self.calls[0][1]
+
+    @property
+    def began(self) -> tuple[float, int]:
+        return _began(self.first)
+
+
 class Stitcher:
     def __init__(self, notes: Notes) -> None:
         self._root, self._file = _Node(None, _LEFT_OUT, 0, True), tempfile.TemporaryFile()  # noqa: SIM115
@@ -64,74 +82,95 @@ class Stitcher:
         if not call.reply:
             self._notes.add("a call that failed, or whose reply was not logged, adds no step")
             return
-        messages, system = call.request["messages"], []
-        asked = node = self._by_response.get(call.request.get("previous_response_id") or "", self._root)
-        for entry in messages:
+        asked, system = self._add_request(call.request)
+        reply = [entry for entry in call.reply if self._key(entry)[0] != _LEFT_OUT]
+        node = asked
+        for entry in reply:
+            node = self._child(node, self._key(entry)[0], entry, as_sent=False)
+        if reply and asked is not self._root:
+            self._note_the_call(call, node, len(reply), system)
+
+    def _add_request(self, request: Entry) -> tuple[_Node, list[Entry]]:
+        """Returns its last message, and its system prompt."""
+        node = self._by_response.get(request.get("previous_response_id") or "", self._root)
+        system = []
+        for entry in request["messages"]:
             key, role = self._key(entry)
-            if role == "system" and asked is self._root:
+            if role == "system" and node is self._root:
                 system.append(entry)
             elif key != _LEFT_OUT:
-                asked = node = self._child(node, key, entry, as_sent=True)
-        keyed = [(key, entry) for entry in call.reply if (key := self._key(entry)[0]) != _LEFT_OUT]
-        for key, entry in keyed:
-            node = self._child(node, key, entry, as_sent=False)
-        if keyed and asked is not self._root:
-            self._count += 1
-            around = {
-                name: value for name, value in call.request.items() if name not in ("previous_response_id", "metadata")
-            }
-            stored = self._around(around | {"messages": system})
-            self._replies += [] if node.calls else [node]
-            node.calls.append(_Made(self._count, len(keyed), stored, call.time, call.model, call.usage, call.session))
-            if call.id and call.reply[0].get("type"):
-                self._by_response[call.id] = node
+                node = self._child(node, key, entry, as_sent=True)
+        return node, system
 
-    def conversations(self, name: str) -> Iterator[Any]:
+    def _note_the_call(self, call: Call, reply: _Node, length: int, system: list[Entry]) -> None:
+        self._count += 1
+        around = {name: value for name, value in call.request.items() if name not in _OF_ONE_CALL}
+        stored = self._around(around | {"messages": system})
+        if not reply.calls:
+            self._replies.append(reply)
+        reply.calls.append(_Made(self._count, length, stored, call.time, call.model, call.usage, call.session))
+        if call.id and call.reply[0].get("type"):
+            self._by_response[call.id] = reply
+
+    def conversations(self, name: str) -> Iterator[Callable[[], Conversation]]:
         """A function for each stretch, which reads it or raises InputError for it alone."""
         for node in self._replies:
-            node.calls.sort(key=lambda made: (made.time or 0, made.number))
-        found, by_exchange, by_session = [], dict[tuple[int, int], str](), dict[str, str]()
-        for number, (path, claims, unit) in enumerate(sorted(self._claims(), key=_began), 1):
-            made = [made for _, made in claims]
-            exchanges = [(node.parent.key, node.key) for node in path if node.parent]
+            node.calls.sort(key=_began)
+        by_exchange: dict[tuple[int, int], str] = {}
+        by_label: dict[str, str] = {}
+        for number, stretch in enumerate(sorted(self._stretches(), key=attrgetter("began")), 1):
+            exchanges, before_its_own = self._exchanges(stretch.path)
             # A request whose start was cut still ends on the exchange of the call before it.
-            before = [e for e, node in zip(exchanges, path, strict=True) if self._is_reply(node)]
-            first = next(at for at, node in enumerate(filter(self._is_reply, path)) if node.claimed)
-            if first and (cut_from := by_exchange.get(before[first - 1])):
+            if before_its_own in by_exchange:
                 self._notes.add("the application had already cut this history, so each cut is replayed apart")
-                by_session[unit] = cut_from
-            elif made[0].session and unit not in by_session:
-                by_session[unit] = by_session.setdefault(f"session {made[0].session}", str(made[0].session))
-            unit = by_session.setdefault(unit, f"{name}-{number}")
-            by_exchange.update(dict.fromkeys(before, unit))
-            found.append(partial(self._conversation, path, claims, unit))
-        yield from found
+                by_label[stretch.label] = by_exchange[before_its_own]
+            elif stretch.first.session:
+                by_label.setdefault(stretch.label, str(stretch.first.session))
+            unit = by_label.setdefault(stretch.label, f"{name}-{number}")
+            by_exchange.update(dict.fromkeys(exchanges, unit))
+            yield partial(self._conversation, stretch, unit)
 
-    def _claims(self) -> Iterator[tuple[list[_Node], list[tuple[_Node, _Made]], str]]:
-        """Each path with the calls that are its own, and a label that it shares with the path that it branched from.
+    def _exchanges(self, path: list[_Node]) -> tuple[list[tuple[int, int]], tuple[int, int] | None]:
+        """The keys of each reply and of what it answers. Then those of the last reply before any recorded call."""
+        replies = list(filter(self._is_reply, path))
+        exchanges = [(node.parent.key, node.key) for node in replies if node.parent]
+        first_recorded = next(place for place, node in enumerate(replies) if node.claimed)
+        return exchanges, exchanges[first_recorded - 1] if first_recorded else None
 
-        Two conversations that open alike each made their own calls. A branch finds those before it already taken.
-        """
+    def _stretches(self) -> Iterator[_Stretch]:
+        """Two conversations that open alike each made their own calls. A branch finds those before it already taken."""
         continued = self._continued()
-        leaves = sorted(
-            (node for node in self._replies if node not in continued), key=lambda node: -node.calls[-1].number
-        )
-        for leaf in [*leaves, *(node for node in reversed(self._replies) if node in continued)]:
-            while leaf.calls:
-                path = [] if leaf.claimed and self._was_repeated(leaf) else self._path(leaf)
-                answered = [node for node in path if node.calls or node.claimed]
-                has_own_past = len(answered) > 1 and all(node.calls for node in answered)
-                if not path or (not has_own_past and self._was_repeated(leaf)):
+        leaves = [node for node in self._replies if node not in continued]
+        leaves.sort(key=lambda node: -node.calls[-1].number)
+        inner = [node for node in reversed(self._replies) if node in continued]
+        for end in leaves + inner:
+            while end.calls:
+                if self._is_a_retry(end):
                     self._notes.add("a retry is not a new step")
-                    leaf.calls.pop()
-                    continue
-                shared = next((node for node in reversed(answered) if not node.calls), None)
-                own = answered[answered.index(shared) + 1 :] if shared else answered
-                unit = shared.claimed[0][1] if shared else f"path {leaf.calls[-1].number}"
-                claims = [(node, node.calls.pop()) for node in own]
-                for node, made in claims:
-                    node.claimed.append((made, unit))
-                yield path, claims, unit
+                    end.calls.pop()
+                else:
+                    yield self._claim(end)
+
+    def _is_a_retry(self, end: _Node) -> bool:
+        if not self._was_repeated(end):
+            return False
+        if end.claimed:
+            return True
+        answered = _answered(self._path(end))
+        has_own_past = len(answered) > 1 and all(node.calls for node in answered)
+        return not has_own_past
+
+    def _claim(self, end: _Node) -> _Stretch:
+        """Take one call from each reply on the path, back to the first that has none left."""
+        path = self._path(end)
+        answered = _answered(path)
+        own = list(takewhile(lambda node: node.calls, reversed(answered)))[::-1]
+        shared = answered[: len(answered) - len(own)]
+        label = shared[-1].claimed[0][1] if shared else f"path {end.calls[-1].number}"
+        calls = [(node, node.calls.pop()) for node in own]
+        for node, made in calls:
+            node.claimed.append((made, label))
+        return _Stretch(path, calls, label)
 
     def _continued(self) -> set[_Node]:
         found: set[_Node] = set()
@@ -148,11 +187,8 @@ class Stitcher:
         for _ in range(made.length):
             asked = asked.parent or asked
         siblings = [leaf, *islice(reversed(asked.children.values()), 20)]
-        for other, _ in (claim for node in siblings for claim in _reply_end(node).claimed[-20:]):
-            close = made.time is None or other.time is None or abs(other.time - made.time) <= RETRY_SECONDS
-            if close and (made.session == other.session or not (made.session and other.session)):
-                return True
-        return False
+        used = (other for node in siblings for other, _ in _reply_end(node).claimed[-20:])
+        return any(_may_be_one_request(made, other) for other in used)
 
     def _path(self, leaf: _Node) -> list[_Node]:
         path = [leaf]
@@ -163,30 +199,28 @@ class Stitcher:
     def _is_reply(self, node: _Node) -> bool:
         return bool(node.claimed) or node.key in self._assistants
 
-    def _conversation(self, path: list[_Node], claims: list[tuple[_Node, _Made]], unit: str) -> Conversation:
-        last = claims[-1][1]
-        system, envelope = open_log(self._load(last.around), "messages")
-        entries = system + [self._load(node.stored) for node in path]
-        sent = len(entries) - last.length
-        format = choose_format(entries[:sent], envelope)
-        reply_format = choose_format(entries[sent:], Envelope())
-        format = reply_format if format.name == "openai" and sent - len(system) < 3 else format
-        messages = read_entries(entries[:sent], format) + read_entries(entries[sent:], reply_format)
-        end_of, own = {node: len(system) + number for number, node in enumerate(path, 1)}, dict(claims)
-        earlier = [(node, node.claimed[0][0]) for node in path if node.claimed and node not in own][-1:]
-        steps = [
-            Step(end_of[node] - made.length, made.length, made.time, made.model, made.usage, node in own)
-            for node, made in earlier + claims
-        ]
+    def _conversation(self, stretch: _Stretch, unit: str) -> Conversation:
+        history = self._history(stretch)
         notes = []
-        if any("litellm_truncated" in message.content for message in messages):
+        if any("litellm_truncated" in message.content for message in history.messages):
             notes.append("LiteLLM cut long strings when it logged them, so what they held is not scored")
-        if len({made.around for _, made in claims}) > 1:
+        if len({made.around for _, made in stretch.calls}) > 1:
             notes.append("the system prompt or the settings change between calls, and the last stand for all")
-        history = History(messages, format, envelope)
+        steps = _steps(stretch, system_entries=len(self._load(stretch.calls[-1][1].around)["messages"]))
         return Conversation(
             unit, history, notes=notes, logged_steps=steps, part_of=unit, kind=self._kind, names_requests=True
         )
+
+    def _history(self, stretch: _Stretch) -> History:
+        """The last reply is as its response gave it, which may be in another format than the request's."""
+        _, last = stretch.calls[-1]
+        system, envelope = open_log(self._load(last.around), "messages")
+        entries = system + [self._load(node.stored) for node in stretch.path]
+        sent, reply = entries[: -last.length], entries[-last.length :]
+        format, reply_format = choose_format(sent, envelope), choose_format(reply, Envelope())
+        if format.name == "openai" and len(sent) - len(system) < 3:  # too few messages to tell by
+            format = reply_format
+        return History(read_entries(sent, format) + read_entries(reply, reply_format), format, envelope)
 
     def _child(self, node: _Node, key: int, entry: Entry, as_sent: bool) -> _Node:
         if (child := node.children.get(key)) is None:
@@ -226,9 +260,29 @@ class Stitcher:
         return pickle.load(self._file)
 
 
-def _began(claim: tuple[list[_Node], list[tuple[_Node, _Made]], str]) -> tuple[float, int]:
-    first = claim[1][0][1]
-    return first.time or 0, first.number
+def _steps(stretch: _Stretch, system_entries: int) -> list[Step]:
+    """Its own calls and, unbilled, the one before them, which warms the cache."""
+    end_of = {node: system_entries + number for number, node in enumerate(stretch.path, 1)}
+    own = dict(stretch.calls)
+    earlier = [(node, node.claimed[0][0]) for node in stretch.path if node.claimed and node not in own]
+    return [
+        Step(end_of[node] - made.length, made.length, made.time, made.model, made.usage, billed=node in own)
+        for node, made in earlier[-1:] + stretch.calls
+    ]
+
+
+def _began(made: _Made) -> tuple[float, int]:
+    return made.time or 0, made.number
+
+
+def _answered(path: list[_Node]) -> list[_Node]:
+    return [node for node in path if node.calls or node.claimed]
+
+
+def _may_be_one_request(one: _Made, other: _Made) -> bool:
+    if one.session and other.session and one.session != other.session:
+        return False
+    return one.time is None or other.time is None or abs(other.time - one.time) <= RETRY_SECONDS
 
 
 def _reply_end(node: _Node) -> _Node:

@@ -2,11 +2,12 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from prunebench.errors import InputError
 from prunebench.formats import MAX_MESSAGE_CHARACTERS
@@ -21,35 +22,58 @@ def column_name(name: object) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))).strip("_").lower()
 
 
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+
+
 def read_csv(
     file: IO[str], path: Path, is_header: Callable[[Sequence[str]], bool], expected: str
 ) -> Iterator[tuple[int, Row, str | None]]:
-    """Each row's line, its cells by column, and what is wrong with it. The header shows which separator is used."""
+    """Each row's line, its cells by column, and what is wrong with it."""
     csv.field_size_limit(MAX_MESSAGE_CHARACTERS)
-    for skipped, text in enumerate(islice(file, TITLE_ROWS), 1):  # noqa: B007
-        start = text[:HEADER_CHARACTERS].replace("\r", "")
-        headers = {sep: [column_name(c) for c in next(csv.reader([start], delimiter=sep), [])] for sep in ",;\t|"}
-        if separator := next((sep for sep, names in headers.items() if is_header(names)), None):
-            break
-    else:
+    header = _find_header(file, is_header)
+    if not header:
         raise InputError(f"{path}: no header in the first {TITLE_ROWS} lines has the columns {expected}")
-    names = headers[separator]
-    if repeated := {name for name in names if name and names.count(name) > 1}:
-        raise InputError(f"{path}, line {skipped}: two columns are called {min(repeated)}; rename one")
-    reader = csv.reader(file, delimiter=separator, strict=True, skipinitialspace=True)
-    line = skipped + 1
+    if repeated := [name for name, count in Counter(filter(None, header.names)).items() if count > 1]:
+        raise InputError(f"{path}, line {header.line}: two columns are called {min(repeated)}; rename one")
+    reader = csv.reader(file, delimiter=header.separator, strict=True, skipinitialspace=True)
+    line = header.line + 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells) and [column_name(cell[:40]) for cell in cells] != names:
-                problem = None
-                if any(cell.strip() for cell in cells[len(names) :]):
-                    problem = f"has {len(cells)} cells for {len(names)} columns; quote text that holds {separator!r}"
-                cells += [""] * (len(names) - len(cells))
-                yield line, {name: cell for name, cell in zip(names, cells, strict=False) if name}, problem
-            line = skipped + reader.line_num + 1
+            if _holds_data(cells, header):
+                yield line, _row(cells, header), _problem(cells, header)
+            line = header.line + reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
             raise InputError(
                 f"{path}, line {line}: a cell is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters"
             ) from None
         raise InputError(f"{path}, line {line}: broken CSV ({error}); check the quotes in this row") from None
+
+
+def _find_header(file: IO[str], is_header: Callable[[Sequence[str]], bool]) -> _Header | None:
+    """It may stand below a title, and it shows which separator is used."""
+    for line, text in enumerate(islice(file, TITLE_ROWS), 1):
+        start = text[:HEADER_CHARACTERS].replace("\r", "")
+        for separator in ",;\t|":
+            names = [column_name(cell) for cell in next(csv.reader([start], delimiter=separator), [])]
+            if is_header(names):
+                return _Header(line, separator, names)
+    return None
+
+
+def _holds_data(cells: list[str], header: _Header) -> bool:
+    """An empty row does not, nor does the header where it comes again."""
+    return any(map(str.strip, cells)) and [column_name(cell[:40]) for cell in cells] != header.names
+
+
+def _row(cells: list[str], header: _Header) -> Row:
+    return {name: cell for name, cell in zip_longest(header.names, cells, fillvalue="") if name}
+
+
+def _problem(cells: list[str], header: _Header) -> str | None:
+    if any(map(str.strip, cells[len(header.names) :])):
+        return f"has {len(cells)} cells for {len(header.names)} columns; quote text that holds {header.separator!r}"
+    return None

@@ -8,6 +8,7 @@ from typing import Any
 
 from prunebench.errors import InputError
 from prunebench.formats import EntryError, read_history
+from prunebench.history import History
 from prunebench.history.conversations import Conversation, Recorded, Step
 
 NO_PROMPT = "(The log leaves out the first prompt.)"
@@ -82,13 +83,6 @@ class Transcript:
             yield stretch
 
     def _stretch(self, path: list[Node], own: set[Node]) -> Conversation:
-        entries = [entry for node in path for entry in node.entries]
-        try:
-            history = read_history(
-                {**self.around, "messages": entries} if self.around else entries, self.format, "messages"
-            )
-        except EntryError as error:
-            raise InputError(f"{[n.where for n in path for _ in n.entries][error.index]}: {error.problem}") from None
         steps, position = list[Step](), 0
         for node in path:
             if node.is_reply:
@@ -98,13 +92,22 @@ class Transcript:
         first = next(number for number, step in enumerate(steps) if step.billed)
         return Conversation(
             self.id,
-            history,
+            self._history(path),
             logged_steps=steps[max(0, first - 1) :],
             part_of=self.part_of or self.id,
             kind=self.kind,
             forked=self.forked,
             names_requests=self.names_requests,
         )
+
+    def _history(self, path: list[Node]) -> History:
+        entries = [entry for node in path for entry in node.entries]
+        log = {**self.around, "messages": entries} if self.around else entries
+        try:
+            return read_history(log, self.format, "messages")
+        except EntryError as error:
+            places = [node.where for node in path for _ in node.entries]
+            raise InputError(f"{places[error.index]}: {error.problem}") from None
 
 
 def text_of(content: Any) -> str:

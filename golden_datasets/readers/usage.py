@@ -73,13 +73,7 @@ def _of_passes(iterations: Any) -> Recorded | None:
 
 
 def _of_one_pass(usage: dict[str, Any], cache_is_within: bool = False) -> Recorded:
-    counts: Counter[str] = Counter()
-    unknown = []
-    for name, count in _counts(usage):
-        if meaning := _MEANING_OF.get(name):
-            counts[meaning] = counts[meaning] or count
-        elif _is_of_tokens(name):
-            unknown.append(name)
+    counts, unknown = _by_meaning(usage)
     hour = counts["written for an hour"]
     read = counts["read beside"] or counts["read"]
     written = counts["written beside"] or counts["written"] or counts["written for minutes"] + hour
@@ -88,6 +82,18 @@ def _of_one_pass(usage: dict[str, Any], cache_is_within: bool = False) -> Record
     plain = counts["prompt"] - cached if is_within and counts["prompt"] >= cached else counts["prompt"]
     output = _with_reasoning(counts, prompt=plain + cached)
     return Recorded(plain, read, written, output, min(written, hour), unknown_fields=tuple(unknown))
+
+
+def _by_meaning(usage: dict[str, Any]) -> tuple[Counter[str], list[str]]:
+    """The counts, and the names of the token fields whose meaning is not known."""
+    counts: Counter[str] = Counter()
+    unknown = []
+    for name, count in _counts(usage):
+        if meaning := _MEANING_OF.get(name):
+            counts[meaning] = counts[meaning] or count
+        elif _is_of_tokens(name):
+            unknown.append(name)
+    return counts, unknown
 
 
 def _cache_is_within(counts: Counter[str]) -> bool:

@@ -1,6 +1,7 @@
 """One side of a comparison, from the usage that its logs record."""
 
 from collections import Counter, defaultdict
+from operator import attrgetter
 
 from golden_datasets.source import Source
 from golden_datasets.survey import Survey
@@ -9,7 +10,7 @@ from prunebench.billing.recorded import RecordedBill
 from prunebench.deciding.sides import Side, Totals
 from prunebench.errors import InputError
 from prunebench.history.activity import activity
-from prunebench.history.conversations import Conversation
+from prunebench.history.conversations import Conversation, Step
 
 
 def read_side(source: Source, prices: PriceList) -> Side:
@@ -17,12 +18,10 @@ def read_side(source: Source, prices: PriceList) -> Side:
     sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
     first_request: dict[str, tuple[float, float]] = {}  # its time and its tokens
     for stretch in source.read(survey):
-        steps = [step for step in stretch.steps if step.billed]
-        if not steps:
-            continue
-        sums[stretch.unit].update(_sums(stretch, prices, steps[0].position))
-        first = (steps[0].time or 0, steps[0].usage.prompt if steps[0].usage else 0)
-        first_request[stretch.unit] = min(first, first_request.get(stretch.unit, first))
+        if step := next(filter(attrgetter("billed"), stretch.steps), None):
+            sums[stretch.unit].update(_sums(stretch, prices, step.position))
+            first = _time_and_tokens(step)
+            first_request[stretch.unit] = min(first, first_request.get(stretch.unit, first))
     for id, own in sums.items():
         if own["with_usage"]:
             figures = {name: own[name] for name in ("cost", "steps", "rereads", "failed_calls", "user_turns")}
@@ -34,10 +33,19 @@ def read_side(source: Source, prices: PriceList) -> Side:
         )
     side.times = [time for time, _ in first_request.values() if time]
     side.models = set(filter(None, survey.models))
-    side.notes = [*survey.notes, *(f"skipped {record}" for record in survey.skipped[:3])]
-    if unpaid := sum(own["steps"] - own["with_usage"] for own in sums.values()):
-        side.notes.append(f"{unpaid:,} requests record no usage, so their cost is left out")
+    side.notes = _notes(survey, sum(sums.values(), Counter()))
     return side
+
+
+def _time_and_tokens(step: Step) -> tuple[float, float]:
+    return step.time or 0, step.usage.prompt if step.usage else 0
+
+
+def _notes(survey: Survey, total: Counter[str]) -> list[str]:
+    notes = survey.notes + [f"skipped {record}" for record in survey.skipped[:3]]
+    if unpaid := total["steps"] - total["with_usage"]:
+        notes.append(f"{unpaid:,} requests record no usage, so their cost is left out")
+    return notes
 
 
 def _sums(stretch: Conversation, prices: PriceList, first_reply: int) -> dict[str, float]:

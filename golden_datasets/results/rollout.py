@@ -44,7 +44,7 @@ def read_rollout(path: Path, prices: PriceList) -> RolloutLog:
     for line in _lines(path, notes):
         settings[line.setting] += 1
         if line.side == "shadow":
-            shadow.update(whole=line.tokens or 0, pruned=line.tokens_pruned or line.tokens or 0)
+            shadow.update(_sizes(line))
         elif line.holdout in (0, 1):
             notes.add("a request made with no holdout was left out, since its side was not drawn")
         else:
@@ -52,6 +52,19 @@ def read_rollout(path: Path, prices: PriceList) -> RolloutLog:
             _add(conversations.setdefault(line.conversation, _Conversation(line)), line, prices, notes)
     if not settings:
         raise InputError(f"{path} holds no line of a hook's log; give the file that log= names")
+    control, treated = _sides(conversations, models, notes)
+    if conversations and not control.totals and not treated.totals:
+        raise InputError(f"{path} records no usage; with the Agents SDK, also give the run hooks=pruning")
+    share = shadow["pruned"] / shadow["whole"] if shadow["whole"] else None
+    return RolloutLog(control, treated, list(settings), notes.lines(), share)
+
+
+def _sizes(line: LogLine) -> dict[str, int]:
+    whole = line.tokens or 0
+    return {"whole": whole, "pruned": line.tokens_pruned or whole}
+
+
+def _sides(conversations: dict[str, _Conversation], models: dict[str, set[str]], notes: Notes) -> tuple[Side, Side]:
     sides = {name: Side(name, [], models=models[name] - {""}) for name in ("control", "treated")}
     for id, each in conversations.items():
         if len(each.sides) > 1:
@@ -59,10 +72,7 @@ def read_rollout(path: Path, prices: PriceList) -> RolloutLog:
         elif each.sums["steps"]:
             figures = {name: each.sums[name] for name in ("cost", "steps", "rereads", "failed_calls", "user_turns")}
             sides[each.first.side].totals.append(Totals(id, first_tokens=each.first.tokens or 0, **figures))
-    if conversations and not any(side.totals for side in sides.values()):
-        raise InputError(f"{path} records no usage; with the Agents SDK, also give the run hooks=pruning")
-    share = shadow["pruned"] / shadow["whole"] if shadow["whole"] else None
-    return RolloutLog(sides["control"], sides["treated"], list(settings), notes.lines(), share)
+    return sides["control"], sides["treated"]
 
 
 def _add(conversation: _Conversation, line: LogLine, prices: PriceList, notes: Notes) -> None:

@@ -59,18 +59,21 @@ def with_successes(side: Side, path: str) -> Side:
     """From a table with id and success, or SWE-bench's report with its `resolved_ids`."""
     if not Path(path).expanduser().is_file():
         raise InputError(f"{path} does not exist; give a table with id and success, or a report with resolved_ids")
-    if rows := rows_of(path, needed="success"):
-        known = {id: _number(row.get("success"), "success", where) for id, row, where in _identified(rows)}
-    else:
-        report = next(records.read_file(Path(path).expanduser(), lambda _: False), Record(None, path)).value
-        if not isinstance(report, dict) or "resolved_ids" not in report:
-            raise InputError(f"{path} has neither the columns id and success, nor resolved_ids")
-        known = {each.id: 0.0 for each in side.totals} | dict.fromkeys(report["resolved_ids"], 1.0)
+    known = _successes(path, side)
     own = {each.id for each in side.totals}
     if own.isdisjoint(known) or not own >= {id for id, success in known.items() if success}:
         raise InputError(f"{path} names tasks that {side.name} lacks, such as {min(known.keys() - own)}; check the ids")
     side.totals = [each._replace(success=known.get(each.id, math.nan)) for each in side.totals]
     return side
+
+
+def _successes(path: str, side: Side) -> dict[str, float]:
+    if rows := rows_of(path, needed="success"):
+        return {id: _number(row.get("success"), "success", where) for id, row, where in _identified(rows)}
+    report = next(records.read_file(Path(path).expanduser(), lambda _: False), Record(None, path)).value
+    if not isinstance(report, dict) or "resolved_ids" not in report:
+        raise InputError(f"{path} has neither the columns id and success, nor resolved_ids")
+    return {each.id: 0.0 for each in side.totals} | dict.fromkeys(report["resolved_ids"], 1.0)
 
 
 def _identified(rows: Iterable[Record]) -> Iterator[tuple[str, Row, str]]:

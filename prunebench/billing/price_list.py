@@ -43,6 +43,7 @@ _MINIMUMS = {
 }
 # DeepSeek says "a few hours to a few days": api-docs.deepseek.com/guides/kv_cache
 _LIFETIMES = {r"^gpt-5\.5": 86_400, r"deepseek": 7200}
+_HIGHEST_MULTIPLES = {"cache_read": 0.5, "cache_write": 2.0}  # of the input price, at any provider
 _CACHE_FIELDS = {"caching", "cache_seconds"}
 
 
@@ -89,40 +90,61 @@ class PriceList:
 
     @property
     def warnings(self) -> list[str]:
-        found = [
+        stand_ins = [
             f"the price of {model} is not known, so that of {self._default.model} stands in; "
             "set prices.model, or prices.input and prices.output"
-            for model in dict.fromkeys(Tariff.named(name).model for name in self.used)
-            if model and self.follows_log and "input" not in self._own and not listed(model)
+            for model in self._unlisted_models()
         ]
-        for name, most in (("cache_read", 0.5), ("cache_write", 2.0)):
-            value, usual = self._own.get(name), PRESETS[self._preset or "auto"][name]
-            in_dollars = value and any(
-                abs(value - usual * p.input) < 1e-9 for p in [self._default, *self.used.values()]
-            )
-            if value and value != usual and (value > most or in_dollars):
-                found.append(f"prices.{name}={value} is a multiple of the input price, but it looks like dollars")
-        return found
+        mistaken = [
+            f"prices.{name}={self._own[name]} is a multiple of the input price, but it looks like dollars"
+            for name in _HIGHEST_MULTIPLES
+            if self._looks_like_dollars(name)
+        ]
+        return stand_ins + mistaken
+
+    def _unlisted_models(self) -> list[str]:
+        if not self.follows_log or "input" in self._own:
+            return []
+        models = dict.fromkeys(Tariff.named(name).model for name in self.used)
+        return [model for model in models if model and not listed(model)]
+
+    def _looks_like_dollars(self, name: str) -> bool:
+        value, usual = self._own.get(name), PRESETS[self._preset or "auto"][name]
+        if not value or value == usual:
+            return False
+        usual_dollars = [usual * prices.input for prices in (self._default, *self.used.values())]
+        return value > _HIGHEST_MULTIPLES[name] or any(abs(value - dollars) < 1e-9 for dollars in usual_dollars)
 
     def _resolve(self, tariff: Tariff) -> Prices:
-        own, preset = dict(self._own), PRESETS[self._preset or "auto"]
+        own = dict(self._own)
         if not self._preset and {"model", "as_of", "input", "output", "pruner"} <= own.keys():
             return Prices.of(own, "prices")  # a whole price list of the user's
-        model = own.get("model") or tariff.model
-        found = listed(str(model)) if model else None
-        if own.get("model") and not found and not {"input", "output"} & own.keys():
-            raise ConfigError(
-                f"the price of {model} is not known; check its name, or set prices.input and prices.output"
-            )
+        found = self._listed_for(tariff)
         if found:
             own.pop("model", None)
-        values = (found or preset) | {name: preset[name] for name in _KEPT_WITH_ANOTHER_MODEL.get(self._preset, ())}
-        values = _under(tariff, values)
+        values = _under(tariff, self._with_the_preset(found))
         if isinstance(own.get("pruner"), dict):
             own["pruner"] = values["pruner"] | own["pruner"]
         changed = [name for name in own if name not in ("model", "as_of") and own[name] != values.get(name, ...)]
         is_the_logs = self.follows_log and _CACHE_FIELDS.isdisjoint(changed)
         return Prices.of(values | own | {"overridden": changed, "cache_is_the_logs": is_the_logs}, "prices")
+
+    def _listed_for(self, tariff: Tariff) -> Values | None:
+        """The list price of the model that the user names or, failing that, of the log's."""
+        named = self._own.get("model")
+        if not named:
+            return listed(tariff.model) if tariff.model else None
+        found = listed(str(named))
+        if not found and self._own.keys().isdisjoint(("input", "output")):
+            raise ConfigError(
+                f"the price of {named} is not known; check its name, or set prices.input and prices.output"
+            )
+        return found
+
+    def _with_the_preset(self, found: Values | None) -> Values:
+        preset = PRESETS[self._preset or "auto"]
+        kept = {name: preset[name] for name in _KEPT_WITH_ANOTHER_MODEL.get(self._preset, ())}
+        return (found or preset) | kept
 
 
 def _under(tariff: Tariff, listed_values: Values) -> Values:
@@ -153,27 +175,41 @@ def listed(model: str) -> Values | None:
 
 
 def _values(id: str, name: str, price: Any, day: datetime.date) -> Values | None:
-    def base(field: str) -> float:
-        value = getattr(price, field, None)
-        return float(getattr(value, "base", value) or 0)
-
-    def dearest(field: str) -> float:
-        tiers = getattr(getattr(price, field), "tiers", None)
-        return float(tiers[-1].price) / base(field) if tiers else 1.0
-
-    if not (input := base("input_mtok")):
+    input = _base(price.input_mtok)
+    if not input:
         return None
-    read, write = base("cache_read_mtok"), base("cache_write_mtok")
+    read, write = _base(price.cache_read_mtok), _base(price.cache_write_mtok)
     values = (_ANTHROPIC if "claude" in id else _OPENAI) | {
-        **{"model": name, "as_of": day.isoformat(), "input": input, "output": base("output_mtok")},
-        **{"caching": bool(read), "cache_read": round(read / input, 6), "cache_write": round(write / input, 6) or 1.0},
+        "model": name,
+        "as_of": day.isoformat(),
+        "input": input,
+        "output": _base(price.output_mtok),
+        "caching": bool(read),
+        "cache_read": round(read / input, 6),
+        "cache_write": round(write / input, 6) or 1.0,
     }
     if tiers := getattr(price.input_mtok, "tiers", None):
-        multiples = {"input": dearest("input_mtok"), "output": dearest("output_mtok")}
+        multiples = {"input": _highest_multiple(price.input_mtok), "output": _highest_multiple(price.output_mtok)}
         values["long_context"] = {"above": tiers[-1].start, **multiples}
-    if id.startswith("gpt") and write:  # from GPT-5.6 on, writes cost extra, end with the request and last half an hour
-        return values | {"cache_breakpoints": True, "cache_markers": False, "cache_step": 1, "cache_seconds": 1800}
+    return values | _cache_terms(id, charges_for_writes=bool(write))
+
+
+def _base(price: Any) -> float:
+    """A price is a number, or has tiers for long prompts above its base."""
+    return float(getattr(price, "base", price) or 0)
+
+
+def _highest_multiple(price: Any) -> float:
+    tiers = getattr(price, "tiers", None)
+    return float(tiers[-1].price) / _base(price) if tiers else 1.0
+
+
+def _cache_terms(id: str, charges_for_writes: bool) -> Values:
+    """Where they differ from its provider's usual ones."""
+    if id.startswith("gpt") and charges_for_writes:  # from GPT-5.6 on, writes end with the request
+        return {"cache_breakpoints": True, "cache_markers": False, "cache_step": 1, "cache_seconds": 1800}
+    terms = {}
     for field, table in (("cache_minimum", _MINIMUMS), ("cache_seconds", _LIFETIMES)):
         if matching := [value for pattern, value in table.items() if re.search(pattern, id)]:
-            values[field] = matching[0]
-    return values
+            terms[field] = matching[0]
+    return terms

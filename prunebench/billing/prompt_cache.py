@@ -41,27 +41,37 @@ class PromptCache:
         marks = breakpoints(pruned, now, self._continuation) if takes_markers else [len(pruned.order)]
         found = self._entries_found(pruned, marks)
         row = Row(tokens=ends[-1], gap=time - self._time, marked=ends[marks[-1]], broke=now.broke)
-        if found:
-            row = row._replace(entry=ends[found[0].place], entry_age=time - found[0].time)
-        if recent := [entry for entry in found if entry.request == self._request]:
-            row = row._replace(recent_entry=ends[recent[0].place])
+        row = self._with_entries(row, found, ends, time)
 
         hashes, known = pruned.prefix_hashes, 0
         if self._previous is not None:
             known = now.shared + 1
-            longest = bisect_left(hashes, True, known, key=lambda value: int(value) not in self._sent_at) - 1
-            sent_at = self._sent_at[int(hashes[longest])] if longest >= known else self._time
+            longest, sent_at = self._longest_prefix_sent(hashes, known)
             row = row._replace(recent=ends[now.shared], prefix=ends[longest], prefix_age=time - sent_at)
 
         self._request += 1
         self._sent_at.update(dict.fromkeys(hashes[known:].tolist(), time))
-        # The requests that were left out would have marked what this one shares with them.
-        touched = [*marks, *(entry.place for entry in found[:1])] if follows else range(len(hashes))
-        self._entries.update({int(hashes[place]): _Entry(place, self._request, time) for place in touched})
-        self._previous, self._time = pruned.parts, time
         if follows:
+            touched: Sequence[int] = marks + [entry.place for entry in found[:1]]
             self._continuation = now
+        else:  # the requests that were left out would have marked what this one shares with them
+            touched = range(len(hashes))
+        for place in touched:
+            self._entries[int(hashes[place])] = _Entry(place, self._request, time)
+        self._previous, self._time = pruned.parts, time
         return row
+
+    def _with_entries(self, row: Row, found: list[_Entry], ends: np.ndarray, time: float) -> Row:
+        if found:
+            row = row._replace(entry=ends[found[0].place], entry_age=time - found[0].time)
+        if recent := [entry for entry in found if entry.request == self._request]:
+            row = row._replace(recent_entry=ends[recent[0].place])
+        return row
+
+    def _longest_prefix_sent(self, hashes: np.ndarray, known: int) -> tuple[int, float]:
+        """How many messages it has, and when it was last sent. The first `known` prefixes are the last request's."""
+        longest = bisect_left(hashes, True, known, key=lambda value: int(value) not in self._sent_at) - 1
+        return longest, self._sent_at[int(hashes[longest])] if longest >= known else self._time
 
     def _entries_found(self, pruned: Pruned, marks: list[int]) -> list[_Entry]:
         """The nearest entry that each breakpoint finds, the longest first."""

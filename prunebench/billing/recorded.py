@@ -49,26 +49,45 @@ class RecordedBill:
         if not usage or not step.billed:
             return Shown()
         prices = self._list_prices.of(Tariff(step.model or "", fast=usage.fast).name)
-        other_dollars = sum(
-            list_price(each, self._list_prices.of(model) if model else prices) for model, each in usage.other_passes
-        )
+        other_dollars = self._other_passes(usage, prices)
         self.paid.dollars += usage.dollars or list_price(usage, prices) + other_dollars
         self.paid.requests += 1
 
         cache = self._list_prices.of(tariff)
-        expected = min(before.usage.prompt, usage.prompt) if before and before.usage and cache.caching else 0
-        if expected < cache.cache_minimum or usage.read >= LOST_SHARE * expected - cache.cache_step:
+        lost_tokens = _lost_tokens(usage, before, cache)
+        if not lost_tokens:
             return Shown(math.inf, False, other_dollars)
-        gap = step.time - before.time if before and step.time and before.time else 0
-        paused = gap > (cache.cache_seconds or math.inf)
+        paused = _has_lapsed(cache, before, step)
         if paused:
             self.paid.lost_after_a_pause += 1
         else:
             self.paid.lost_to_a_change += 1
         paid_instead = cache.cache_write if usage.written else 1
         input_rate, _ = prices.rates(usage.prompt)
-        self.paid.lost_dollars += (expected - usage.read) * (paid_instead - prices.cache_read) * input_rate
+        self.paid.lost_dollars += lost_tokens * (paid_instead - prices.cache_read) * input_rate
         return Shown(usage.read, paused, other_dollars)
+
+    def _other_passes(self, usage: Recorded, own_prices: Prices) -> float:
+        """Their dollars. An advisor's pass may be another model's."""
+        return sum(
+            list_price(each, self._list_prices.of(model) if model else own_prices) for model, each in usage.other_passes
+        )
+
+
+def _lost_tokens(usage: Recorded, before: Step | None, cache: Prices) -> int:
+    """Those of the request before that were not read from the cache. 0 where it held, but for rounding."""
+    if not before or not before.usage or not cache.caching:
+        return 0
+    expected = min(before.usage.prompt, usage.prompt)
+    if expected < cache.cache_minimum or usage.read >= LOST_SHARE * expected - cache.cache_step:
+        return 0
+    return expected - usage.read
+
+
+def _has_lapsed(cache: Prices, before: Step | None, step: Step) -> bool:
+    if not before or not before.time or not step.time:
+        return False
+    return step.time - before.time > (cache.cache_seconds or math.inf)
 
 
 def list_price(usage: Recorded, prices: Prices) -> float:

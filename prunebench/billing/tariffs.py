@@ -1,7 +1,7 @@
 """What each request is priced as: its model, and the terms that the log's recorded usage shows."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from prunebench.history.conversations import Step
@@ -55,12 +55,16 @@ def _never_cached(steps: Sequence[Step]) -> bool:
 
 def _lifetime_seen(steps: Sequence[Step]) -> int:
     """The shortest lifetime on offer that explains the longest pause through which the cache held, or 0."""
-    longest = 0.0
-    for before, step in pairwise(steps):
-        if before.usage and step.usage and before.time and step.time and step.usage.read >= before.usage.prompt * 0.98:
-            longest = max(longest, step.time - before.time)
+    longest = max(starmap(_pause_outlasted, pairwise(steps)), default=0.0)
     if longest <= SURELY_OVER_FIVE_MINUTES:
         return 0
     if "claude" in (steps[-1].model or ""):  # which has no other
         return 3600
     return next((seconds for seconds in LIFETIMES if seconds >= longest), LIFETIMES[-1])
+
+
+def _pause_outlasted(before: Step, step: Step) -> float:
+    """The seconds between two requests, if the second found the first in the cache."""
+    if not (before.usage and step.usage and before.time and step.time):
+        return 0
+    return step.time - before.time if step.usage.read >= before.usage.prompt * 0.98 else 0

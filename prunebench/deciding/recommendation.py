@@ -31,9 +31,10 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
 
     choosing = scores.mask_of(scores.manifest.choosing)
     tested = _confirm(scores, goal, choosing)
-    passed = [row for row, outcome in tested.items() if outcome.verdict is Verdict.PASS and row in open_rows]
-    if usable := [row for row in passed if _holds_on_all(scores, goal, row, overall[row])]:
-        row = usable[-1]
+    for row in reversed(tested):  # the cheapest first
+        is_confirmed = tested[row].verdict is Verdict.PASS and row in open_rows
+        if not is_confirmed or not _holds_on_all(scores, goal, row, overall[row]):
+            continue
         proof = f"chosen on {choosing.sum()} conversations and confirmed on the other {(~choosing).sum()}"
         sentence = (
             f"Use {scores.cells[row].label}: it takes {_share(scores, row, goal)}, within the tolerance ({proof})."
@@ -78,32 +79,49 @@ def _cannot_tell(
     scores: Scores, goal: Goal, overall: dict[int, Outcome], open_rows: list[int], tested: dict[int, Outcome]
 ) -> Recommendation:
     """It says what would settle it, and which cell leads."""
-    # A search leaves most cells unanswered, and what was never scored cannot lead.
-    scored = [row for row in open_rows if all(len(scores.paired(name, row)[0]) for name in scores.quality)]
-    row = max(
-        scored or open_rows, key=lambda row: (min(choice.assurance(overall[row], 2), choice.SURE), scores.tried_on(row))
-    )
-    outcome, label = overall[row], scores.cells[row].label
+    row = _in_the_lead(scores, overall, open_rows)
+    outcome = overall[row]
     looks_safe = not any(finding.leans_to_fail for finding in outcome.findings)
     if looks_safe:
-        lead = f"In the lead is {label}{_worst_loss(scores, outcome)}."
+        lead = f"In the lead is {scores.cells[row].label}{_worst_loss(scores, outcome)}."
     else:
-        closest = min(overall, key=lambda row: _loss_of(overall[row]))
-        lead = f"So far no setting that saves looks safe. The closest is {scores.cells[closest].label}"
-        lead += f"{_worst_loss(scores, overall[closest])}."
+        lead = f"So far no setting that saves looks safe. The closest is {_closest(scores, overall)}."
     if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
         sentence = f"This data cannot tell: {outcome.deciding.reason}. {lead}"
         return Recommendation("cannot tell", sentence, tested=tested)
-    has_enough = outcome.deciding.room.conversations >= MIN_CONVERSATIONS
     if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(scores, row, goal):
         lead += " It is not shown to save anything."
-    elif looks_safe and has_enough and outcome.verdict is Verdict.INCONCLUSIVE:
-        lead += f" What holds it back is {outcome.deciding.metric}, for which you could also widen the tolerance."
-    # Two thirds of the conversations confirm, so it takes half as many again as would settle the gate.
+    elif looks_safe:
+        lead += _what_holds_it_back(outcome)
+    sentence = f"This data cannot tell; about {_more_needed(scores, row, outcome)} more conversations would. {lead}"
+    return Recommendation("cannot tell", sentence, lead=row if looks_safe else None, tested=tested)
+
+
+def _in_the_lead(scores: Scores, overall: dict[int, Outcome], open_rows: list[int]) -> int:
+    def promise(row: int) -> tuple[float, int]:
+        return min(choice.assurance(overall[row], 2), choice.SURE), scores.tried_on(row)
+
+    # A search leaves most cells unanswered, and what was never scored cannot lead.
+    scored = [row for row in open_rows if all(len(scores.paired(name, row)[0]) for name in scores.quality)]
+    return max(scored or open_rows, key=promise)
+
+
+def _closest(scores: Scores, outcomes: dict[int, Outcome]) -> str:
+    row = min(outcomes, key=lambda row: _loss_of(outcomes[row]))
+    return scores.cells[row].label + _worst_loss(scores, outcomes[row])
+
+
+def _what_holds_it_back(outcome: Outcome) -> str:
+    if outcome.verdict is not Verdict.INCONCLUSIVE or outcome.deciding.room.conversations < MIN_CONVERSATIONS:
+        return ""
+    return f" What holds it back is {outcome.deciding.metric}, for which you could also widen the tolerance."
+
+
+def _more_needed(scores: Scores, row: int, outcome: Outcome) -> int:
+    """Two thirds of the conversations confirm, so it takes half as many again as would settle the gate."""
     count = len(scores.conversations)
     needed = max(scores.tried_on(row) + (outcome.more_conversations or 0), MIN_CONVERSATIONS) * 3 // 2
-    sentence = f"This data cannot tell; about {max(needed - count, count // 2, 1)} more conversations would. {lead}"
-    return Recommendation("cannot tell", sentence, lead=row if looks_safe else None, tested=tested)
+    return max(needed - count, count // 2, 1)
 
 
 def _loss_of(outcome: Outcome) -> float:
@@ -126,7 +144,7 @@ def _none_will_do(scores: Scores, goal: Goal, lost: dict[int, Outcome]) -> Recom
         sentence = f"No setting here always gives a valid history within {limit}. Try smaller budgets."
         return Recommendation("nothing fits", sentence)
     row = min(lost, key=lambda row: _loss_of(lost[row]))
-    closest = scores.cells[row].label + _worst_loss(scores, lost[row])
+    closest = _closest(scores, lost)
     if goal.fits(scores):
         sentence = f"Do not prune: every setting here that saves {saving} loses too much."
         return Recommendation(

@@ -103,10 +103,16 @@ class Outcome:
         One metric that fails settles it. A pass takes them all.
         """
         unsettled = [finding for finding in self.findings if finding.verdict is Verdict.INCONCLUSIVE]
-        if failing := [f.more_conversations for f in unsettled if f.leans_to_fail and f.more_conversations]:
-            return min(failing)
-        counts = [finding.more_conversations for finding in unsettled if finding.more_conversations]
-        return max(counts) if counts and len(counts) == len(unsettled) else None
+        countable = [finding for finding in unsettled if finding.more_conversations]
+        if failing := [finding for finding in countable if finding.leans_to_fail]:
+            return min(map(_more_for, failing))
+        if len(countable) < len(unsettled):
+            return None
+        return max(map(_more_for, countable), default=None)
+
+
+def _more_for(finding: Finding) -> int:
+    return finding.more_conversations or 0
 
 
 def decide(pairs: Mapping[Metric, Paired], allows: Callable[[str], float], rule: Rule = "interval") -> list[Finding]:
@@ -135,10 +141,9 @@ def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: 
         return replace(measured, verdict=Verdict.FAIL, reason=f"the loss is over {limit}")
     if measured.reference == 0 and metric.higher_is_better:
         return replace(measured, reason="the reference scores 0, so no loss could show")
-    if rule == "point" and room.mean >= -ROUNDING:
-        return replace(measured, verdict=Verdict.PASS, reason=f"the loss is within {limit}")
-    if rule == "interval" and room.conversations >= MIN_CONVERSATIONS and room.mean - room.margin(0.95) >= -ROUNDING:
-        return replace(measured, verdict=Verdict.PASS, reason=f"the loss is under {limit}")
+    if _passes(room, rule):
+        how_far = "within" if rule == "point" else "under"
+        return replace(measured, verdict=Verdict.PASS, reason=f"the loss is {how_far} {limit}")
     if rule == "point" or (room.mean < 0 <= _room(best, tolerance).mean):
         return replace(measured, reason=f"{np.count_nonzero(~scored)} unscored cases could hide a loss over {limit}")
     more = _more_conversations(room)
@@ -197,6 +202,12 @@ def _room(pair: Paired, tolerance: float) -> Estimate:
     lump = max((sizes**2).sum() / max(sizes.sum(), ROUNDING) for sizes in (abs(pair.reference), losses))
     unseen = pair.changed * max(slack.mean, 0) * lump / len(pair.candidate)
     return slack._replace(error=math.sqrt(slack.error**2 + unseen))
+
+
+def _passes(room: Estimate, rule: Rule) -> bool:
+    if rule == "point":
+        return room.mean >= -ROUNDING
+    return room.conversations >= MIN_CONVERSATIONS and room.mean - room.margin(0.95) >= -ROUNDING
 
 
 def _fails(best: Paired, tolerance: float, rule: Rule, metrics: int) -> bool:

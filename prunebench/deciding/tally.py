@@ -82,17 +82,6 @@ class _Tally:
         self._has_recorded_steps |= any(probe.question is None for probe in stretch.probes)
 
     def scores(self) -> Scores:
-        if not self._has_recorded_steps:
-            self._bills.pop("cost_with_rereads", None)
-        about, metrics = metrics_of(self._manifest), {}
-        for name in about:
-            if blocks := self._blocks.get(name):
-                metrics[name] = Values(*(np.concatenate(part, axis=-1) for part in zip(*blocks, strict=True)))
-            elif name in self._bills:
-                metrics[name] = self._by_conversation(name)
-        for name, metric in about.items():
-            if name in metrics and metric.rests_on in metrics and not np.nansum(metrics[metric.rests_on].values):
-                self._void(metrics[name], metrics[metric.rests_on], metric.void_because)
         counts = Counts.zeros(len(self._cells), len(self._conversations))
         for index, own in enumerate(self._counts):
             for name, column in vars(own).items():
@@ -102,12 +91,27 @@ class _Tally:
             cells=self._cells,
             conversations=self._conversations,
             probes=self._probes,
-            metrics=metrics,
+            metrics=self._metrics(),
             counts=counts,
             problems=self._problems,
             prices=self._prices,
             audit=self._audit,
         )
+
+    def _metrics(self) -> dict[str, Values]:
+        if not self._has_recorded_steps:
+            self._bills.pop("cost_with_rereads", None)
+        about, metrics = metrics_of(self._manifest), {}
+        for name in about:
+            if blocks := self._blocks.get(name):
+                metrics[name] = Values(*(np.concatenate(part, axis=-1) for part in zip(*blocks, strict=True)))
+            elif name in self._bills:
+                metrics[name] = self._by_conversation(name)
+        for name, values in metrics.items():
+            basis = metrics.get(about[name].rests_on)
+            if basis is not None and not np.nansum(basis.values):
+                self._void(values, basis, about[name].void_because)
+        return metrics
 
     def _void(self, metric: Values, basis: Values, reason: str) -> None:
         """Where the basis was measured, the metric's cases become unscored."""

@@ -1,7 +1,7 @@
 """Read a log in any format as a History."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from prunebench.errors import InputError, unknown
@@ -76,7 +76,13 @@ def open_log(log: Any, messages_key: str | None = None) -> tuple[list[Any], Enve
     entries = holder.get(path[-1])
     if not isinstance(entries, list):
         raise InputError(f"field '{'.'.join(path)}' is not a list of messages; the record has {', '.join(log)}")
-    settings = holder | (holder["config"] if isinstance(holder.get("config"), dict) else {})  # as Gemini's SDK has them
+    return entries, _envelope(log, path, holder)
+
+
+def _envelope(log: Entry, path: tuple[str, ...], holder: Entry) -> Envelope:
+    settings = holder
+    if isinstance(holder.get("config"), dict):  # as Gemini's SDK has them
+        settings = holder | holder["config"]
     system, schema = (_first(settings, places) for places in (_SYSTEM_PLACES, _SCHEMA_PLACES))
     tools = _tools(settings)
     for name, value in (("system", system), ("tools", tools), ("response_format", schema)):
@@ -84,10 +90,10 @@ def open_log(log: Any, messages_key: str | None = None) -> tuple[list[Any], Enve
             check_limits(value)
         except InputError as error:
             raise InputError(f"field '{name}' {error}") from None
-    text = read_content(
-        Message(None, "system"), unmarked(system.get("parts", system) if isinstance(system, dict) else system)
-    )
-    return entries, Envelope(Envelope(log, path).wrap(None), path, text, tools, schema)
+    if isinstance(system, dict):
+        system = system.get("parts", system)
+    text = read_content(Message(None, "system"), unmarked(system))
+    return Envelope(Envelope(log, path).wrap(None), path, text, tools, schema)
 
 
 def _first(record: Entry, places: Sequence[str]) -> Any:
@@ -111,20 +117,30 @@ def _tools(holder: Entry) -> list[Any]:
 
 
 def _find_messages(record: Entry) -> tuple[str, ...]:
-    level: list[tuple[tuple[str, ...], Any]] = [((), record)]
-    for _ in range(4):
-        level = [((*path, key), value) for path, node in level if isinstance(node, dict) for key, value in node.items()]
-        found = [path for path, value in level if isinstance(value, list) and any(map(is_message, value[:3]))]
-        usual = [path for path in found if path[-1] in MESSAGES_KEYS]
-        if len(usual or found) == 1:
-            return (usual or found)[0]
+    """The path to the list of messages that lies least deep."""
+    for depth in range(1, 5):
+        found = list(_lists_of_messages(record, depth))
+        likely = [path for path in found if path[-1] in MESSAGES_KEYS] or found
+        if len(likely) == 1:
+            return likely[0]
         if found:
-            names = " and ".join(".".join(path) for path in found)
+            names = " and ".join(map(".".join, found))
             raise InputError(f"fields {names} each hold messages; choose one with messages_key=")
     for key in MESSAGES_KEYS:
         if key in record:
             return (key,)
     raise InputError(f"no list of messages among the fields {', '.join(record)}; name it with messages_key=")
+
+
+def _lists_of_messages(node: Any, depth: int) -> Iterator[tuple[str, ...]]:
+    """The paths to those at exactly this depth."""
+    if depth == 0:
+        if isinstance(node, list) and any(map(is_message, node[:3])):
+            yield ()
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            for path in _lists_of_messages(value, depth - 1):
+                yield (key, *path)
 
 
 def choose_format(entries: Sequence[Any], envelope: Envelope, name: str | None = None) -> Format:
@@ -133,26 +149,32 @@ def choose_format(entries: Sequence[Any], envelope: Envelope, name: str | None =
     if not entries:
         raise InputError("the history has no messages")
     objects = [as_entry(raw) for raw in entries if isinstance(raw, dict) or hasattr(raw, "model_dump")]
-    shown = FORMATS[name] if name else next((f for f in FORMATS.values() if any(map(f.marks, objects))), None)
-    if shown is None:
-        fields = f"the fields {', '.join(map(str, objects[0]))}" if objects else "no fields"
-        raise EntryError(0, f"has {fields}; expected role and content, or another format of: {', '.join(FORMATS)}")
-    request = envelope.request
-    if (
-        shown is OpenAIChat
-        and not name
-        and not any("tool_calls" in entry or entry.get("role") == "tool" for entry in objects)
-    ):
-        has_own_fields = "system" in request or any("input_schema" in t for t in envelope.tools if isinstance(t, dict))
-        if envelope.path[-1:] == ("input",):
-            shown = OpenAIResponses
-        elif has_own_fields and objects[0].get("role") != "system":
-            shown = Anthropic
+    shown = FORMATS[name] if name else _told_by(objects, envelope)
     if shown is OpenAIResponses:
-        return OpenAIResponses(
-            objects, chained=bool(request.get("previous_response_id") or request.get("conversation"))
-        )
+        request = envelope.request
+        is_chained = request.get("previous_response_id") or request.get("conversation")
+        return OpenAIResponses(objects, chained=bool(is_chained))
     return shown(objects)
+
+
+def _told_by(entries: Sequence[Entry], envelope: Envelope) -> type[Format]:
+    for format in FORMATS.values():
+        if any(map(format.marks, entries)):
+            return _of_plain_messages(entries, envelope) if format is OpenAIChat else format
+    fields = f"the fields {', '.join(map(str, entries[0]))}" if entries else "no fields"
+    raise EntryError(0, f"has {fields}; expected role and content, or another format of: {', '.join(FORMATS)}")
+
+
+def _of_plain_messages(entries: Sequence[Entry], envelope: Envelope) -> type[Format]:
+    """Role and content fit three formats. Unless there are tool calls, only the request around them tells which."""
+    if any("tool_calls" in entry or entry.get("role") == "tool" for entry in entries):
+        return OpenAIChat
+    if envelope.path[-1:] == ("input",):
+        return OpenAIResponses
+    has_anthropics_tools = any("input_schema" in tool for tool in envelope.tools if isinstance(tool, dict))
+    if (has_anthropics_tools or "system" in envelope.request) and entries[0].get("role") != "system":
+        return Anthropic
+    return OpenAIChat
 
 
 def read_entries(entries: Sequence[Any], format: Format, first_index: int = 0) -> list[Message]:

@@ -29,13 +29,7 @@ def _read(message: Message, part: Entry) -> str:
         arguments = part.get("input", part.get("args"))
         message.calls.append(read_call(part.get("toolCallId"), part.get("toolName"), arguments, "content"))
     elif kind == "tool-result" and message.role == "tool":
-        output = part.get("output", part.get("result"))
-        value = output["value"] if isinstance(output, dict) and {"type", "value"} <= output.keys() else output
-        is_content = isinstance(output, dict) and output.get("type") == "content"
-        parts = [p if p.get("type") == "text" else {"type": "image"} for p in value or []] if is_content else None
-        failed = isinstance(output, dict) and str(output.get("type")).startswith("error")
-        text = read_content(message, parts or as_text(value))
-        message.results.append(ToolResult(as_text(part.get("toolCallId")), text, failed))
+        message.results.append(_result(message, part))
     elif kind == "reasoning":
         message.thinking = (message.thinking or "") + as_text(part.get("text"))
     elif kind.startswith("tool-"):
@@ -45,6 +39,18 @@ def _read(message: Message, part: Entry) -> str:
     else:
         return read_content(message, [part])
     return ""
+
+
+def _result(message: Message, part: Entry) -> ToolResult:
+    id, output = as_text(part.get("toolCallId")), part.get("output", part.get("result"))
+    failed = isinstance(output, dict) and str(output.get("type")).startswith("error")
+    match output:
+        case {"type": "content", "value": [_, *_] as parts}:
+            blocks = [each if each.get("type") == "text" else {"type": "image"} for each in parts]
+            return ToolResult(id, read_content(message, blocks), failed)
+        case {"type": _, "value": value}:
+            return ToolResult(id, as_text(value), failed)
+    return ToolResult(id, as_text(output), failed)
 
 
 class AiSdk(Format):
@@ -62,7 +68,9 @@ class AiSdk(Format):
         if isinstance(content, list):
             message.text = "\n".join(filter(None, [_read(message, part) for part in blocks_of(entry)]))
         else:
-            message.text, message.fault = as_text(content), "tool_content_not_parts" if message.role == "tool" else None
+            message.text = as_text(content)
+            if message.role == "tool":
+                message.fault = "tool_content_not_parts"
         return [message]
 
     def with_results(self, entry: Entry, texts: Iterator[str | None]) -> Entry:

@@ -269,7 +269,8 @@ def _read_block(message: Message, block: Entry) -> str:
             return as_text(block.get("refusal"))
         case "thinking" | "redacted_thinking":
             message.thinking = (message.thinking or "") + as_text(block.get("thinking"))
-            message.media_tokens += ENCRYPTED_TOKENS * ("data" in block)
+            if "data" in block:
+                message.media_tokens += ENCRYPTED_TOKENS
         case "compaction":
             message.compaction = True
             return as_text(block.get("content"))
@@ -281,13 +282,7 @@ def _read_block(message: Message, block: Entry) -> str:
             text = read_content(message, block.get("content"))
             message.results.append(ToolResult(as_text(block.get("tool_use_id")), text, bool(block.get("is_error"))))
         case "image" | "image_url" | "input_image":
-            image = block.get("image_url") or source.get("url")
-            if source.get("data"):
-                image = f"data:{source.get('media_type')};base64,{source['data']}"
-            image = image if isinstance(image, dict) else {"url": image}
-            low = "low" in (image.get("detail"), block.get("detail"))
-            message.media_tokens += LOW_DETAIL_IMAGE_TOKENS if low else IMAGE_TOKENS
-            message.images += [image] if image.get("url") else []
+            _read_image(message, block, source)
         case "document" if source.get("type") in ("text", "content"):
             return read_content(message, source.get("data") or source.get("content"))
         case "document" | "file" | "input_file" | "input_audio" | "audio":
@@ -297,22 +292,40 @@ def _read_block(message: Message, block: Entry) -> str:
     return ""
 
 
+def _read_image(message: Message, block: Entry, source: Entry) -> None:
+    image = block.get("image_url") or source.get("url")
+    if source.get("data"):
+        image = f"data:{source.get('media_type')};base64,{source['data']}"
+    if not isinstance(image, dict):
+        image = {"url": image}
+    is_low_detail = "low" in (image.get("detail"), block.get("detail"))
+    message.media_tokens += LOW_DETAIL_IMAGE_TOKENS if is_low_detail else IMAGE_TOKENS
+    if image.get("url"):
+        message.images.append(image)
+
+
 def read_unknown(message: Message, block: Entry) -> str:
     """A block that the client need not answer. One that names another's id stays with it."""
-    ids = {key: value for key, value in block.items() if isinstance(value, str) and key.endswith(("_id", "Id"))}
-    message.refers_to += tuple(ids.values())
-    message.block_ids += (block["id"],) if isinstance(block.get("id"), str) else ()
+    for key, value in block.items():
+        if isinstance(value, str) and key.endswith(("_id", "Id")):
+            message.refers_to += (value,)
+    if isinstance(block.get("id"), str):
+        message.block_ids += (block["id"],)
+    return as_text(_readable(message, block))
 
-    def readable(node: Any) -> Any:
-        if isinstance(node, dict):
-            message.media_tokens += ENCRYPTED_TOKENS * any(node.get(key) for key in _ENCRYPTED)
-            if node.get("type") == "base64":
-                message.media_tokens += ATTACHMENT_TOKENS
-                return "(a file)"
-            return {key: readable(value) for key, value in node.items() if key not in _OPAQUE}
-        return [readable(item) for item in node] if isinstance(node, list) else node
 
-    return as_text(readable(block))
+def _readable(message: Message, node: Any) -> Any:
+    """Without files and opaque fields, whose tokens are added to the message."""
+    if isinstance(node, list):
+        return [_readable(message, item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if any(map(node.get, _ENCRYPTED)):
+        message.media_tokens += ENCRYPTED_TOKENS
+    if node.get("type") == "base64":
+        message.media_tokens += ATTACHMENT_TOKENS
+        return "(a file)"
+    return {key: _readable(message, value) for key, value in node.items() if key not in _OPAQUE}
 
 
 def chat_message(role: Role, content: Any, call_id: Any = None, failed: bool = False) -> Message:

@@ -24,26 +24,34 @@ _BLOCKS = ("text", "toolUse", "toolResult", "reasoningContent", "image", "docume
 
 def _read(message: Message, block: Entry) -> str:
     match block:
+        case {"text": text} if not text:
+            message.fault = message.fault or "empty_text"
         case {"text": text} | {"json": text}:
-            message.fault = message.fault or (None if text or "json" in block else "empty_text")
             return as_text(text)
-        case {"toolUse": dict(call)} if call.get("type") != "server_tool_use":
+        case {"toolUse": dict(call)} if call.get("type") == "server_tool_use":
+            return read_unknown(message, call | {"id": call.get("toolUseId")})
+        case {"toolUse": dict(call)}:
             message.calls.append(read_call(call.get("toolUseId"), call.get("name"), call.get("input"), "toolUse"))
-        case {"toolResult": dict(result)} if message.role != "assistant":
-            fault, text = message.fault, "\n".join(_read(message, part) for part in blocks_of(result))
-            message.results.append(ToolResult(as_text(result.get("toolUseId")), text, result.get("status") == "error"))
-            message.fault = fault
+        case {"toolResult": dict(result)} if message.role == "assistant":  # of a server's own tool
+            return read_unknown(message, result)
+        case {"toolResult": dict(result)}:
+            _read_result(message, result)
         case {"reasoningContent": dict(reasoning)}:
             message.thinking = (message.thinking or "") + as_text((reasoning.get("reasoningText") or {}).get("text"))
         case {"image": _}:
             message.media_tokens += IMAGE_TOKENS
         case {"document": _} | {"video": _} | {"audio": _}:
             message.media_tokens += ATTACHMENT_TOKENS
-        case {"toolUse": dict(inner)} | {"toolResult": dict(inner)}:
-            return read_unknown(message, inner | ({"id": inner.get("toolUseId")} if "toolUse" in block else {}))
         case _ if "cachePoint" not in block:
             return read_unknown(message, block)
     return ""
+
+
+def _read_result(message: Message, result: Entry) -> None:
+    fault = message.fault  # an empty text is allowed inside a result
+    text = "\n".join(_read(message, part) for part in blocks_of(result))
+    message.results.append(ToolResult(as_text(result.get("toolUseId")), text, result.get("status") == "error"))
+    message.fault = fault
 
 
 class Bedrock(Format):

@@ -29,23 +29,37 @@ def _key(part: Entry, spellings: tuple[str, ...]) -> str:
 
 
 def _read(message: Message, part: Entry) -> str:
-    message.signatures += bool(_key(part, ("thoughtSignature", "thought_signature")))
-    if call := part.get(_key(part, _CALL)):
+    if _key(part, ("thoughtSignature", "thought_signature")):
+        message.signatures += 1
+    if _key(part, _CALL):
+        call = part[_key(part, _CALL)]
         message.calls.append(read_call(call.get("name"), call.get("name"), call.get("args") or {}, "functionCall"))
-    elif result := part.get(_key(part, _RESPONSE)):
-        response = result.get("response")
-        only = next(iter(response.values())) if isinstance(response, dict) and len(response) == 1 else None
-        message.results.append(
-            ToolResult(as_text(result.get("name")), as_text(only if isinstance(only, str) else response))
-        )
-    elif media := part.get(_key(part, _MEDIA)):
-        is_image = str(media.get("mimeType") or media.get("mime_type")).startswith("image")
-        message.media_tokens += IMAGE_TOKENS if is_image else ATTACHMENT_TOKENS
+    elif _key(part, _RESPONSE):
+        message.results.append(_result(part[_key(part, _RESPONSE)]))
+    elif _key(part, _MEDIA):
+        message.media_tokens += _tokens_of(part[_key(part, _MEDIA)])
     elif part.get("thought"):
         message.thinking = (message.thinking or "") + as_text(part.get("text"))
+    elif "text" in part:
+        return as_text(part["text"])
     else:
-        return as_text(part["text"]) if "text" in part else read_unknown(message, part)
+        return read_unknown(message, part)
     return ""
+
+
+def _result(given: Entry) -> ToolResult:
+    """A response must be an object, so a plain text comes as its only field."""
+    response = given.get("response")
+    if isinstance(response, dict) and len(response) == 1:
+        (only,) = response.values()
+        if isinstance(only, str):
+            response = only
+    return ToolResult(as_text(given.get("name")), as_text(response))
+
+
+def _tokens_of(media: Entry) -> int:
+    is_image = str(media.get("mimeType") or media.get("mime_type")).startswith("image")
+    return IMAGE_TOKENS if is_image else ATTACHMENT_TOKENS
 
 
 class Gemini(Format):

@@ -22,6 +22,11 @@ def _wrapper(entry: Entry) -> str | None:
     return next((key for key in ("data", "kwargs") if isinstance(entry.get(key), dict)), None)
 
 
+def _fields(entry: Entry) -> Entry:
+    wrapper = _wrapper(entry)
+    return entry[wrapper] if wrapper else entry
+
+
 def _in_anthropics_blocks(fields: Entry) -> object:
     """LangChain's standard blocks have other names for thinking, and repeat each call."""
     if not isinstance(fields.get("content"), list):
@@ -47,7 +52,7 @@ class LangChain(Format):
         return (typed and ("content" in entry or "data" in entry)) or ("lc" in entry and "kwargs" in entry)
 
     def parse(self, entry: Entry) -> list[Message]:
-        fields = entry[wrapper] if (wrapper := _wrapper(entry)) else entry
+        fields = _fields(entry)
         kind = str(entry["id"][-1] if "lc" in entry and entry.get("id") else entry.get("type"))
         kind = kind.removesuffix("Chunk").removesuffix("Message")
         role = read_role({"type": fields.get("role") if kind.lower() == "chat" else kind}, "type")
@@ -79,7 +84,7 @@ class LangChain(Format):
         return entry | {"type": "ai"} | ({"data": {"type": "ai", "content": text}} if self._wrapper else {})
 
     def without_thinking(self, entry: Entry) -> Entry | None:
-        fields = entry[wrapper] if (wrapper := _wrapper(entry)) else entry
+        fields, wrapper = _fields(entry), _wrapper(entry)
         blocks = [block for block in blocks_of(fields) if block.get("type") not in (*THINKING, "reasoning")]
         rest = fields | {"content": blocks}
         if not blocks and not fields.get("tool_calls"):

@@ -21,6 +21,17 @@ from prunebench.history.messages import Message
 _THINKING_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning", "reasoning_details")  # those of gateways
 
 
+def _read_call(message: Message, call: Entry) -> None:
+    tool = call.get("function") or call.get("custom") or call
+    if not isinstance(tool, dict) and not hasattr(tool, "model_dump"):
+        raise FieldError("tool_calls", "has a function that is not an object")
+    tool = as_entry(tool)
+    arguments = tool.get("arguments", tool.get("input", tool.get("args")))
+    message.calls.append(read_call(call.get("id"), tool.get("name"), arguments, "tool_calls"))
+    if "thought_signature" in str(call.get("extra_content") or call.get("provider_specific_fields")):
+        message.signatures += 1
+
+
 class OpenAIChat(Format):
     name = "openai"
 
@@ -39,17 +50,10 @@ class OpenAIChat(Format):
             message.thinking = as_text(entry.get("reasoning_content") or entry.get("reasoning"))
         if entry.get("audio"):
             message.media_tokens += ATTACHMENT_TOKENS
-        older_call = [{"function": entry["function_call"]}] if entry.get("function_call") else []
-        for call in objects(entry, "tool_calls") + older_call:
-            tool = call.get("function") or call.get("custom") or call
-            if not isinstance(tool, dict) and not hasattr(tool, "model_dump"):
-                raise FieldError("tool_calls", "has a function that is not an object")
-            tool = as_entry(tool)
-            arguments = tool.get("arguments", tool.get("input", tool.get("args")))
-            message.calls.append(read_call(call.get("id"), tool.get("name"), arguments, "tool_calls"))
-            message.signatures += "thought_signature" in str(
-                call.get("extra_content") or call.get("provider_specific_fields")
-            )
+        for call in objects(entry, "tool_calls"):
+            _read_call(message, call)
+        if entry.get("function_call"):  # the older spelling
+            _read_call(message, {"function": entry["function_call"]})
         return [message]
 
     def without_thinking(self, entry: Entry) -> Entry | None:

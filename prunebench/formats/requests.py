@@ -1,7 +1,7 @@
 """Any history as an OpenAI chat request, for the endpoint that answers."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,40 +11,62 @@ from prunebench.history.messages import Message
 
 def chat_messages(messages: Sequence[Message], envelope: Envelope) -> list[dict[str, Any]]:
     """Faults are carried over, not repaired. Thinking is left out, since only its own provider can read it."""
-    request: list[dict[str, Any]] = [{"role": "system", "content": envelope.system}] if envelope.system else []
-    date = None
-    unnamed_calls = 0
+    chat = _Chat()
+    if envelope.system:
+        chat.entries.append({"role": "system", "content": envelope.system})
     for message in messages:
+        chat.add(message)
+    return chat.entries
+
+
+class _Chat:
+    def __init__(self) -> None:
+        self.entries: list[dict[str, Any]] = []
+        self._date: str | None = None
+        self._unnamed_calls = 0
+
+    def add(self, message: Message) -> None:
         for result in message.results:
-            request.append(
-                {"role": "tool", "tool_call_id": result.id or f"call_{unnamed_calls}", "content": result.text}
-            )
-        if not (message.text or message.calls or message.images):
-            continue
-        text = f"{message.name}: {message.text}" if message.name and message.role != "tool" else message.text
-        if message.date and message.date != date:
-            date, text = message.date, f"[{message.date}] {text}"
+            self.entries.append({"role": "tool", "tool_call_id": self._id(result.id), "content": result.text})
         role = "user" if message.role == "tool" else message.role
-        entry: dict[str, Any] = {"role": role, "content": text}
-        if message.images and role == "user":
-            images = [{"type": "image_url", "image_url": image} for image in message.images]
-            entry["content"] = ([{"type": "text", "text": text}] if text else []) + images
         if message.calls:
-            unnamed_calls += not message.calls[0].id
-            entry["content"] = text if message.text else None
-            entry["tool_calls"] = [
-                {
-                    "id": call.id or f"call_{unnamed_calls}",
-                    "type": "function",
-                    "function": {"name": call.name, "arguments": call.arguments},
-                }
-                for call in message.calls
-            ]
-        if message.calls and not message.text and _is_item(message) and request and "tool_calls" in request[-1]:
-            request[-1]["tool_calls"] += entry["tool_calls"]
+            self._add_calls(message, role)
+        elif message.images and role == "user":
+            self.entries.append({"role": role, "content": _with_images(self._text(message), message)})
+        elif message.text or message.images:
+            self.entries.append({"role": role, "content": self._text(message)})
+
+    def _add_calls(self, message: Message, role: str) -> None:
+        if not message.calls[0].id:
+            self._unnamed_calls += 1
+        text = self._text(message)
+        calls = [
+            {"id": self._id(call.id), "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.calls
+        ]
+        follows_a_call = self.entries and "tool_calls" in self.entries[-1]
+        if follows_a_call and _is_item(message) and not message.text:
+            self.entries[-1]["tool_calls"] += calls
         else:
-            request.append(entry)
-    return request
+            self.entries.append({"role": role, "content": text if message.text else None, "tool_calls": calls})
+
+    def _id(self, given: str) -> str:
+        return given or f"call_{self._unnamed_calls}"
+
+    def _text(self, message: Message) -> str:
+        """With its speaker, and with its date where that is new."""
+        text = message.text
+        if message.name and message.role != "tool":
+            text = f"{message.name}: {text}"
+        if message.date and message.date != self._date:
+            self._date = message.date
+            text = f"[{message.date}] {text}"
+        return text
+
+
+def _with_images(text: str, message: Message) -> list[dict[str, Any]]:
+    images = [{"type": "image_url", "image_url": image} for image in message.images]
+    return [{"type": "text", "text": text}, *images] if text else images
 
 
 def _is_item(message: Message) -> bool:
@@ -53,36 +75,40 @@ def _is_item(message: Message) -> bool:
 
 
 def chat_tools(envelope: Envelope) -> list[dict[str, Any]]:
-    tools = []
-    listed = [tool for tool in envelope.tools if isinstance(tool, dict)]
-    for tool in (one for group in listed for one in group.get("functionDeclarations") or [group]):
-        function = tool.get("function") or tool.get("toolSpec") or tool
-        if "name" in function:
-            parameters = (
-                function.get("parameters")
-                or function.get("input_schema")
-                or function.get("inputSchema", {}).get("json")
-            )
-            parameters = parameters or {"type": "object"}
-            described = {"name": function["name"], "description": function.get("description") or ""}
-            tools.append({"type": "function", "function": {**described, "parameters": parameters}})
-    return tools
+    return [_as_a_chat_tool(function) for function in _functions(envelope) if "name" in function]
+
+
+def _functions(envelope: Envelope) -> Iterator[dict[str, Any]]:
+    """Gemini lists several in one tool, and OpenAI and Bedrock wrap each."""
+    for listed in envelope.tools:
+        if isinstance(listed, dict):
+            for tool in listed.get("functionDeclarations") or [listed]:
+                yield tool.get("function") or tool.get("toolSpec") or tool
+
+
+def _as_a_chat_tool(function: dict[str, Any]) -> dict[str, Any]:
+    schema = function.get("parameters") or function.get("input_schema") or function.get("inputSchema", {}).get("json")
+    described = {"name": function["name"], "description": function.get("description") or ""}
+    return {"type": "function", "function": {**described, "parameters": schema or {"type": "object"}}}
 
 
 def inferred_tools(messages: Sequence[Message]) -> list[dict[str, Any]]:
     """Definitions for a log that has none: each tool's name, and the arguments that its calls gave."""
     given: dict[str, list[dict[str, Any]]] = {}
-    for call in (call for message in messages for call in message.calls):
-        with suppress(ValueError, RecursionError):
+    for message in messages:
+        for call in message.calls:
             calls = given.setdefault(call.name, [])
-            calls += [arguments] if isinstance(arguments := json.loads(call.arguments), dict) else []
-    tools = []
-    for name, calls in sorted(given.items()):
-        properties = {key: _schema(value) for arguments in calls for key, value in arguments.items()}
-        required = [key for key in properties if all(key in arguments for arguments in calls)]
-        parameters = {"type": "object", "properties": properties, "required": required}
-        tools.append({"type": "function", "function": {"name": name, "description": "", "parameters": parameters}})
-    return tools
+            with suppress(ValueError, RecursionError):
+                arguments = json.loads(call.arguments)
+                if isinstance(arguments, dict):
+                    calls.append(arguments)
+    return [_as_a_chat_tool({"name": name, "parameters": _schema_of_all(given[name])}) for name in sorted(given)]
+
+
+def _schema_of_all(calls: list[dict[str, Any]]) -> dict[str, Any]:
+    properties = {key: _schema(value) for arguments in calls for key, value in arguments.items()}
+    required = [key for key in properties if all(key in arguments for arguments in calls)]
+    return {"type": "object", "properties": properties, "required": required}
 
 
 def _schema(value: Any) -> dict[str, Any]:

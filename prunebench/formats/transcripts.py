@@ -72,10 +72,17 @@ class Speakers(Format):
     _TEXT_KEYS = ("message", "text", "utterance", "content")
 
     def __init__(self, entries: Sequence[Entry] = ()) -> None:
-        self._text_key = next((key for entry in entries[:1] for key in self._TEXT_KEYS if key in entry), "message")
-        speakers = [as_text(entry.get("speaker")).strip() for entry in entries]
-        users = [s for s in speakers if self._role(s) == "user"] or [s for s in speakers if not self._role(s)]
-        self._user = users[0] if users else "user"
+        first = entries[0] if entries else {}
+        self._text_key = next(filter(first.__contains__, self._TEXT_KEYS), "message")
+        self._user = self._first_user([as_text(entry.get("speaker")).strip() for entry in entries])
+
+    def _first_user(self, speakers: list[str]) -> str:
+        """One who is called so or, failing that, the first who has a name."""
+        for role in ("user", None):
+            for speaker in speakers:
+                if self._role(speaker) == role:
+                    return speaker
+        return "user"
 
     @staticmethod
     def marks(entry: Entry) -> bool:

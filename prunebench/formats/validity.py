@@ -82,7 +82,8 @@ def _order(sent: History, source: History) -> Iterator[tuple[str, int]]:
         yield from (("misplaced_system", int(place)) for place in np.flatnonzero(later & ~(after_user & before_reply)))
     if "alternate" in source.envelope.rules:
         yield from (("roles_repeat", place) for place in repeated_roles(sent))
-        yield from [("first_not_user", int(system.argmin()))] * int(not user[system.argmin()])
+        if not user[system.argmin()]:
+            yield "first_not_user", int(system.argmin())
 
 
 def repeated_roles(sent: History) -> list[int]:
@@ -107,15 +108,7 @@ def _losses(sent: History, source: History, sources: np.ndarray) -> Iterator[Fau
 
 def _unbalanced(sent: History) -> list[tuple[int, int]]:
     """The stretches whose calls and results do not cancel out. Only these need reading one message at a time."""
-
-    def balance(messages: Sequence[Message]) -> np.ndarray:
-        ids = (
-            ([call.id for call in m.calls], [result.id for result in m.results if not m.answers_server])
-            for m in messages
-        )
-        return np.array([_checksum(called) - _checksum(answered) for called, answered in ids], dtype=np.int64)
-
-    values, joins = sent.column("balance", balance), sent.has("tool").copy()
+    values, joins = sent.column("balance", _balances), sent.has("tool").copy()
     if sent.format.calls_are_items:
         joins[1:] |= sent.has("assistant")[1:] & sent.has("assistant")[:-1]
     if sent.format.results_in_one_message:
@@ -126,9 +119,21 @@ def _unbalanced(sent: History) -> list[tuple[int, int]]:
     stretches: list[tuple[int, int]] = []
     for group in np.flatnonzero(totals).tolist():
         start = int(ends[group - 1]) + 1 if group else 0
-        start = stretches.pop()[0] if stretches and stretches[-1][1] == start else start
+        if stretches and stretches[-1][1] == start:
+            start, _ = stretches.pop()
         stretches.append((start, int(ends[group]) + 1))
     return stretches
+
+
+def _balances(messages: Sequence[Message]) -> np.ndarray:
+    """For each message, a number that its calls raise and that their results take back to 0."""
+    called = [_checksum([call.id for call in message.calls]) for message in messages]
+    answered = [_checksum(_ids_answered(message)) for message in messages]
+    return np.array(called, dtype=np.int64) - np.array(answered, dtype=np.int64)
+
+
+def _ids_answered(message: Message) -> list[str]:
+    return [] if message.answers_server else [result.id for result in message.results]
 
 
 def _checksum(ids: list[str]) -> int:
@@ -140,12 +145,7 @@ def _pairing(messages: Sequence[Message], source: History) -> Iterator[tuple[str
     waiting: list[tuple[str, int]] = []
     for place, message in enumerate(messages):
         if message.role == "tool":
-            for result in [] if message.answers_server else message.results:
-                # ShareGPT and OpenAI's older function messages carry no ids.
-                if call := next((w for w in waiting if w[0] == result.id), None):
-                    waiting.remove(call)
-                else:
-                    yield "orphaned_tool_result", place
+            yield from [("orphaned_tool_result", place)] * _take_answered(waiting, message)
             if not source.format.results_in_one_message:
                 continue
         if not (source.format.calls_are_items and message.role == "assistant"):
@@ -153,6 +153,18 @@ def _pairing(messages: Sequence[Message], source: History) -> Iterator[tuple[str
             waiting = []
         waiting += [(call.id, place) for call in message.calls]
     yield from (("unanswered_tool_call", caller) for _, caller in waiting)
+
+
+def _take_answered(waiting: list[tuple[str, int]], message: Message) -> int:
+    """Remove the calls that the message answers. Returns how many of its results answer none."""
+    orphans = 0
+    for id in _ids_answered(message):  # empty in ShareGPT and OpenAI's older function messages, and so all alike
+        ids = [waiting_id for waiting_id, _ in waiting]
+        if id in ids:
+            del waiting[ids.index(id)]
+        else:
+            orphans += 1
+    return orphans
 
 
 def reasoning_is_claudes(history: History) -> bool:

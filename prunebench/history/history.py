@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 
 from prunebench.history.columns import Column, Ragged, head, join, rows
+from prunebench.history.memory import Memory
 from prunebench.history.messages import Message
 
 if TYPE_CHECKING:
@@ -118,12 +119,12 @@ class History:
         self.messages = messages
         self.format = format
         self.envelope = envelope
-        self.shared: dict[Hashable, Any] = {}  # one scratch space for all histories of a conversation
+        self.lasting = Memory()  # one for all histories of a conversation, so it carries state between requests
         self._columns: dict[Hashable, Column] = {}
         self._inherited: dict[Hashable, Column] = {}
         self._parent: History | None = None
         self._common = 0  # how many messages it has in common with the history it came from
-        self._memo: dict[Hashable, Any] = {}
+        self._memo = Memory()
 
     def __len__(self) -> int:
         return len(self.messages)
@@ -133,16 +134,17 @@ class History:
         messages = self.messages[:position]
         if position < len(self) and self.messages[position].second_of_pair:  # its entry holds the reply to come
             messages[-1] = replace(messages[-1], raw=self.format.user_entry(messages[-1].text))
-        messages += [] if question is None else [self.format.say(question)]
+        if question is not None:
+            messages.append(self.format.say(question))
         child = History(messages, self.format, self.envelope)
-        child._parent, child._common, child.shared = self, position, self.shared
+        child._parent, child._common, child.lasting = self, position, self.lasting
         return child
 
     def extended(self, new: list[Message], envelope: Envelope, kept: list[Message] | None = None) -> "History":
         """This history, or the start of it that is `kept`, with more messages. It holds no reference to this one."""
         kept = self.messages if kept is None else kept
         child = History(kept + new, self.format, envelope)
-        child._inherited, child._common, child.shared = self._inherited | self._columns, len(kept), self.shared
+        child._inherited, child._common, child.lasting = self._inherited | self._columns, len(kept), self.lasting
         # A column that the last request did not use is shorter than that request was.
         child._inherited = {key: column for key, column in child._inherited.items() if rows(column) >= len(kept)}
         return child
@@ -187,13 +189,8 @@ class History:
         return cast(C, self._columns[key])
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return cast(T, self._memo[key])
-
-    def share(self, key: Hashable, create: Callable[[], T]) -> T:
-        """As `memo`, for all histories of the conversation. It is how a strategy carries state between requests."""
-        return cast(T, self.shared[key] if key in self.shared else self.shared.setdefault(key, create()))
+        """A value for this history as a whole. `lasting.memo` keeps one for all that it goes on to."""
+        return self._memo.memo(key, compute)
 
     def has(self, trait: str) -> np.ndarray:
         if (mask := self._memo.get(trait)) is None:
@@ -209,7 +206,7 @@ class History:
     @property
     def protection(self) -> Hashable:
         """Equal for two requests of a conversation that a strategy may treat alike, so far as the earlier one goes."""
-        return self.envelope.rules, self.shared.get("protect")
+        return self.envelope.rules, self.lasting.get("protect")
 
     @cached_property
     def links(self) -> list[tuple[int, int]]:
@@ -282,9 +279,9 @@ class History:
             mask[self.query_index] = True
         end = len(self) - 1
         while end and self.has("user")[end] and not self.has("asks")[end]:  # a runtime's reminder
-            mask[end], end = True, end - 1
-        last = self.messages[end]
-        if last.role == "tool" or last.calls or last.block_ids or last.refers_to or self.query_index is None:
+            mask[end] = True
+            end -= 1
+        if _is_of_a_running_step(self.messages[end]) or self.query_index is None:
             mask[end] = True
             if self.keeps_running_thinking:
                 start = self.turn_starts[-1]
@@ -311,6 +308,10 @@ class History:
     def write(self, messages: Sequence[Message]) -> Any:
         """The messages in the log's own format, inside the same request body."""
         return self.envelope.wrap([m.raw for m in messages if not m.second_of_pair])
+
+
+def _is_of_a_running_step(last: Message) -> bool:
+    return bool(last.role == "tool" or last.calls or last.block_ids or last.refers_to)
 
 
 def _spread(starts: np.ndarray, size: int) -> np.ndarray:

@@ -35,7 +35,7 @@ class Lookup:
 
 
 def holders(conversation: History, value: str, before: int) -> list[int]:
-    found = conversation.share("lookup", lambda: Lookup(conversation.messages)).holders(value)
+    found = conversation.lasting.memo("lookup", lambda: Lookup(conversation.messages)).holders(value)
     return found[: bisect_left(found, before)]
 
 
@@ -65,7 +65,7 @@ class Lines:
 
 
 def lines_of(conversation: History) -> Lines:
-    return conversation.share("lines", lambda: Lines(conversation.messages))
+    return conversation.lasting.memo("lines", lambda: Lines(conversation.messages))
 
 
 def text_as_spaced(message: Message) -> str:

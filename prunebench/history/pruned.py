@@ -11,6 +11,7 @@ import numpy as np
 from prunebench.history.additions import Additions
 from prunebench.history.columns import Column, join, take
 from prunebench.history.history import C, History
+from prunebench.history.memory import Memory
 from prunebench.history.messages import Message
 from prunebench.history.tokens import Tokenizer
 
@@ -124,7 +125,7 @@ class Pruned:
 
     @property
     def additions(self) -> Additions:
-        return self.history.share("additions", Additions)
+        return self.history.lasting.memo("additions", Additions)
 
     @property
     def new_messages(self) -> list[Message]:
@@ -181,8 +182,12 @@ class _Output(History):
     def __init__(self, pruned: Pruned) -> None:
         self._pruned = replace(pruned)  # a copy, so that the two form no cycle
         self._numbers = pruned.added_numbers if pruned.added else None
-        self.format, self.envelope, self.shared = pruned.history.format, pruned.history.envelope, pruned.history.shared
-        self._columns, self._memo = {}, {}
+        self.format, self.envelope, self.lasting = (
+            pruned.history.format,
+            pruned.history.envelope,
+            pruned.history.lasting,
+        )
+        self._columns, self._memo = {}, Memory()
 
     @property
     def messages(self) -> list[Message]:  # type: ignore[override]

@@ -11,34 +11,11 @@ from dateutil import parser
 from prunebench.errors import InputError
 
 NUMERIC_DATE = re.compile(r"^\s*(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
-_ZONES = {
-    **{
-        "EST": -5,
-        "EDT": -4,
-        "CST": -6,
-        "CDT": -5,
-        "MST": -7,
-        "MDT": -6,
-        "PST": -8,
-        "PDT": -7,
-        "AKST": -9,
-        "AKDT": -8,
-        "HST": -10,
-    },
-    **{
-        "WET": 0,
-        "WEST": 1,
-        "BST": 1,
-        "CET": 1,
-        "CEST": 2,
-        "EET": 2,
-        "EEST": 3,
-        "JST": 9,
-        "KST": 9,
-        "AEST": 10,
-        "AEDT": 11,
-    },
-}
+# Hours from UTC.
+_AMERICAN = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_PACIFIC = {"AKST": -9, "AKDT": -8, "HST": -10, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
+_EUROPEAN = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+_ZONES = _AMERICAN | _PACIFIC | _EUROPEAN
 
 
 def seconds(value: Any, day_first: bool = False) -> float | None:
@@ -50,6 +27,10 @@ def seconds(value: Any, day_first: bool = False) -> float | None:
         value = _parse(value.strip(), day_first)
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    return _from_a_number(value)
+
+
+def _from_a_number(value: Any) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e20:
         return None
     while value > 1e11:  # milliseconds, microseconds or nanoseconds
@@ -91,12 +72,17 @@ def iso(time: float) -> str:
 
 def is_day_first(values: Iterable[Any], setting: bool | None) -> bool:
     """How a log writes dates such as 01/02/2026. Its other dates tell, or else the user must."""
-    dates = {found[0].strip(): found for v in values if isinstance(v, str) and (found := NUMERIC_DATE.match(v))}
     if setting is not None:
         return setting
-    if any(int(found[1]) > 12 or "." in text for text, found in dates.items()):
-        return True
-    unclear = [text for text, found in dates.items() if int(found[1]) != int(found[2])]
-    if unclear and all(int(found[2]) <= 12 for found in dates.values()):
+    dates = filter(None, (NUMERIC_DATE.match(value) for value in values if isinstance(value, str)))
+    unclear, month_is_first = [], False
+    for date in dates:
+        first, second = int(date[1]), int(date[2])
+        if first > 12 or "." in date[0]:
+            return True
+        month_is_first |= second > 12
+        if first != second:
+            unclear.append(date[0].strip())
+    if unclear and not month_is_first:
         raise InputError(f"the date {unclear[0]} can be read two ways; set day_first=true or day_first=false")
     return False

@@ -80,9 +80,9 @@ class Tokenizer:
         if not envelope.path:
             return envelope.unlogged_tokens
         # The histories of a replay share one envelope, and those of live traffic each bring their own.
-        known = history.shared.get(("envelope", self.name))
+        known = history.lasting.get(("envelope", self.name))
         if not known or known[0] is not envelope.body:
-            known = history.shared["envelope", self.name] = envelope.body, count()
+            known = history.lasting["envelope", self.name] = envelope.body, count()
         return int(known[1]) + envelope.unlogged_tokens
 
     def of_history(self, history: History) -> int:

@@ -16,6 +16,7 @@ from prunebench.models.ledger import Ledger, Spend
 from prunebench.validation import Validated
 
 FAILURES_IN_A_ROW = 20
+DETAIL_CHARACTERS = 300  # of what a server says
 _NO_CREDIT = re.compile(
     r"insufficient.(quota|credit|balance|funds)|credit balance|billing.hard.limit|credits are depleted|out of credits",
     re.I,
@@ -173,31 +174,41 @@ class Connection:
             return response, spend
 
     def _explain(self, error: Exception) -> PrunebenchError:
-        openai, settings = require("openai", "endpoint"), self.settings
-        status, said = (
-            getattr(error, "status_code", None),
-            self.hide_key(f"{error} {getattr(error, 'code', None) or ''}"),
-        )
-        detail = said[:300]
-        if status == 402 or (status and _NO_CREDIT.search(said)):
-            return self._stop(f"has no credit left: {detail}. Add some, and the same command goes on from here")
+        status = getattr(error, "status_code", None)
+        if not status:
+            return self._failure(error, "gave no readable reply")
+        said = self.hide_key(f"{error} {getattr(error, 'code', None) or ''}")
+        if problem := self._lasting_problem(status, said):
+            return self._stop(problem)
+        if status == 413 or (status != 429 and _TOO_LONG.search(said)):
+            return Unscored(f"the history is too long for {self.settings.model}")
+        if status not in (400, 422):
+            return self._failure(error, f"failed with HTTP {status}")
+        detail = said[:DETAIL_CHARACTERS]
+        if _BAD_SETTING.search(detail):
+            return self._stop(f"rejects a setting: {detail}. Change it under endpoint. (see docs/endpoints.md)")
+        return Unscored(f"the {self.role}'s server rejected the request: {detail}")
+
+    def _lasting_problem(self, status: int, said: str) -> str | None:
+        """One that every other call would meet too."""
+        model, detail = self.settings.model, said[:DETAIL_CHARACTERS]
+        if status == 402 or _NO_CREDIT.search(said):
+            return f"has no credit left: {detail}. Add some, and the same command goes on from here"
         if status in (401, 403):
-            variable = settings.api_key_env or "a variable that endpoint.api_key_env names"
-            return self._stop(f"refused the key (HTTP {status}); set a valid key in {variable}")
-        if status and _NO_TOOLS.search(said):
-            return self._stop(
-                f"does not let {settings.model} call tools, which these logs need: {detail}. Choose another model"
-            )
+            variable = self.settings.api_key_env or "a variable that endpoint.api_key_env names"
+            return f"refused the key (HTTP {status}); set a valid key in {variable}"
+        if _NO_TOOLS.search(said):
+            return f"does not let {model} call tools, which these logs need: {detail}. Choose another model"
         if status == 404:
-            return self._stop(f"refused model {settings.model}: {detail}. Check endpoint.model and endpoint.base_url")
-        if status == 413 or (status and status != 429 and _TOO_LONG.search(said)):
-            return Unscored(f"the history is too long for {settings.model}")
-        if status in (400, 422):
-            if _BAD_SETTING.search(detail):
-                return self._stop(f"rejects a setting: {detail}. Change it under endpoint. (see docs/endpoints.md)")
-            return Unscored(f"the {self.role}'s server rejected the request: {detail}")
+            return f"refused model {model}: {detail}. Check endpoint.model and endpoint.base_url"
+        return None
+
+    def _failure(self, error: Exception, problem: str) -> PrunebenchError:
+        """Of this call alone, unless the server is down."""
+        openai = require("openai", "endpoint")
         timed_out = isinstance(error, openai.APITimeoutError)
-        problem = "timed out" if timed_out else f"failed with HTTP {status}" if status else "gave no readable reply"
+        if timed_out:
+            problem = "timed out"
         self._failures += 1
         if self._stop_when_down:
             again = "Once it is back, the same command goes on from here"
@@ -205,7 +216,7 @@ class Connection:
                 return self._stop(f"cannot be reached. Check endpoint.base_url. {again}")
             if self._failures >= FAILURES_IN_A_ROW:
                 return self._stop(f"{problem} on {FAILURES_IN_A_ROW} calls in a row. {again}")
-        return Unscored(f"the {self.role}'s server {problem} ({settings.retries + 1} attempts)")
+        return Unscored(f"the {self.role}'s server {problem} ({self.settings.retries + 1} attempts)")
 
     def listed_model(self) -> str | None:
         """The one model that the server lists, if it lists just one."""

@@ -1,7 +1,8 @@
 """Embedders. A text longer than the model's window gets a vector for each window."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -101,16 +102,16 @@ class LocalEmbedder(Embedder):
         return through_cache(self._cache, f"embed {self.identity}", texts, self._compute)
 
     def _compute(self, texts: list[str]) -> list[bytes]:
-        encodings = [self._tokenizer().encode(text) for text in texts]
+        encodings = map(self._tokenizer().encode, texts)
         groups = [[encoding, *encoding.overflowing] for encoding in encodings]
         if self._onnx:
-            windows = [window for group in groups for window in group]
-            states = [self._for_one().run(windows[0])] if len(windows) == 1 else self._for_many().run_all(windows)
-            vectors = np.array([state.mean(axis=0) for state in states])
-        else:
-            pieces = [_covered(text, window) for text, group in zip(texts, groups, strict=True) for window in group]
-            vectors = self._torch().encode(pieces, show_progress_bar=False)
-        return [pack(rows) for rows in np.split(vectors, np.cumsum([len(group) for group in groups])[:-1])]
+            return pack_each(self._by_onnx(list(chain.from_iterable(groups))), groups)
+        pieces = [_covered(text, window) for text, group in zip(texts, groups, strict=True) for window in group]
+        return pack_each(self._torch().encode(pieces, show_progress_bar=False), groups)
+
+    def _by_onnx(self, windows: list[Any]) -> np.ndarray:
+        states = [self._for_one().run(windows[0])] if len(windows) == 1 else self._for_many().run_all(windows)
+        return np.array([state.mean(axis=0) for state in states])
 
     def _load_onnx(self, threads: int) -> OnnxEncoder:
         assert self._onnx
@@ -137,6 +138,11 @@ def normalised(vectors: np.ndarray) -> np.ndarray:
 
 def pack(rows: np.ndarray) -> bytes:
     return len(rows).to_bytes(4, "little") + normalised(rows).astype("<f4").tobytes()
+
+
+def pack_each(vectors: np.ndarray, groups: Sequence[Sized]) -> list[bytes]:
+    """A group is one text's windows, and `vectors` has a row for each window of each group."""
+    return [pack(rows) for rows in np.split(vectors, np.cumsum(list(map(len, groups)))[:-1])]
 
 
 def unpack(value: bytes) -> np.ndarray:

@@ -5,7 +5,8 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from prunebench.history.text import passages
 from prunebench.history.tokens import MESSAGE_OVERHEAD, Tokenizer
 from prunebench.models.cache import Cache, MemoryCache, Stored, key_of, through_cache
 from prunebench.models.connection import Connection, EndpointSettings, without_secrets
-from prunebench.models.embedder import Embedder, pack
+from prunebench.models.embedder import Embedder, pack_each
 from prunebench.models.hub import Lazy
 from prunebench.models.ledger import Ledger
 from prunebench.models.replies import BadReply, CutOff, Reply, read_response, without_thinking
@@ -144,13 +145,7 @@ class Endpoint:
         sample: int = 0,
     ) -> T:
         settings = self.settings
-        optional = {
-            "temperature": settings.temperature,
-            settings.max_tokens_field: settings.max_tokens,
-            "reasoning_effort": settings.reasoning_effort,
-            "extra_body": settings.extra_body or None,
-        }
-        request = {"model": self.name, **request, **{k: v for k, v in optional.items() if v is not None}}
+        request = {"model": self.name, **request, **self._options()}
         key = key_of(settings.base_url, request, sample, *filter(None, [self._served()]))
         with self._in_flight_lock:
             same_call = self._in_flight.setdefault(key, threading.Semaphore())
@@ -161,15 +156,29 @@ class Endpoint:
                 return read(reply)
             if key in self._cut_off:
                 raise CutOff(self._cut_off[key])
-            prompt_tokens = self._size(request)
-            if settings.context_window and prompt_tokens + (settings.max_tokens or 0) > settings.context_window:
-                raise Unscored(f"the history is too long for {self.name} (context_window={settings.context_window})")
+            prompt_tokens = self._size_that_fits(request)
             for _ in range((attempts or settings.retries + 1) - 1):
                 try:
                     return self._attempt(key, request, prompt_tokens, read)
                 except BadReply:
                     continue
             return self._attempt(key, request, prompt_tokens, read)
+
+    def _options(self) -> dict[str, Any]:
+        settings = self.settings
+        options = {
+            "temperature": settings.temperature,
+            settings.max_tokens_field: settings.max_tokens,
+            "reasoning_effort": settings.reasoning_effort,
+            "extra_body": settings.extra_body or None,
+        }
+        return {name: value for name, value in options.items() if value is not None}
+
+    def _size_that_fits(self, request: dict[str, Any]) -> int:
+        tokens, window = self._size(request), self.settings.context_window
+        if window and tokens + (self.settings.max_tokens or 0) > window:
+            raise Unscored(f"the history is too long for {self.name} (context_window={window})")
+        return tokens
 
     def _still_holds(self, reply: Reply) -> Reply | None:
         """Not if the server has since shown that another model has this name. The first release stored thinking too."""
@@ -242,16 +251,8 @@ class EndpointEmbedder(Embedder):
 
     def _compute(self, texts: list[str]) -> list[bytes]:
         groups = [passages(text, EMBEDDING_WINDOW_CHARACTERS) or ["(empty)"] for text in texts]
-        batches: list[list[str]] = [[]]
-        size = 0
-        for piece in (piece for group in groups for piece in group):
-            size += len(piece.encode())
-            if size > EMBEDDING_BATCH_BYTES or len(batches[-1]) == EMBEDDING_BATCH_TEXTS:
-                batches.append([])
-                size = len(piece.encode())
-            batches[-1].append(piece)
-        vectors = np.array([vector for batch in batches for vector in self._embed(batch)])
-        return [pack(rows) for rows in np.split(vectors, np.cumsum([len(group) for group in groups])[:-1])]
+        vectors = [vector for batch in _batches(chain.from_iterable(groups)) for vector in self._embed(batch)]
+        return pack_each(np.array(vectors), groups)
 
     def _embed(self, pieces: list[str]) -> list[list[float]]:
         endpoint = self._endpoint
@@ -260,3 +261,15 @@ class EndpointEmbedder(Embedder):
         if len(response.data) != len(pieces):
             raise BadReply(f"the embedder returned {len(response.data)} vectors for {len(pieces)} texts")
         return [item.embedding for item in sorted(response.data, key=lambda item: item.index)]
+
+
+def _batches(pieces: Iterable[str]) -> list[list[str]]:
+    batches: list[list[str]] = [[]]
+    size = 0
+    for piece in pieces:
+        size += len(piece.encode())
+        if size > EMBEDDING_BATCH_BYTES or len(batches[-1]) == EMBEDDING_BATCH_TEXTS:
+            batches.append([])
+            size = len(piece.encode())
+        batches[-1].append(piece)
+    return batches

@@ -34,19 +34,30 @@ def read_response(response: Any, role: str) -> Reply:
         raise CutOff(f"the {role}'s reply was cut off; raise endpoint.max_tokens, or lower endpoint.reasoning_effort")
     if message.refusal or choice.finish_reason == "content_filter":
         raise BadReply(f"the {role} refused to reply")
-    content = message.content or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
-    calls = [f"{c.function.name}({c.function.arguments})" for c in message.tool_calls or [] if c.type == "function"]
-    if not (text := "\n".join([without_thinking(content), *calls]).strip()):
+    content = _content(message)
+    text = "\n".join([without_thinking(content), *_calls(message)]).strip()
+    if not text:
         raise BadReply(f"the {role}'s reply was empty")
     thought_first = without_thinking(content) != content.strip()
-    first = (
-        choice.logprobs.content[0].top_logprobs
-        if choice.logprobs and choice.logprobs.content and not thought_first
-        else []
-    )
-    return {"text": text, "first": {top.token: top.logprob for top in first}, "model": getattr(response, "model", None)}
+    first = {} if thought_first else _alternatives_to_the_first_token(choice)
+    return {"text": text, "first": first, "model": getattr(response, "model", None)}
+
+
+def _content(message: Any) -> str:
+    if isinstance(message.content, list):
+        return "".join(part.get("text", "") for part in message.content if part.get("type") == "text")
+    return message.content or ""
+
+
+def _calls(message: Any) -> list[str]:
+    functions = [call.function for call in message.tool_calls or [] if call.type == "function"]
+    return [f"{function.name}({function.arguments})" for function in functions]
+
+
+def _alternatives_to_the_first_token(choice: Any) -> dict[str, float]:
+    if not choice.logprobs or not choice.logprobs.content:
+        return {}
+    return {top.token: top.logprob for top in choice.logprobs.content[0].top_logprobs}
 
 
 def calls_in(text: str) -> list[tuple[str, Any]]:

@@ -31,7 +31,7 @@ READER_PROMPT = (
 PASSAGES_READ, PASSAGE_CHARACTERS, QUESTION_CHARACTERS = 3, 400, 400  # together they fit the reader's window
 ANSWER_TOKENS = 32
 IRRELEVANT_BELOW = -9.5  # the reranker's log-odds. Such a passage only distracts the reader
-INFERRED_TOOLS = "inferred tools"  # their key in a history's shared space
+INFERRED_TOOLS = "inferred tools"  # their key in a conversation's memory
 
 
 @dataclass(frozen=True)
@@ -80,22 +80,28 @@ class LocalAnswerer(Answerer):
         split = cache(_passages)  # cells keep many of the same messages
         offered = [_readable(request.pruned, split) for request in requests]
         offered = list(map(self._shortlisted, questions, offered))
-        crowded = [(q, found) for q, found in zip(questions, offered, strict=True) if len(found) > PASSAGES_READ]
-        pairs = list({(question, passage.ranked): None for question, found in crowded for passage in found})
-        score = dict(zip(pairs, self._reranker.scores(pairs).tolist(), strict=True))
-
-        def prompt(question: str, found: list[Passage]) -> str:
-            if len(found) > PASSAGES_READ:
-                order = np.argsort([score[question, passage.ranked] for passage in found], kind="stable")
-                best = [found[index] for index in sorted(order[-PASSAGES_READ:])]
-                found = [passage for passage in best if score[question, passage.ranked] >= self._least_score]
-            text = "\n".join(passage.read for passage in found)
-            return READER_PROMPT.format(text=text, question=question) if text else ""
-
-        prompts = list(map(prompt, questions, offered))
+        scores = self._reranked(questions, offered)
+        read = [self._best(question, found, scores) for question, found in zip(questions, offered, strict=True)]
+        prompts = list(map(_reader_prompt, questions, read))
         distinct = list(dict.fromkeys(filter(None, prompts)))
         answers = dict(zip(distinct, self._reader.complete(distinct, ANSWER_TOKENS), strict=True))
         return [answers.get(prompt) or "unanswerable" for prompt in prompts]
+
+    def _reranked(self, questions: list[str], offered: list[list["Passage"]]) -> dict[tuple[str, str], float]:
+        """The score of each pair of a question and a passage, where there are too many passages to read all."""
+        pairs: dict[tuple[str, str], None] = {}
+        for question, found in zip(questions, offered, strict=True):
+            if len(found) > PASSAGES_READ:
+                pairs |= {(question, passage.ranked): None for passage in found}
+        return dict(zip(pairs, self._reranker.scores(list(pairs)).tolist(), strict=True))
+
+    def _best(self, question: str, found: list["Passage"], scores: dict[tuple[str, str], float]) -> list["Passage"]:
+        """In the order of the history."""
+        if len(found) <= PASSAGES_READ:
+            return found
+        own = [scores[question, passage.ranked] for passage in found]
+        best = sorted(np.argsort(own, kind="stable")[-PASSAGES_READ:])
+        return [found[index] for index in best if own[index] >= self._least_score]
 
     def _shortlisted(self, question: str, found: list["Passage"]) -> list["Passage"]:
         """A word counts for a passage by how far it stands out from the other passages."""
@@ -113,11 +119,18 @@ class Passage(NamedTuple):
     read: str  # as the reader does
 
 
+def _reader_prompt(question: str, found: list[Passage]) -> str:
+    """Empty where there is nothing to read."""
+    text = "\n".join(passage.read for passage in found)
+    return READER_PROMPT.format(text=text, question=question) if text else ""
+
+
 def _readable(pruned: Pruned, split: Callable[[Message], list[Passage]]) -> list[Passage]:
     """The system prompt and all that is left, except the question itself."""
     found = [Passage(part, part) for part in passages(pruned.history.envelope.system, PASSAGE_CHARACTERS)]
     for message, source in zip(pruned.messages, pruned.sources, strict=True):
-        found += split(message) if source != pruned.history.query_index else []
+        if source != pruned.history.query_index:
+            found += split(message)
     return found
 
 
@@ -132,7 +145,9 @@ class EndpointAnswerer(Answerer):
 
     def __init__(self, endpoint: Endpoint, only_acts: bool = False) -> None:
         self._endpoint, self._only_acts = endpoint, only_acts
-        self.identity = f"endpoint: {endpoint.name}" + ", for same_action alone" * only_acts
+        self.identity = f"endpoint: {endpoint.name}"
+        if only_acts:
+            self.identity += ", for same_action alone"
 
     def handles(self, probe: Probe) -> bool:
         return not self._only_acts
@@ -143,7 +158,7 @@ class EndpointAnswerer(Answerer):
         def ask(request: Asked) -> str:
             history = request.pruned.history
             messages = chat_messages(request.pruned.messages, history.envelope)
-            tools = chat_tools(history.envelope) or history.shared.get(INFERRED_TOOLS, [])
+            tools = chat_tools(history.envelope) or history.lasting.get(INFERRED_TOOLS, [])
             return self._endpoint.chat(messages, tools, request.sample)
 
         lanes: dict[Hashable, list[int]] = {}

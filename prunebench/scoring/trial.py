@@ -76,7 +76,7 @@ class ProbeContext:
         return self._meanings[need.spellings]
 
     def meanings_in(self, message: Message, value: str) -> frozenset[str]:
-        known = self.conversation.share("meanings", dict[tuple[Message, str], frozenset[str]])
+        known = self.conversation.lasting.memo("meanings", dict[tuple[Message, str], frozenset[str]])
         if (message, value) not in known:
             known[message, value] = meanings(message, value)
         return known[message, value]
@@ -160,7 +160,7 @@ class Trial:
         if not self._added:
             return False
         additions = self.result.additions.messages
-        lookup = whole.share("added lookup", lambda: Lookup(additions))
+        lookup = whole.lasting.memo("added lookup", lambda: Lookup(additions))
         return any(
             not context.meanings_in(additions[number], value).isdisjoint(context.meanings_of(need))
             for value in need.spellings
@@ -171,5 +171,5 @@ class Trial:
         if not self._added:
             return False
         additions = self.result.additions.messages
-        lines = self.context.conversation.share("added lines", lambda: Lines(additions))
+        lines = self.context.conversation.lasting.memo("added lines", lambda: Lines(additions))
         return not self._added.isdisjoint(lines.holders(need.spellings[0], before=len(additions)))

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -32,26 +33,41 @@ class CalibrateOptions(ModelOptions):
 
 def run(config: Config) -> dict[str, str]:
     options = CalibrateOptions.of(config, "calibrate")
-    items, public = read_labelled(options.data)
-    if held_out := options.part == "held_out" or (options.part == "auto" and public):
-        items = [item for item in items if item.held_out]
-    if not items:
-        raise InputError(f"{options.data} has no labelled answer")
-    items = random.Random(0).sample(items, options.limit) if options.limit and options.limit < len(items) else items
+    items, part = _chosen(options)
+    by_metric = {metric: [item for item in items if item.metric == metric] for metric in JUDGED}
     resources = Resources(options)
-    print(f"Judge: {resources.judge.identity}\nData: {'the held-out half' if held_out else 'all'} of {options.data}")
+    print(f"Judge: {resources.judge.identity}\nData: {part} of {options.data}")
     spending.require_prices(resources)
     if resources.endpoints or options.dry_run:
-        planner = spending.PlannedResources(options)
-        for metric in JUDGED if resources.endpoints else ():
-            getattr(planner.judge, metric)([item.answered for item in items if item.metric == metric])
-        print(spending.plan_text(planner), flush=True)
+        _show_the_spend(options, by_metric if resources.endpoints else {})
+    if options.dry_run:
+        return {}
     found = {}
-    for metric in () if options.dry_run else JUDGED:
-        if chosen := [item for item in items if item.metric == metric]:
+    for metric, chosen in by_metric.items():
+        if chosen:
             found[metric] = _agreement(metric, chosen, _judged(resources.judge, metric, chosen))
             print(found[metric])
     return found
+
+
+def _chosen(options: CalibrateOptions) -> tuple[list[Labelled], str]:
+    """The answers to judge, and in words which part of the data they are."""
+    items, is_public = read_labelled(options.data)
+    part = "all"
+    if options.part == "held_out" or (options.part == "auto" and is_public):
+        items, part = [item for item in items if item.held_out], "the held-out half"
+    if not items:
+        raise InputError(f"{options.data} has no labelled answer")
+    if options.limit and options.limit < len(items):
+        items = random.Random(0).sample(items, options.limit)
+    return items, part
+
+
+def _show_the_spend(options: CalibrateOptions, by_metric: dict[str, list[Labelled]]) -> None:
+    planner = spending.PlannedResources(options)
+    for metric, items in by_metric.items():
+        getattr(planner.judge, metric)([item.answered for item in items])
+    print(spending.plan_text(planner), flush=True)
 
 
 def _judged(judge: Judge, metric: str, items: list[Labelled]) -> list[Score | Unscored]:
@@ -62,30 +78,41 @@ def _judged(judge: Judge, metric: str, items: list[Labelled]) -> list[Score | Un
 
 
 def _agreement(metric: str, items: list[Labelled], marks: list[Score | Unscored]) -> str:
-    scored = [(item, mark.value) for item, mark in zip(items, marks, strict=True) if isinstance(mark, Score)]
-    labels, values = np.array([item.label for item, _ in scored]), np.array([value for _, value in scored])
-    lines = [f"{metric}: {len(scored)} answers scored, {len(items) - len(scored)} unscored"]
-    lines += [
-        f"  unscored: {reason} ({n})" for reason, n in Counter(str(m) for m in marks if isinstance(m, Unscored)).items()
-    ]
+    scored, values, reasons = [], [], Counter[str]()
+    for item, mark in zip(items, marks, strict=True):
+        if isinstance(mark, Score):
+            scored.append(item)
+            values.append(mark.value)
+        else:
+            reasons[str(mark)] += 1
+    lines = [f"{metric}: {len(scored)} answers scored, {reasons.total()} unscored"]
+    lines += [f"unscored: {reason} ({count})" for reason, count in reasons.items()]
+    return "\n  ".join([*lines, *_measures(scored, np.array(values))])
+
+
+def _measures(items: list[Labelled], values: np.ndarray) -> Iterator[str]:
+    labels = np.array([item.label for item in items])
     if len(set(labels)) < 2:
-        return "\n".join(
-            [*lines, "  agreement cannot be measured: the scored answers need at least two different labels"]
-        )
-    binary = len(set(labels)) == 2
-    measures = {"AUC": _auc, "accuracy": _accuracy} if binary else {"Spearman": _spearman}
-    labels = (labels == labels.max()).astype(float) if binary else labels
-    groups = np.array([item.group for item, _ in scored])
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members)))
-    samples = [np.concatenate([members[index] for index in draw]) for draw in draws]
+        yield "agreement cannot be measured: the scored answers need at least two different labels"
+        return
+    measures = {"Spearman": _spearman}
+    if len(set(labels)) == 2:
+        labels, measures = (labels == labels.max()).astype(float), {"AUC": _auc, "accuracy": _accuracy}
+    samples = _resampled(items)
     for name, measure in measures.items():
         low, high = np.nanpercentile([measure(labels[sample], values[sample]) for sample in samples], [2.5, 97.5])
-        lines.append(f"  {name} {measure(labels, values):.3f} (95% interval {low:.3f} to {high:.3f})")
-    if all(item.published is not None for item, _ in scored):
-        theirs = _spearman(labels, np.array([item.published for item, _ in scored]))
-        lines.append(f"  the set's own Ragas scores, on the same answers: Spearman {theirs:.3f}")
-    return "\n".join(lines)
+        yield f"{name} {measure(labels, values):.3f} (95% interval {low:.3f} to {high:.3f})"
+    published = [item.published for item in items]
+    if None not in published:
+        yield f"the set's own Ragas scores, on the same answers: Spearman {_spearman(labels, np.array(published)):.3f}"
+
+
+def _resampled(items: list[Labelled]) -> list[np.ndarray]:
+    """The indices of each bootstrap sample. Groups are drawn whole."""
+    groups = np.array([item.group for item in items])
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members)))
+    return [np.concatenate([members[index] for index in draw]) for draw in draws]
 
 
 def _auc(labels: np.ndarray, values: np.ndarray) -> float:

@@ -1,6 +1,8 @@
 """Draft a golden set from logs, or validate one."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tqdm import tqdm
@@ -10,6 +12,7 @@ from golden_datasets.drafting import Drafter
 from golden_datasets.masking import Masker
 from golden_datasets.readers import golden
 from prunebench.errors import ConfigError, InputError, writing
+from prunebench.history.conversations import Conversation
 from runners.engine import spending
 from runners.engine.options import ModelOptions
 from runners.engine.progress import report_skipped
@@ -38,35 +41,54 @@ def run(config: Config) -> Path | None:
     if out.exists():
         raise ConfigError(f"{out} exists and may hold your edits; choose another out=FILE, or delete it")
     resources = Resources(options)
-    drafter, masker = (
-        Drafter(options.probes or 4, options.seed, resources.writer if resources.answerer else None),
-        Masker(),
-    )
+    drafter = Drafter(options.probes or 4, options.seed, resources.writer if resources.answerer else None)
+    masker = Masker()
     spending.require_prices(resources)
-    kinds, without = Counter[str](), 0
+    conversations = tqdm(source.conversations(), "Drafting", survey.stretches, unit=" conversations", disable=None)
+    written = _write(map(masker.conversation, conversations) if options.mask else conversations, drafter, out)
+    if not written.kinds:
+        raise InputError(
+            f"no probe could be drafted from {options.name}; let a model write them: answerer=local or endpoint"
+        )
+    print("\n".join(_notes(written, drafter, masker, resources)))
+    print(f"The probes are model-labelled, so read them before you rely on them: {out}")
+    return out
+
+
+@dataclass
+class _Written:
+    kinds: Counter[str] = field(default_factory=Counter)  # of probe
+    left_out: int = 0  # conversations
+
+
+def _write(conversations: Iterable[Conversation], drafter: Drafter, out: Path) -> _Written:
+    """The file appears only when it is whole, and has a probe."""
+    written, partial = _Written(), out.with_suffix(".partial")
     out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_suffix(".partial")
     try:
         with writing(partial), partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            for conversation in tqdm(
-                source.conversations(), "Drafting", survey.stretches, unit=" conversations", disable=None
-            ):
-                conversation = masker.conversation(conversation) if options.mask else conversation
+            for conversation in conversations:
                 conversation.probes = drafter.draft(conversation)
-                kinds.update(probe.kind for probe in conversation.probes)
-                without += not conversation.probes
-                file.writelines(golden.write(conversation) if conversation.probes else [])
-        if not kinds:
-            raise InputError(
-                f"no probe could be drafted from {options.name}; let a model write them: answerer=local or endpoint"
-            )
-        partial.replace(out)
+                written.kinds.update(probe.kind for probe in conversation.probes)
+                if conversation.probes:
+                    file.writelines(golden.write(conversation))
+                else:
+                    written.left_out += 1
+        if written.kinds:
+            partial.replace(out)
     finally:
         partial.unlink(missing_ok=True)
-    print(f"Drafted {kinds.total():,} probes: {', '.join(f'{count} {kind}' for kind, count in kinds.items())}.")
-    notes = [f"Dropped {count:,} drafts: {reason}." for reason, count in drafter.dropped.items()]
-    notes += [f"Left out {without:,} conversations that gave no probe."] * bool(without)
-    notes += [f"Masked {len(values):,} distinct {kind} values." for kind, values in masker.seen.items()]
-    notes += [f"Spent {resources.ledger.total}."] * bool(resources.ledger.by_role)
-    print("\n".join([*notes, f"The probes are model-labelled, so read them before you rely on them: {out}"]))
-    return out
+    return written
+
+
+def _notes(written: _Written, drafter: Drafter, masker: Masker, resources: Resources) -> Iterator[str]:
+    kinds = ", ".join(f"{count} {kind}" for kind, count in written.kinds.items())
+    yield f"Drafted {written.kinds.total():,} probes: {kinds}."
+    for reason, count in drafter.dropped.items():
+        yield f"Dropped {count:,} drafts: {reason}."
+    if written.left_out:
+        yield f"Left out {written.left_out:,} conversations that gave no probe."
+    for kind, values in masker.seen.items():
+        yield f"Masked {len(values):,} distinct {kind} values."
+    if resources.ledger.by_role:
+        yield f"Spent {resources.ledger.total}."

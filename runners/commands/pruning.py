@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from golden_datasets import Source
 from prunebench.errors import BudgetError, ConfigError, InputError, Unscored
 from prunebench.formats.validity import blame
+from prunebench.history.pruned import Pruned
 from runners.engine.cells import chosen
 from runners.engine.options import Group, ModelOptions
 from runners.engine.progress import report_skipped, say
@@ -41,9 +42,7 @@ def run(config: Config) -> list[Any]:
                 pruned = serve(strategy, Request.under(setting, shown, models, options.query or None))
             except (BudgetError, Unscored) as error:
                 raise InputError(f"{options.name}, conversation {conversation.id}: {error}") from None
-            for faults, whose in zip(blame(pruned), ("the pruner's", "the input's"), strict=True):
-                if faults:
-                    say(f"warning: {conversation.id} is not valid, and the fault is {whose} ({faults[0]})")
+            _warn_of_faults(pruned, conversation.id)
             alone = survey.stretches == 1 or options.conversation
             printed.append(pruned.to_log())
             text = json.dumps(printed[-1], indent=2 if alone else None, ensure_ascii=False, default=str)
@@ -51,3 +50,9 @@ def run(config: Config) -> list[Any]:
     if not printed:
         raise InputError(f"{options.name} has no conversation with the id {options.conversation}")
     return printed
+
+
+def _warn_of_faults(pruned: Pruned, id: str) -> None:
+    for faults, whose in zip(blame(pruned), ("the pruner's", "the input's"), strict=True):
+        if faults:
+            say(f"warning: {id} is not valid, and the fault is {whose} ({faults[0]})")

@@ -3,7 +3,7 @@
 import inspect
 import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -56,14 +56,18 @@ def expand(options: RunOptions, grid: Grid) -> list[RunnableCell]:
     for name in grid.keys() - {_name_of_step(step) for step in steps}:
         strategy_class(name)
     for step in steps:
-        given = grid.get(_name_of_step(step)) or {}
-        for axes in given if isinstance(given, list) else [given]:
-            if callable(step.get("function")):
-                whole = {**step, "kwargs": {**axes, **step.get("kwargs", {})}}
-            else:
-                whole = {**axes, **step}
-            found += map(chosen, _crossed(whole))
+        found += _cells_of(step, grid.get(_name_of_step(step)) or {})
     return _distinct(found)
+
+
+def _cells_of(step: Group, given: Group | list[Group]) -> Iterator[RunnableCell]:
+    """What the step fixes itself is no axis."""
+    for axes in _listed(given):
+        if callable(step.get("function")):
+            whole = {**step, "kwargs": {**axes, **step.get("kwargs", {})}}
+        else:
+            whole = {**axes, **step}
+        yield from map(chosen, _crossed(whole))
 
 
 def _listed_steps(options: RunOptions, grid: Grid) -> list[Group]:
@@ -102,18 +106,22 @@ def _crossed(step: Group) -> list[Group]:
 def _values_of(step: Group, key: str) -> list[Any]:
     value, fields = step[key], strategy_class(step["name"]).model_fields
     if key == "steps" and isinstance(value, list | tuple) and value:
-        chains = value if isinstance(value[0], list) else [value]
-        return [steps for chain in chains for steps in _crossed_chain(chain)]
+        return _crossed_chains(value if isinstance(value[0], list) else [value])
     if key == "kwargs" and isinstance(value, dict) and "function" in step:
-        function = import_function(step["function"])
-        axes = {name: [given] if _takes_list(function, name) else _listed(given) for name, given in value.items()}
-        return _product(step["name"], axes)
+        return _product(step["name"], _axes_of(import_function(step["function"]), value))
     is_axis = key in fields and isinstance(value, list) and not _accepts(fields[key].annotation, value)
     return list(value) if is_axis else [value]
 
 
-def _crossed_chain(chain: Sequence[Any]) -> list[list[Group]]:
-    return [list(steps) for steps in itertools.product(*(_crossed(as_step(step)) for step in chain))]
+def _crossed_chains(chains: Sequence[Any]) -> list[list[Group]]:
+    found: list[list[Group]] = []
+    for chain in chains:
+        found += map(list, itertools.product(*(_crossed(as_step(step)) for step in chain)))
+    return found
+
+
+def _axes_of(function: Any, arguments: Group) -> dict[str, list[Any]]:
+    return {name: [given] if _takes_list(function, name) else _listed(given) for name, given in arguments.items()}
 
 
 def _product(name: str, axes: dict[str, list[Any]]) -> list[Group]:
@@ -157,9 +165,13 @@ def neighbours(best: RunnableCell, grid: Sequence[RunnableCell]) -> list[Runnabl
     found = []
     for key, value in params.items():
         line = [other.get(key) for other in siblings if other | {key: value} == params]
-        numbers: list[Any] = [other for other in line if type(other) in (int, float)]
-        for low, high in itertools.pairwise(sorted(numbers)):
-            middle = (low + high) // 2 if isinstance(low + high, int) else round((low + high) / 2, 3)
-            if value in (low, high) and low < middle < high:
-                found.append(runnable(name, params | {key: middle}))
+        found += [runnable(name, params | {key: middle}) for middle in _halfway(value, line)]
     return found
+
+
+def _halfway(value: Any, line: list[Any]) -> Iterator[float]:
+    numbers = sorted(other for other in line if type(other) in (int, float))
+    for low, high in itertools.pairwise(numbers):
+        middle = (low + high) // 2 if isinstance(low + high, int) else round((low + high) / 2, 3)
+        if value in (low, high) and low < middle < high:
+            yield middle

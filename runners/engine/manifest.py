@@ -8,6 +8,7 @@ from golden_datasets.survey import Survey
 from prunebench.deciding import choice
 from prunebench.imports import name_of
 from prunebench.models.connection import without_secrets
+from prunebench.models.toolkit import Model
 from prunebench.scoring.metrics import Described, bundled
 from prunebench.store import DataRead, Json, Manifest, ModelNames
 from prunebench.store.privacy import without_quotes
@@ -25,12 +26,8 @@ PACKAGES = (
 
 
 def manifest_of(options: RunOptions, cells: Sequence[RunnableCell], resources: Resources, survey: Survey) -> Manifest:
-    """Asking a model for its identity proves that it can be had, so a missing one stops the run here."""
-    answerer, judge = resources.answerer, resources.judge_if_needed
     pruners = resources.models_of(each.strategy for each in cells)
-    resources.tokenizer.count("")
-    own_metrics = [metric for metric in resources.metrics if metric.name not in bundled()]
-    answering = {role: endpoint for role, endpoint in resources.endpoints.items() if role in ("answerer", "judge")}
+    models = _model_names(resources, pruners)
     return Manifest(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         config=_config(options),
@@ -39,22 +36,41 @@ def manifest_of(options: RunOptions, cells: Sequence[RunnableCell], resources: R
         cells=[each.cell for each in cells],
         phrases={cell.strategy: strategy.does for cell, strategy in cells if not cell.function},
         choosing=choice.choosing(survey.digests, options.seed),
-        metrics=[{name: getattr(metric, name) for name in Described.FIELDS} for metric in own_metrics],
+        metrics=_own_metrics(resources),
         metric_versions={metric.name: metric.version for metric in resources.metrics if metric.version > 1},
         prices={tariff: resources.prices.of(tariff).model_dump(mode="json") for tariff in survey.tariffs},
-        models=ModelNames(
-            answerer=answerer.identity if answerer else "none",
-            judge=judge.identity if judge else "none",
-            tokenizer=resources.tokenizer.name,
-            pruners=[model.identity for model in pruners],
-        ),
-        endpoints={role: endpoint.described for role, endpoint in answering.items()},
-        deterministic=_is_deterministic(resources) and not any(model.remote for model in pruners),
+        models=models,
+        endpoints=_answering_endpoints(resources),
+        deterministic=_is_deterministic(resources, pruners),
         packages={name: version for name, version in code.installed().items() if name in PACKAGES},
     )
 
 
-def _is_deterministic(resources: Resources) -> bool:
+def _own_metrics(resources: Resources) -> list[Json]:
+    """The user's, as a report needs them described."""
+    own = [metric for metric in resources.metrics if metric.name not in bundled()]
+    return [{name: getattr(metric, name) for name in Described.FIELDS} for metric in own]
+
+
+def _model_names(resources: Resources, pruners: Sequence[Model]) -> ModelNames:
+    """Asking a model for its identity proves that it can be had, so a missing one stops the run here."""
+    answerer, judge = resources.answerer, resources.judge_if_needed
+    resources.tokenizer.count("")
+    return ModelNames(
+        answerer=answerer.identity if answerer else "none",
+        judge=judge.identity if judge else "none",
+        tokenizer=resources.tokenizer.name,
+        pruners=[model.identity for model in pruners],
+    )
+
+
+def _answering_endpoints(resources: Resources) -> dict[str, str]:
+    return {role: endpoint.described for role, endpoint in resources.endpoints.items() if role in ("answerer", "judge")}
+
+
+def _is_deterministic(resources: Resources, pruners: Sequence[Model]) -> bool:
+    if any(model.remote for model in pruners):
+        return False
     return all(role.deterministic for role in (resources.answerer, resources.judge_if_needed) if role)
 
 

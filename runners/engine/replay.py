@@ -71,7 +71,7 @@ class Replay:
         self._sizes = sizes = Sizes(conversation, tokenizer.of_messages(logged), tokenizer.of_envelope(logged))
         self._history = logged.memo("as sent", lambda: logged.as_sent(job.setting.times, sizes.unlogged_in_our_tokens))
         if resources.answerer and not logged.envelope.tools:
-            self._history.share(INFERRED_TOOLS, lambda: inferred_tools(logged.messages))
+            self._history.lasting.memo(INFERRED_TOOLS, lambda: inferred_tools(logged.messages))
         self._requests = LoggedRequests(conversation, sizes, RecordedBill(conversation.steps, resources.list_prices))
         self._probes = [ProbeContext(probe, self._history, resources.answerer) for probe in conversation.probes]
         self._stops = self._lay_out()

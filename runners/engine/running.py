@@ -24,6 +24,11 @@ from runners.engine.resources import Resources
 from runners.engine.search import search
 from runners.engine.trials import Replays
 
+NO_LOCAL_ANSWERS = (
+    "The local answerer is left out: these steps are mostly tool calls, which it cannot make. "
+    "answerer=actions lets your own model take them."
+)
+
 
 def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = None) -> Path | None:
     """The run folder, or None after a dry run. A baseline that the run could not be held against stops it early."""
@@ -32,9 +37,8 @@ def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = No
         raise ConfigError(
             "max_spend cannot be held across a cluster; use dry_run=true to see the price, or drop cluster"
         )
-    resources = Resources(options)
-    work = _planned(options, resources, bar)
-    manifest = work.manifest
+    work, resources = _planned(options, baseline, bar)
+    options, manifest = work.options, work.manifest
     if baseline:
         baseline.require_like(manifest)
     resumed = folders.unfinished(options.out, manifest.fingerprint)
@@ -53,20 +57,34 @@ def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = No
         return store.path
 
 
-def _planned(options: RunOptions, resources: Resources, bar: Progress) -> "Work":
+def _planned(options: RunOptions, baseline: Baseline | None, bar: Progress) -> tuple["Work", Resources]:
+    resources = Resources(options)
     options.require_known(resources.about)
     survey = _survey(options)
+    has_nothing_to_answer = _has_nothing_to_answer(options, survey, baseline)
+    if has_nothing_to_answer:
+        options = options.model_copy(update={"answerer": {"name": "none"}})
+        resources = Resources(options)
     # The grid is fitted to a sample that no name or order of files changes.
     sample = sorted(survey.digests, key=survey.digests.__getitem__)[: grids.CONVERSATIONS_PROFILED]
     grid, left_out = grids.grid_for(options, resources.tokenizer, options.conversations(only=set(sample)))
     runnable = cells.expand(options, grid)
     manifest = manifest_of(options, runnable, resources, survey)
     manifest.id, manifest.left_out = uuid.uuid4().hex, left_out
+    if has_nothing_to_answer:
+        manifest.left_out.append(NO_LOCAL_ANSWERS)
     manifest.fingerprint = folders.fingerprint(runnable, resources, manifest)
     for warning in resources.prices.warnings:
         progress.say(f"warning: {warning}")
     spending.require_prices(resources)
-    return Work(options, Job(runnable, manifest.setting, options.replay_requests), manifest, bar)
+    return Work(options, Job(runnable, manifest.setting, options.replay_requests), manifest, bar), resources
+
+
+def _has_nothing_to_answer(options: RunOptions, survey: Survey, baseline: Baseline | None) -> bool:
+    """The local reader would score 0 on an agent's reports of its own work, and so stop every verdict."""
+    if baseline and baseline.made_from.get("answerer") != "none":
+        return False
+    return survey.is_mostly_tool_calls and options.answerer["name"] == options.judge["name"] == "local"
 
 
 def _survey(options: RunOptions) -> Survey:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,38 +21,70 @@ REWRITE_SHARE = 0.6  # of a rewritten message's words are its original's; a summ
 def match_output(history: History, output: list[Any], hints: list[int | None]) -> Pruned:
     """`hints` holds the entry that each is known to have come from."""
     bounds = [*np.flatnonzero(~history.has("second_of_pair")).tolist(), len(history)]
-    originals = [history.messages[index].raw for index in bounds[:-1]]
-    same = [None if h is None or originals[h] != e else h for e, h in zip(output, hints, strict=True)]
-    if None in same:
-        _match_copies(originals, output, same)
-    reasons = np.zeros(len(history), dtype=np.uint8)
-    order, added, origins = list[int](), list[Message](), list[Any]()
-    for entry in same:
+    spans = [range(start, end) for start, end in pairwise(bounds)]  # the messages of each entry
+    unchanged = _unchanged([history.messages[span.start].raw for span in spans], output, hints)
+    matching = _Matching(history)
+    for entry in unchanged:
         if entry is not None:
-            reasons[bounds[entry] : bounds[entry + 1]] = Reason.CHOSEN
-    following = len(history)
-    for position, entry in reversed(list(enumerate(same))):
+            matching.reasons[spans[entry].start : spans[entry].stop] = Reason.CHOSEN
+    for position in reversed(range(len(output))):
+        entry, hint = unchanged[position], hints[position]
         if entry is not None:
-            order += reversed(range(bounds[entry], bounds[entry + 1]))
-            following = bounds[entry]
-            continue
-        hint = hints[position]
-        for offset, message in reversed(list(enumerate(_read(history, output[position], position)))):
-            known = None if hint is None else min(bounds[hint] + offset, bounds[hint + 1] - 1)
-            origin = _original(history, message, reasons, following) if known is None else known
+            matching.prepend_unchanged(spans[entry])
+        else:
+            matching.prepend_new(_read(history, output[position], position), None if hint is None else spans[hint])
+    return matching.pruned()
+
+
+def _unchanged(originals: list[Any], output: list[Any], hints: list[int | None]) -> list[int | None]:
+    """For each entry of the output, the original that it equals, if any."""
+    found = [
+        hint if hint is not None and originals[hint] == entry else None
+        for entry, hint in zip(output, hints, strict=True)
+    ]
+    if None in found:
+        _match_copies(originals, output, found)
+    return found
+
+
+class _Matching:
+    """It goes from the end to the start, since a rewrite's original lies before what follows the rewrite."""
+
+    def __init__(self, history: History) -> None:
+        self.reasons = np.zeros(len(history), dtype=np.uint8)
+        self._history = history
+        self._following = len(history)
+        self._order: list[int] = []  # the history's length stands for the next of `_added`
+        self._added: list[Message] = []
+        self._origins: list[int] = []
+
+    def prepend_unchanged(self, span: range) -> None:
+        self._order += reversed(span)
+        self._following = span.start
+
+    def prepend_new(self, messages: list[Message], source: range | None) -> None:
+        for offset, message in reversed(list(enumerate(messages))):
+            if source is None:
+                origin = _original(self._history, message, self.reasons, self._following)
+            else:
+                origin = source[min(offset, len(source) - 1)]
             if origin >= 0:
-                reasons[origin], following = reasons[origin] or Reason.EDITED, origin
-            order.append(len(history) + len(added))
-            added.append(message)
-            origins.append(origin)
-    turned = np.array(order[::-1], dtype=np.int64)
-    turned[turned >= len(history)] = len(history) + np.arange(len(added))
-    return Pruned(history, turned, reasons, added=added[::-1], origins=np.array(origins[::-1], dtype=np.int64))
+                self.reasons[origin] = self.reasons[origin] or Reason.EDITED
+                self._following = origin
+            self._order.append(len(self._history))
+            self._added.append(message)
+            self._origins.append(origin)
+
+    def pruned(self) -> Pruned:
+        order = np.array(self._order[::-1], dtype=np.int64)
+        order[order == len(self._history)] += np.arange(len(self._added))
+        origins = np.array(self._origins[::-1], dtype=np.int64)
+        return Pruned(self._history, order, self.reasons, added=self._added[::-1], origins=origins)
 
 
 def _read(history: History, entry: Any, position: int) -> list[Message]:
     """A pruner makes the same edit on request after request, and it is read once."""
-    known = history.share("edits", dict[int, list[Message]])
+    known = history.lasting.memo("edits", dict[int, list[Message]])
     if (key := hash(_fingerprint(entry))) not in known:
         known[key] = read_entries([entry], history.format, position)
     return known[key]

@@ -34,13 +34,7 @@ class Pruning(AgentMiddleware):
     def _pruned(self, call: Call[Any]) -> Any:
         request = call.request
         entries = [message.model_dump() for message in request.messages]
-        body = {
-            "model": getattr(request.model, "model_name", None) or getattr(request.model, "model", None),
-            "system": request.system_message.content if request.system_message else None,
-            "tools": [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools],
-            "cache_control": request.model_settings.get("cache_control"),
-            "messages": entries,
-        }
+        body = {**_around(request), "messages": entries}
         thread = ensure_config().get("configurable", {}).get("thread_id")
         served = self._hook.serve(call, body, "messages", "langchain", thread)
         sent = self._hook.pruner.written(served)
@@ -54,6 +48,16 @@ class Pruning(AgentMiddleware):
             tools=[_without_a_marker(tool) for tool in request.tools],
             model_settings=unmarked(request.model_settings),
         )
+
+
+def _around(request: Any) -> dict[str, Any]:
+    """The request's body, but for its messages."""
+    return {
+        "model": getattr(request.model, "model_name", None) or getattr(request.model, "model", None),
+        "system": request.system_message.content if request.system_message else None,
+        "tools": [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools],
+        "cache_control": request.model_settings.get("cache_control"),
+    }
 
 
 def _message(entry: dict[str, Any]) -> Any:

@@ -39,7 +39,7 @@ class Vocabulary:
 
 def word_likeness(history: History, query: Sequence[str], embedder: Embedder) -> np.ndarray:
     """A row for each message and a column for each query word: the cosine of the message's closest word."""
-    vocabulary: Vocabulary = history.shared.setdefault(("vocabulary", embedder.name), Vocabulary(embedder))
+    vocabulary = history.lasting.memo(("vocabulary", embedder.name), lambda: Vocabulary(embedder))
 
     def look_up(messages: Sequence[Message]) -> Ragged:
         return Ragged.of(

@@ -25,6 +25,7 @@ from strategies.parts.turn_texts import droppable_turns, prefetch_turns, turn_co
 
 TURN_QUESTION = "Context: {turn}\n\nQuestion: {goal}\n\nDoes the context answer the question? yes or no"
 TURN_CHARACTERS, GOAL_CHARACTERS = 1000, 400  # so that the question fits a small model's window
+MARKER_TOKENS = 24  # for the line that says that turns were removed
 _log_lock = threading.Lock()
 
 
@@ -104,11 +105,7 @@ class LlmPrompt(Strategy):
         turns = np.flatnonzero(droppable_turns(history)).tolist()
         values = {name: found for name in self.critical_fields if (found := carriers(history, name))}
         latest = {name: found[-1] for name, found in values.items()}
-        audit: dict[str, Any] = {
-            "goal": request.query,
-            "critical_values": {name: latest[name].value if name in latest else None for name in self.critical_fields},
-            "guards": [],
-        }
+        audit: dict[str, Any] = {"goal": request.query, "critical_values": self._spelled(latest), "guards": []}
         try:
             choice = self._choose(request, turns, values, audit["guards"])
             audit |= {"scores": choice.scores, "rationales": choice.rationales}
@@ -124,6 +121,9 @@ class LlmPrompt(Strategy):
         self._log(pruned.audit)
         return pruned
 
+    def _spelled(self, latest: dict[str, FieldValue]) -> dict[str, str | None]:
+        return {name: latest[name].value if name in latest else None for name in self.critical_fields}
+
     def _choose(
         self, request: Request, turns: list[int], values: dict[str, list[FieldValue]], guards: list[str]
     ) -> Choice:
@@ -136,19 +136,21 @@ class LlmPrompt(Strategy):
         # Latest values first: an earlier value of a field stays only while there are turns to spare.
         critical = [found[-1] for found in values.values()] + [v for found in values.values() for v in found[::-1]]
         wanted = [int(history.turn_of[v.message]) for v in critical] + sorted(scores, key=lambda t: (-scores[t], -t))
-        sizes = np.add.reduceat(
-            request.models.tokenizer.of_messages(history) * ~history.has("protected"), history.turn_starts
-        )
-        serving = Ranking(np.flatnonzero(recent_turns(history, 0)))
-        room = (
-            self.max_tokens - select(history, serving, request.models.tokenizer).tokens(request.models.tokenizer) - 24
-        )
+        return Choice(self._fitting(request, [turn for turn in dict.fromkeys(wanted) if turn in turns]), scores)
+
+    def _fitting(self, request: Request, wanted: list[int]) -> list[int]:
+        """Of these turns, in their order, each that there is still room for."""
+        history, tokenizer = request.history, request.models.tokenizer
+        unprotected_sizes = np.where(history.has("protected"), 0, tokenizer.of_messages(history))
+        sizes = np.add.reduceat(unprotected_sizes, history.turn_starts)
+        required = select(history, Ranking(np.flatnonzero(recent_turns(history, 0))), tokenizer)
+        room = self.max_tokens - required.tokens(tokenizer) - MARKER_TOKENS
         kept: list[int] = []
-        for turn in dict.fromkeys(wanted):
-            if turn in turns and len(kept) < self.max_turns and sizes[turn] <= room:
+        for turn in wanted:
+            if len(kept) < self.max_turns and sizes[turn] <= room:
                 kept.append(turn)
                 room -= sizes[turn]
-        return Choice(kept, scores)
+        return kept
 
     def _plan(self, request: Request, turns: list[int], guards: list[str]) -> Choice:
         history, model = request.history, request.models.pruner
@@ -186,8 +188,7 @@ class LlmPrompt(Strategy):
         scores = np.array([choice.scores.get(turn, np.nan) for turn in range(len(history.turn_starts))])
         chosen = np.isin(history.turn_of, choice.turns) | recent_turns(history, 0)
         pruned = select(history, Ranking(np.flatnonzero(chosen), scores[history.turn_of]), tokenizer)
-        text = "\n".join(message.content for message in pruned.messages).casefold() if latest else ""
-        lost = {name: value for name, value in latest.items() if not mentions(text, value.value)}
+        lost = _lost_values(pruned, latest)
         if lost and self.on_state_loss == "fallback":
             raise fail(f"state: lost {', '.join(lost)}")
         guards.append(f"state: injected {', '.join(lost)}" if lost else "state: passed")
@@ -223,6 +224,13 @@ class LlmPrompt(Strategy):
             for target in [path, path.with_suffix(".review.jsonl")] if audit["review"] else [path]:
                 with _log_lock, target.open("a", encoding="utf-8") as file:
                     file.write(json.dumps(audit) + "\n")
+
+
+def _lost_values(pruned: Pruned, latest: dict[str, FieldValue]) -> dict[str, FieldValue]:
+    if not latest:
+        return {}
+    text = "\n".join(message.content for message in pruned.messages).casefold()
+    return {name: found for name, found in latest.items() if not mentions(text, found.value)}
 
 
 def _state_line(values: dict[str, FieldValue]) -> str:

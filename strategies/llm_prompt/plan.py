@@ -81,11 +81,15 @@ def _turn_of(item: Any, history: History, turns: Sequence[int]) -> int:
         return item
     if isinstance(item, dict) and isinstance(item.get("turn_index"), int):
         return int(item["turn_index"])
-    text = str(
-        next((item[k] for k in ("text", "content", "message") if k in item), "") if isinstance(item, dict) else item
-    )
+    text = _text_of(item)
     for turn in reversed(turns):
         said = [message.content.strip() for message in turn_messages(history, turn)]
         if text.strip() in said or text.partition(":")[2].strip() in filter(None, said):
             return turn
     raise BadReply(f"pruned_history holds text that is in no turn: {text[:60]!r}; copy turns exactly")
+
+
+def _text_of(item: Any) -> str:
+    if not isinstance(item, dict):
+        return str(item)
+    return next((str(item[key]) for key in ("text", "content", "message") if key in item), "")

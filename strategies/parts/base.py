@@ -66,7 +66,7 @@ class Request:
     def tokens(self) -> int:
         return self.models.tokenizer.of_history(self.history)
 
-    def once(self, name: str, work: Callable[[], T]) -> T:
+    def memo(self, name: str, work: Callable[[], T]) -> T:
         """For what depends on the request alone, so that all cells share it. The result must not be changed."""
         key = (name, len(self.history), self.query, self.models.embedder.name, self.models.tokenizer.name)
         return self.history.memo(key, lambda: Shared.compute(key_of(*key), work)).charged()
@@ -80,7 +80,7 @@ class Request:
             embedder.charge_for_newest(self.history, tool_characters)
             return embedder.cosines(vectors, self.query)
 
-        return self.once(f"cosines {tool_characters}", compare)
+        return self.memo(f"cosines {tool_characters}", compare)
 
 
 def prefetch_queries(requests: Sequence[Request]) -> None:

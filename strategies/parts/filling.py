@@ -72,10 +72,13 @@ class Units:
                 if kept[unit] or (opens and self.opener[unit] < 0):
                     continue
                 # An earlier first unit needs its own lead, and sets the last one free.
-                cost = size + self._lead_size(unit) - lead_size if opens else size
+                new_lead_size = self._lead_size(unit) if opens else lead_size
+                cost = size + new_lead_size - lead_size
                 if cost <= room:
-                    kept[unit], room = True, room - cost
-                    first, lead_size = (unit, self._lead_size(unit)) if opens else (first, lead_size)
+                    kept[unit] = True
+                    room -= cost
+                    if opens:
+                        first, lead_size = unit, new_lead_size
                 elif contiguous:
                     return kept
             if not contiguous:

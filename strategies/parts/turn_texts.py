@@ -41,7 +41,7 @@ def turn_cosines(request: Request) -> np.ndarray:
         embedder.charge([_embedded(history, finished - 1)])
         return np.append(embedder.cosines(vectors, request.query), np.nan)
 
-    return request.once("turn cosines", compare)
+    return request.memo("turn cosines", compare)
 
 
 def prefetch_turns(requests: Sequence[Request]) -> None:
@@ -54,7 +54,7 @@ def prefetch_turns(requests: Sequence[Request]) -> None:
 def _turn_vectors(request: Request) -> list[np.ndarray]:
     history, embedder = request.history, request.models.embedder
     # A finished turn never changes, so its vectors are shared by every history of the conversation.
-    known: dict[tuple[object, ...], np.ndarray] = history.shared.setdefault("turn vectors", {})
+    known = history.lasting.memo("turn vectors", dict[tuple[object, ...], np.ndarray])
     keys = [(embedder.name, *history.messages[start:end]) for start, end in pairwise(history.turn_starts.tolist())]
     if missing := [turn for turn, key in enumerate(keys) if key not in known]:
         vectors = embedder.windows([_embedded(history, turn) for turn in missing])

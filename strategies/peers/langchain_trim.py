@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from prunebench.errors import ConfigError, require
+from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
 from strategies.parts.base import Request, Strategy
@@ -37,10 +38,7 @@ class LangChainTrim(Strategy):
         library = require("langchain_core.messages", "langchain")
         history, tokenizer = request.history, request.models.tokenizer
         sizes = tokenizer.of_messages(history).tolist()
-        stand_ins = [
-            getattr(library, TYPES[m.role])(m.content, id=str(i), **({"tool_call_id": ""} if m.role == "tool" else {}))
-            for i, m in enumerate(history.messages)
-        ]
+        stand_ins = [_stand_in(library, message, index) for index, message in enumerate(history.messages)]
 
         def is_whole(message: Any) -> bool:
             return bool(message.content == stand_ins[int(message.id)].content)
@@ -57,3 +55,8 @@ class LangChainTrim(Strategy):
         cut = {int(message.id): message.content for message in trimmed if not is_whole(message)}
         rewritten = [history.format.rewrite(history.messages[index], text) for index, text in cut.items()]
         return Pruned(history, order, reasons).replacing(np.array([*cut], dtype=np.int64), rewritten, Reason.EDITED)
+
+
+def _stand_in(library: Any, message: Message, index: int) -> Any:
+    required = {"tool_call_id": ""} if message.role == "tool" else {}
+    return getattr(library, TYPES[message.role])(message.content, id=str(index), **required)

@@ -32,17 +32,17 @@ class LiteLlmTrim(Peer):
         ]
         with calling("trim_messages"):
             trimmed = require(*self.library).trim_messages(given, self.model, max_tokens=self.max_tokens)
-        # It joins the system messages into a new one.
-        system = np.flatnonzero(history.has("system")).tolist()
-        order = list(
-            dict.fromkeys(index for entry in trimmed for index in ([entry["index"]] if "index" in entry else system))
-        )
-        reasons = np.isin(np.arange(len(history)), order) * np.uint8(Reason.CHOSEN)
-        cut = {
-            e["index"]: e["content"]
-            for e in trimmed
-            if "index" in e and isinstance(e["content"], str) and e not in given
-        }
+        order, cut = [], {}
+        for entry in trimmed:
+            if "index" not in entry:  # it joins the system messages into a new one
+                order += np.flatnonzero(history.has("system")).tolist()
+                continue
+            order.append(entry["index"])
+            if isinstance(entry["content"], str) and entry not in given:
+                cut[entry["index"]] = entry["content"]
+        order = list(dict.fromkeys(order))
+        reasons = np.zeros(len(history), dtype=np.uint8)
+        reasons[order] = Reason.CHOSEN
         rewritten = [history.format.rewrite(history.messages[index], text) for index, text in cut.items()]
         pruned = Pruned(history, np.array(order, dtype=np.int64), reasons)
         return pruned.replacing(np.array([*cut], dtype=np.int64), rewritten, Reason.EDITED)

@@ -46,12 +46,7 @@ class LlmLingua2(Peer):
 
         def compressed(message: Message) -> Message:
             texts = [result.text for result in message.results] or [message.text]
-            if (
-                message.role == "system"
-                or message.calls
-                or message.thinking is not None
-                or not all(map(str.strip, texts))
-            ):
+            if _stays_whole(message) or not all(map(str.strip, texts)):
                 return message
             key = f"llmlingua2 {self.model}@{downloads.revision(self.model)} {self.rate}"
             short = [
@@ -67,3 +62,7 @@ class LlmLingua2(Peer):
         old = ~history.units_with(history.current | history.has("protected"))[history.unit_of]
         indices = np.flatnonzero(old & (forms != np.array(history.messages)))
         return whole(history).replacing(indices, forms[indices].tolist(), Reason.EDITED)
+
+
+def _stays_whole(message: Message) -> bool:
+    return message.role == "system" or bool(message.calls) or message.thinking is not None

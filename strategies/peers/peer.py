@@ -26,7 +26,7 @@ class Peer(Strategy):
 
 def with_results(history: History, texts: Mapping[tuple[int, int], str], reason: Reason = Reason.MASKED) -> Pruned:
     """`texts` replaces results, each named by its message and its place there."""
-    known = history.share("peers' edits", dict[tuple[object, ...], Message])
+    known = history.lasting.memo("peers' edits", dict[tuple[object, ...], Message])
     indices, forms = sorted({index for index, _ in texts}), []
     for index in indices:
         message = history.messages[index]

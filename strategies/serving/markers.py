@@ -26,7 +26,7 @@ def are_taken(history: History) -> bool:
 def places(strategy: Strategy, request: Request, pruned: Pruned) -> list[int]:
     """They depend on the two requests before this one, which are served again where they are not remembered."""
     history = request.history
-    sent = history.share(("line", "sent", repr(strategy), request.terms), dict[int, np.ndarray | None])
+    sent = history.lasting.memo(("line", "sent", repr(strategy), request.terms), dict[int, np.ndarray | None])
 
     def parts_sent(position: int) -> np.ndarray | None:
         if position in sent:

@@ -15,6 +15,7 @@ from prunebench.formats import check_limits, choose_format, read_entries
 from prunebench.formats.base import Format, as_entry, unmarked
 from prunebench.formats.openai_chat import OpenAIChat
 from prunebench.history import Envelope, History
+from prunebench.history.memory import Memory
 from prunebench.history.messages import Message
 
 REMEMBERED_BYTES = 200_000_000
@@ -96,7 +97,7 @@ def _continued(seen: _Seen, entries: list[Any], envelope: Envelope, format: str 
     new, fresh = _read(entries[common:], old.format, times, common)
     history = old.extended(fresh, envelope, messages[: int(old.entry_of.searchsorted(common))])
     if common < len(copies) or (envelope.system, envelope.tools) != (old.envelope.system, old.envelope.tools):
-        history.shared = {key: state for key, state in old.shared.items() if not _is_of_one_line(key)}
+        history.lasting = Memory({key: state for key, state in old.lasting.items() if not _is_of_one_line(key)})
     return _Seen(copies[:common] + new, seen.sizes[:common] + _sizes(new), history)
 
 
@@ -147,10 +148,12 @@ def _sign(node: Any, depth: int = 0) -> str:
     """A little of an entry's text, the same wherever the cache markers are."""
     if isinstance(node, str):
         return node[:60] + node[-30:]
-    if isinstance(node, dict) and depth < 5:
-        return "".join(
-            _sign(v, depth + 1) for key, v in node.items() if key not in ("type", "cache_control", "cachePoint")
-        )
-    if isinstance(node, list) and depth < 5:
-        return "".join(_sign(item, depth + 1) for item in node[:3])
-    return _sign(getattr(node, "content", None) or "", depth + 1) if depth < 5 else ""
+    if depth >= 5:
+        return ""
+    if isinstance(node, dict):
+        parts = [value for key, value in node.items() if key not in ("type", "cache_control", "cachePoint")]
+    elif isinstance(node, list):
+        parts = node[:3]
+    else:
+        parts = [getattr(node, "content", None) or ""]
+    return "".join(_sign(part, depth + 1) for part in parts)

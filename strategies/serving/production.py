@@ -141,5 +141,5 @@ def _protected(history: History, entries: list[Any], protect: Protect) -> Histor
         if outside := [at for at in positions if type(at) is not int or not -len(entries) <= at < len(entries)]:
             raise ConfigError(f"protect={outside[0]!r} is no position among {len(entries)} messages; count from 0")
         mask[positions] = True
-    history.shared["protect"] = np.flatnonzero(mask).tobytes()
+    history.lasting["protect"] = np.flatnonzero(mask).tobytes()
     return history.protecting(mask[history.entry_of]) if mask.any() else history

@@ -64,7 +64,7 @@ def _with_bound_thinking(strategy: Strategy, request: Request, pruned: Pruned) -
     So each block's own request is served again, once, and what that sent is compared with what now precedes the block.
     """
     history = request.history
-    made_after = history.share(("line", "thinking", repr(strategy), request.terms), dict[int, int | None])
+    made_after = history.lasting.memo(("line", "thinking", repr(strategy), request.terms), dict[int, int | None])
     for index in np.flatnonzero(history.has("thinking")).tolist():
         if index not in made_after:
             made_after[index] = _sent_before(strategy, request, index)
@@ -117,7 +117,7 @@ def _without_thinking(pruned: Pruned, place: int) -> Pruned:
         reasons[index] = Reason.NOT_CHOSEN
         stable = pruned.settled - 1 if place < pruned.settled else pruned.settled
         return replace(pruned, order=np.delete(pruned.order, place), reasons=reasons, stable=stable)
-    stripped = history.share("without thinking", dict[Message, Message])
+    stripped = history.lasting.memo("without thinking", dict[Message, Message])
     if message not in stripped:
         rest = format.without_thinking(as_entry(message.raw)) or format.assistant_entry("(thinking removed)")
         stripped[message] = format.edited(message, lambda _: rest)

@@ -91,7 +91,9 @@ class _Clearing:
         history = self._history
         fingerprints = history.column("fingerprints", _fingerprints) + history.has("protected") / 2
         positions = [*history.reply_starts, len(history)]
-        known = history.share(("line", self._terms, self._request.terms), lambda: deque[_State](maxlen=STATES_KEPT))
+        known = history.lasting.memo(
+            ("line", self._terms, self._request.terms), lambda: deque[_State](maxlen=STATES_KEPT)
+        )
         usable = [s for s in list(known) if s.position in positions and s.is_a_start_of(fingerprints)]
         state = max(usable, key=lambda each: each.position, default=_State())
         for position in positions[np.searchsorted(positions, state.position, side="right") :]:
@@ -111,6 +113,9 @@ class _Clearing:
             idle = state.use.idle(held, WHEN_IT_OVERFLOWS)
             return self._cleared(state, idle) if idle and self._saving(idle) > budget / 10 else state
         idle = state.use.idle(held, self._terms.patience)
+        return self._cleared_if_it_pays(state, idle, new)
+
+    def _cleared_if_it_pays(self, state: _State, idle: list[Result], new: range) -> _State:
         if self._saving(idle) < LEAST_SAVED:
             return state
         if self._has_lapsed(new):

@@ -37,19 +37,28 @@ def _telling(lines: list[str], room: float) -> list[str]:
     """Signs of failure stay whatever the room. Then come the lines that name things, and then definitions."""
     failures = [number for number, line in enumerate(lines) if _FAILURE.match(line)]
     chosen = {*failures[:1], *failures[-2:]}
-    short = {number: line for number, line in enumerate(lines) if len(line) <= 2 * LINE_CHARACTERS}
-    first_with_path: dict[str, int] = {}
-    for number, line in short.items():
-        if found := _STARTS_WITH_A_PATH.match(line):
-            first_with_path.setdefault(found[1], number)
-    fields = [number for number, line in short.items() if _NAMING_FIELD.match(line)]
-    definitions = [number for number, line in short.items() if _DEFINITION.match(line)]
-    for number in [*first_with_path.values(), *fields, *definitions]:
-        room -= min(len(short[number]), LINE_CHARACTERS)
+    for number in _naming(lines):
+        room -= min(len(lines[number]), LINE_CHARACTERS)
         if room < 0:
             break
         chosen.add(number)
     return list(dict.fromkeys(_shortened(lines[number].strip()) for number in sorted(chosen)))
+
+
+def _naming(lines: list[str]) -> list[int]:
+    """The numbers of the short lines that name a path for the first time, then a record's id, then a definition."""
+    first_with_path: dict[str, int] = {}
+    fields, definitions = [], []
+    for number, line in enumerate(lines):
+        if len(line) > 2 * LINE_CHARACTERS:
+            continue
+        if found := _STARTS_WITH_A_PATH.match(line):
+            first_with_path.setdefault(found[1], number)
+        if _NAMING_FIELD.match(line):
+            fields.append(number)
+        if _DEFINITION.match(line):
+            definitions.append(number)
+    return [*first_with_path.values(), *fields, *definitions]
 
 
 def _shortened(line: str) -> str:

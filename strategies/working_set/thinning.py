@@ -33,7 +33,7 @@ def is_a_long_chat(request: Request) -> bool:
 
 def thinned(request: Request, kept_share: float) -> np.ndarray:
     """In each old block, the messages least likely to be asked about. A block is thinned once, whole."""
-    return np.asarray(request.once("room needed", lambda: _room_needed(request)) > kept_share * BLOCK_TOKENS)
+    return np.asarray(request.memo("room needed", lambda: _room_needed(request)) > kept_share * BLOCK_TOKENS)
 
 
 def retrieved(request: Request, gone: np.ndarray, room: float) -> np.ndarray:
@@ -43,7 +43,7 @@ def retrieved(request: Request, gone: np.ndarray, room: float) -> np.ndarray:
     at_start = request
     if asked < len(history):
         at_start = replace(request, history=history.memo("turn start", lambda: history.at(asked)))
-    scores = at_start.once("hybrid's scores", lambda: Hybrid().scores(at_start))
+    scores = at_start.memo("hybrid's scores", lambda: Hybrid().scores(at_start))
     sizes = request.models.tokenizer.of_messages(history)
     eligible = gone & _is_chat(history) & ~recent_turns(history, 0) & (sizes <= room)
     order = best_first(scores, eligible[:asked])

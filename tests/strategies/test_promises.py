@@ -1,9 +1,12 @@
 """The promises that every strategy makes. A new strategy is picked up unasked."""
 
 import copy
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+import yaml
 
 from golden_datasets import load
 from golden_datasets.random_histories import PROVIDERS, random_history
@@ -11,7 +14,7 @@ from prunebench.formats import read_history
 from prunebench.formats.validity import blame, input_faults
 from runners.engine.cells import expand
 from runners.engine.options import RunOptions
-from runners.shell import CONF, compose
+from runners.shell import compose
 from strategies import BudgetError, Request, explain, names, prune
 from strategies.parts.base import strategy_class
 from tests.helpers import CASES, public
@@ -81,10 +84,13 @@ def test_generated_histories(name, params, provider, models):
     assert sum(results) > len(results) / 3
 
 
-def test_every_strategy_has_its_config():
-    assert sorted(path.stem for path in (CONF / "strategy").glob("*.yaml")) == [
-        name for name in names() if strategy_class(name).__module__.startswith("strategies.")
-    ]
+@pytest.mark.parametrize("name", ["working_set", "fifo", "langchain_trim"])
+def test_a_users_config_can_build_on_a_strategy(name, tmp_path):
+    (tmp_path / "strategy").mkdir()
+    (tmp_path / "strategy/ours.yaml").write_text(f"defaults: [{name}, _self_]\nmax_tokens: 900\n")
+    command = [sys.executable, "-m", "runners.gate", "--config-dir", str(tmp_path), "strategy=ours", "--cfg", "job"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert yaml.safe_load(shown)["strategy"] == {"name": name, "max_tokens": 900}
 
 
 @pytest.mark.parametrize("runs", [5, pytest.param(200, marks=pytest.mark.slow)])

@@ -14,25 +14,42 @@ def matches(event: Entry) -> bool:
 
 def read(records: Iterable[Record], name: str, seen: dict[str, str]) -> Iterator[Transcript]:
     for record in records:
-        run, agent, node = record.value, record.value.get("agent") or {}, None
-        transcript = Transcript(name, "ATIF", "openai", part_of=name.partition(".cont-")[0])
-        transcript.around = {"tools": tools} if (tools := agent.get("tool_definitions")) else {}
-        for step in run["steps"]:
-            where, time = f"{record.where}, step {step.get('step_id')}", times.seconds(step.get("timestamp"))
-            if ((step.get("extra") or {}).get("context_management") or {}).get("boundary") == "replace":
-                transcript.notes.append(COMPACTED)
-                node = None
-                continue
-            reply = {
-                "is_reply": step.get("source") == "agent",
-                "model": step.get("model_name") or agent.get("model_name"),
-                "usage": recorded(step.get("metrics")),
-                "billed": not step.get("is_copied_context"),
-            }
-            node = transcript.add(node, entry := _entry(step), where, time, **reply)
-            for result in _results(step, [made["id"] for made in entry.get("tool_calls", [])]):
-                node = transcript.add(node, result, where, time)
-        yield transcript
+        yield _transcript(record, name)
+
+
+def _transcript(run: Record, name: str) -> Transcript:
+    agent = run.value.get("agent") or {}
+    transcript = Transcript(name, "ATIF", "openai", part_of=name.partition(".cont-")[0])
+    if tools := agent.get("tool_definitions"):
+        transcript.around = {"tools": tools}
+    node = None
+    for step in run.value["steps"]:
+        if _replaces_the_history(step):
+            transcript.notes.append(COMPACTED)
+            node = None
+            continue
+        where, time = f"{run.where}, step {step.get('step_id')}", times.seconds(step.get("timestamp"))
+        entry = _entry(step)
+        node = transcript.add(
+            node,
+            entry,
+            where,
+            time,
+            is_reply=step.get("source") == "agent",
+            model=step.get("model_name") or agent.get("model_name"),
+            usage=recorded(step.get("metrics")),
+            billed=not step.get("is_copied_context"),
+        )
+        for result in _results(step, [made["id"] for made in entry.get("tool_calls", [])]):
+            node = transcript.add(node, result, where, time)
+    return transcript
+
+
+def _replaces_the_history(step: Entry) -> bool:
+    match step:
+        case {"extra": {"context_management": {"boundary": "replace"}}}:
+            return True
+    return False
 
 
 def _entry(step: Entry) -> Entry:

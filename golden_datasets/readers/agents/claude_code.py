@@ -83,14 +83,7 @@ class _Session:
         """The last message of the history after this event."""
         kind = event.get("type")
         if kind in ("user", "assistant"):
-            if not message.get("content") or message.get("model") == "<synthetic>":
-                return parent
-            time = times.seconds(event.get("timestamp"))
-            if kind == "assistant":
-                return self._reply(parent, message, chain, where, time)
-            if event.get("isCompactSummary") or text_of(message["content"]).startswith(_SUMMARY):
-                parent, self._before_summary = self._before_summary, None
-            return self._user(parent, message["content"], where, time)
+            return self._message(parent, event, message, chain, where)
         if "compact_boundary" in (event.get("subtype"), message.get("subtype")):
             self.transcript.notes.append(COMPACTED)
             self._preserved = (event.get("compactMetadata") or {}).get("preservedSegment") or {}
@@ -102,6 +95,16 @@ class _Session:
         elif kind not in _BOOKKEEPING:
             self.transcript.unknown[f"the record {kind}"] += 1
         return parent
+
+    def _message(self, parent: Node | None, event: Entry, message: Entry, chain: Any, where: str) -> Node | None:
+        if not message.get("content") or message.get("model") == "<synthetic>":
+            return parent
+        time = times.seconds(event.get("timestamp"))
+        if event["type"] == "assistant":
+            return self._reply(parent, message, chain, where, time)
+        if event.get("isCompactSummary") or text_of(message["content"]).startswith(_SUMMARY):
+            parent, self._before_summary = self._before_summary, None
+        return self._user(parent, message["content"], where, time)
 
     def _with_preserved(self, anchor: Node | None) -> Node | None:
         """They follow the summary or, where the anchor is the boundary itself, come before it."""
@@ -156,10 +159,15 @@ class _Session:
             self._note_a_copy(node, key=f"{id} {hash((str(blocks[0])[:200], node.usage and node.usage[:3]))}")
         elif usage and (not node.usage or usage.get("output_tokens", 0) > node.usage.output):
             node.usage = recorded(usage)
-        held = node.entries[0]["content"]
-        held += [block for block in blocks if block not in held]
-        self._caller.update({block["id"]: node for block in blocks if isinstance(block, dict) and "id" in block})
+        self._extend(node, blocks)
         return node
+
+    def _extend(self, reply: Node, blocks: list[Any]) -> None:
+        held = reply.entries[0]["content"]
+        held += [block for block in blocks if block not in held]
+        for block in blocks:
+            if isinstance(block, dict) and "id" in block:
+                self._caller[block["id"]] = reply
 
     def _note_a_copy(self, reply: Node, key: str) -> None:
         """A resumed or forked session's file starts with a copy of the earlier one, sometimes under new times."""

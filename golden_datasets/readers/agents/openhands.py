@@ -8,7 +8,7 @@ from golden_datasets.readers.transcript import Entry, Node, Transcript, call, te
 from prunebench.history import times
 
 _RESULTS = {"ObservationEvent": "observation", "AgentErrorEvent": "error", "UserRejectObservation": "rejection_reason"}
-_KNOWN = ("MessageEvent", "ConversationStateUpdateEvent", "PauseEvent", "CondensationRequest")
+_BOOKKEEPING = ("ConversationStateUpdateEvent", "PauseEvent", "CondensationRequest")
 
 
 def matches(event: Entry) -> bool:
@@ -17,28 +17,57 @@ def matches(event: Entry) -> bool:
 
 
 def read(records: Iterable[Record], name: str, seen: dict[str, str]) -> Iterator[Transcript]:
-    transcript, call_of = Transcript(name, "OpenHands", "openai"), dict[Any, str]()
-    node: Node | None = None
-    for where, event in ((r.where, e) for r in records for e in r.value.get("items", [r.value]) if isinstance(e, dict)):
+    session = _Session(name)
+    for record in records:
+        for event in record.value.get("items", [record.value]):
+            if isinstance(event, dict):
+                session.add(event, record.where)
+    yield session.transcript
+
+
+class _Session:
+    def __init__(self, name: str) -> None:
+        self.transcript = Transcript(name, "OpenHands", "openai")
+        self._last: Node | None = None
+        self._call_of: dict[Any, str] = {}  # by its event's id
+
+    def add(self, event: Entry, where: str) -> None:
         kind, time = event.get("kind"), times.seconds(event.get("timestamp"))
         if kind == "SystemPromptEvent":
-            transcript.around |= {"system": text_of([event.get("system_prompt")]), "tools": event.get("tools")}
-        elif kind == "MessageEvent" and (text := text_of((event.get("llm_message") or {}).get("content"))):
-            role = "assistant" if event.get("source") == "agent" else "user"
-            node = transcript.add(node, {"role": role, "content": text}, where, time, is_reply=role == "assistant")
+            self.transcript.around |= {"system": text_of([event.get("system_prompt")]), "tools": event.get("tools")}
+        elif kind == "MessageEvent":
+            self._message(event, where, time)
         elif kind == "ActionEvent":
-            if not (node and "tool_calls" in node.entries[0]):  # parallel calls come as one event each
-                entry = {"role": "assistant", "content": text_of(event.get("thought")), "tool_calls": []}
-                node = transcript.add(node, entry, where, time, is_reply=True)
-            id = call_of[event.get("id")] = str(event.get("tool_call_id") or event.get("id"))
-            arguments = (event.get("tool_call") or {}).get("arguments") or event.get("action")
-            node.entries[0]["tool_calls"].append(call(id, event.get("tool_name"), arguments))
-        elif kind in _RESULTS and (answered := event.get("tool_call_id") or call_of.get(event.get("action_id"))):
-            result = event.get(_RESULTS[kind])
-            text = text_of(result.get("content", result) if isinstance(result, dict) else result)
-            node = transcript.add(node, {"role": "tool", "tool_call_id": answered, "content": text}, where, time)
+            self._action(event, where, time)
+        elif kind in _RESULTS:
+            self._result(event, where, time)
         elif kind == "Condensation":
-            transcript.notes.append("the agent condensed its own history, which is replayed here whole")
-        elif kind not in (*_KNOWN, *_RESULTS):
-            transcript.unknown[f"the record {kind}"] += 1
-    yield transcript
+            self.transcript.notes.append("the agent condensed its own history, which is replayed here whole")
+        elif kind not in _BOOKKEEPING:
+            self.transcript.unknown[f"the record {kind}"] += 1
+
+    def _message(self, event: Entry, where: str, time: float | None) -> None:
+        message = event.get("llm_message") or {}
+        if text := text_of(message.get("content")):
+            is_reply = event.get("source") == "agent"
+            entry = {"role": "assistant" if is_reply else "user", "content": text}
+            self._last = self.transcript.add(self._last, entry, where, time, is_reply=is_reply)
+
+    def _action(self, event: Entry, where: str, time: float | None) -> None:
+        if not self._last or "tool_calls" not in self._last.entries[0]:  # parallel calls come as one event each
+            entry = {"role": "assistant", "content": text_of(event.get("thought")), "tool_calls": []}
+            self._last = self.transcript.add(self._last, entry, where, time, is_reply=True)
+        id = str(event.get("tool_call_id") or event.get("id"))
+        self._call_of[event.get("id")] = id
+        arguments = (event.get("tool_call") or {}).get("arguments") or event.get("action")
+        self._last.entries[0]["tool_calls"].append(call(id, event.get("tool_name"), arguments))
+
+    def _result(self, event: Entry, where: str, time: float | None) -> None:
+        answered = event.get("tool_call_id") or self._call_of.get(event.get("action_id"))
+        if not answered:
+            return
+        result = event.get(_RESULTS[event["kind"]])
+        if isinstance(result, dict):
+            result = result.get("content", result)
+        entry = {"role": "tool", "tool_call_id": answered, "content": text_of(result)}
+        self._last = self.transcript.add(self._last, entry, where, time)

@@ -100,10 +100,16 @@ def _user(text: str) -> Entry:
 
 
 def _assistant(content: object) -> Entry:
-    blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
     entry: Entry = {"role": "assistant", "content": text_of(content).strip()}
-    if calls := [block for block in blocks if block.get("type") == "toolCall"]:
-        entry["tool_calls"] = [call(each.get("id"), each.get("name"), each.get("arguments")) for each in calls]
-    if thinking := "".join(block.get("thinking") or "" for block in blocks):
+    if not isinstance(content, list):
+        return entry
+    thinking = ""
+    for block in content:
+        if not isinstance(block, dict):
+            continue
+        thinking += block.get("thinking") or ""
+        if block.get("type") == "toolCall":
+            entry.setdefault("tool_calls", []).append(call(block.get("id"), block.get("name"), block.get("arguments")))
+    if thinking:
         entry["reasoning_content"] = thinking
     return entry

@@ -1,5 +1,5 @@
 """Logs with a record a call. Each file has `matches(record)` and `calls(record)`, and the stitcher joins them."""
 
-from golden_datasets.readers.calls import gateway, langfuse, spans
+from prunebench.imports import modules_in
 
-CALL_LOGS = {"gateway": gateway, "spans": spans, "langfuse": langfuse}
+CALL_LOGS = modules_in(__name__)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from golden_datasets.readers.calls.call import Call, decoded, first_of, reply_of, request_of
+from golden_datasets.readers.call import Call, decoded, first_of, reply_of, request_of
 from golden_datasets.readers.transcript import Entry
 from golden_datasets.readers.usage import recorded
 from prunebench.history import times
@@ -28,18 +28,23 @@ def calls(record: Entry) -> Iterator[Call]:
         return
     response = _body(first_of(record, *_RESPONSES))
     body = response if isinstance(response, dict) else {}
-    beside_the_call = {name: value for name, value in record.items() if name not in _NO_USAGE}
-    usage = first_of(body, "usage", "usageMetadata") or decoded(record.get("usage")) or beside_the_call
     yield Call(
         request=request,
         reply=[] if record.get("status") == "failure" else reply_of(response),
         kind="a gateway's calls",
         time=times.seconds(first_of(record, *_TIMES) or body.get("created")),
         model=request.get("model") or record.get("model") or body.get("model"),
-        usage=recorded(usage, decoded(first_of(record, *_DOLLARS))),
+        usage=recorded(_usage(record, body), decoded(first_of(record, *_DOLLARS))),
         session=first_of(record, "session_id", "conversation_id", "thread_id"),
         id=body.get("id"),
     )
+
+
+def _usage(record: Entry, response: Entry) -> Any:
+    """In the response, under `usage`, or as fields of the record itself."""
+    if usage := first_of(response, "usage", "usageMetadata") or decoded(record.get("usage")):
+        return usage
+    return {name: value for name, value in record.items() if name not in _NO_USAGE}
 
 
 def _request(record: Entry) -> Entry | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from golden_datasets.readers.calls.call import Call, decoded, first_of, reply_of, request_of
+from golden_datasets.readers.call import Call, decoded, first_of, reply_of, request_of
 from golden_datasets.readers.transcript import Entry
 from golden_datasets.readers.usage import recorded
 from prunebench.formats.base import ROLES
@@ -11,10 +11,10 @@ from prunebench.history import times
 
 
 def matches(record: Entry) -> bool:
-    is_observation = not record.keys().isdisjoint(("traceId", "trace_id")) and str(record.get("type")).isupper()
-    return (
-        isinstance(record.get("observations"), list) or is_observation or any(map(_is_observation, _page(record)[:1]))
-    )
+    is_a_trace = isinstance(record.get("observations"), list)
+    is_an_observation = not record.keys().isdisjoint(("traceId", "trace_id")) and str(record.get("type")).isupper()
+    is_a_page_of_them = any(map(_is_observation, _page(record)[:1]))
+    return is_a_trace or is_an_observation or is_a_page_of_them
 
 
 def _page(record: Entry) -> list[Any]:
@@ -33,16 +33,20 @@ def calls(record: Entry) -> Iterator[Call]:
         if "observations" in each and each is not record:
             yield from calls(each)
         elif each.get("type") == "GENERATION" and (request := request_of(each.get("input"))):
-            usage = decoded(first_of(each, "usageDetails", "usage_details", "usage"))
-            yield Call(
-                request=_with_tools_apart(request),
-                reply=reply_of(each.get("output")),
-                kind="Langfuse",
-                time=times.seconds(first_of(each, "startTime", "start_time")),
-                model=each.get("model"),
-                usage=recorded(_without_its_own_sum(usage), each.get("totalCost")),
-                session=session or first_of(each, "traceId", "trace_id"),
-            )
+            yield _call(each, request, session)
+
+
+def _call(generation: Entry, request: Entry, session: str | None) -> Call:
+    usage = decoded(first_of(generation, "usageDetails", "usage_details", "usage"))
+    return Call(
+        request=_with_tools_apart(request),
+        reply=reply_of(generation.get("output")),
+        kind="Langfuse",
+        time=times.seconds(first_of(generation, "startTime", "start_time")),
+        model=generation.get("model"),
+        usage=recorded(_without_its_own_sum(usage), generation.get("totalCost")),
+        session=session or first_of(generation, "traceId", "trace_id"),
+    )
 
 
 def _without_its_own_sum(usage: Any) -> Any:

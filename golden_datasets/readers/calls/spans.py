@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from golden_datasets.readers.calls.call import Call, decoded, first_of, reply_of, request_of
+from golden_datasets.readers.call import Call, decoded, first_of, reply_of, request_of
 from golden_datasets.readers.transcript import Entry, call
 from golden_datasets.readers.usage import recorded
 from prunebench.history import times
@@ -20,10 +20,14 @@ def matches(record: Entry) -> bool:
     return is_span or any(isinstance(record.get(key), list) for key in _LISTS)
 
 
-def calls(span: Entry) -> Iterator[Call]:
+def calls(record: Entry) -> Iterator[Call]:
     for key in _LISTS:
-        for inner in span.get(key) or []:
+        for inner in record.get(key) or []:
             yield from calls(inner)
+    yield from _own_call(record)
+
+
+def _own_call(span: Entry) -> Iterator[Call]:
     events = [(first_of(event, "name", "event_name") or "", _attributes(event)) for event in _events(span)]
     attributes = _attributes(span)
     for _, more in events:
@@ -83,14 +87,12 @@ def _messages(attributes: Entry, events: list[tuple[str, Entry]]) -> tuple[Any, 
     if "gen_ai.input.messages" in attributes:
         return attributes["gen_ai.input.messages"], attributes.get("gen_ai.output.messages")
     # Before 1.37, each message was an event.
-    said = [
-        {"role": name.split(".")[1], "content": decoded(e.get("content"))}
-        for name, e in events
-        if name.endswith(".message")
-    ]
-    replies = [
-        {"role": "assistant", "content": decoded(e.get("message"))} for name, e in events if name == "gen_ai.choice"
-    ]
+    said, replies = [], []
+    for name, event in events:
+        if name.endswith(".message"):  # such as gen_ai.user.message
+            said.append({"role": name.split(".")[1], "content": decoded(event.get("content"))})
+        elif name == "gen_ai.choice":
+            replies.append({"role": "assistant", "content": decoded(event.get("message"))})
     return said, replies
 
 

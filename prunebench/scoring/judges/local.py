@@ -1,6 +1,7 @@
 """The judge that needs no key: word overlap and three small models, weighed to agree with people."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -59,16 +60,33 @@ class LocalJudge(Judge):
         return [scores[pair] for pair in asked]
 
     def correctness(self, answers: Sequence[Answered]) -> Scores:
-        cases = list({(a.exam.question, a.answer, r): None for a in answers for r in a.exam.references})
-        chance = {case: plain for case in cases if (plain := agreement.plain_agreement(*case)) is not None}
-        if unclear := [case for case in cases if case not in chance]:
-            chance |= dict(zip(unclear, probability(agreement.WEIGHTS, self.agreement_features(unclear)), strict=True))
-        best = [max(chance[a.exam.question, a.answer, r] for r in a.exam.references) for a in answers]
-        scores = [Score(float(value >= 0.5), f"{value:.0%} likely to agree with the reference") for value in best]
-        return [_by_rubric(answered) or score for answered, score in zip(answers, scores, strict=True)]
+        chances = self._chances_of_agreeing(chain.from_iterable(map(_with_each_reference, answers)))
+        scores = []
+        for answered in answers:
+            best = max(chances[case] for case in _with_each_reference(answered))
+            score = Score(float(best >= 0.5), f"{best:.0%} likely to agree with the reference")
+            scores.append(_by_rubric(answered) or score)
+        return scores
+
+    def _chances_of_agreeing(self, cases: Iterable[tuple[str, str, str]]) -> dict[tuple[str, str, str], float]:
+        """The models weigh only the cases that the words leave unclear."""
+        chances, unclear = {}, []
+        for case in dict.fromkeys(cases):
+            plain = agreement.plain_agreement(*case)
+            if plain is None:
+                unclear.append(case)
+            else:
+                chances[case] = plain
+        if unclear:
+            chances.update(zip(unclear, probability(agreement.WEIGHTS, self.agreement_features(unclear)), strict=True))
+        return chances
 
     def agreement_features(self, cases: Sequence[tuple[str, str, str]]) -> Features:
         return agreement.features(self._entailment, self._reranker, self._reader, cases)
+
+
+def _with_each_reference(answered: Answered) -> list[tuple[str, str, str]]:
+    return [(answered.exam.question, answered.answer, reference) for reference in answered.exam.references]
 
 
 def _by_rubric(answered: Answered) -> Score | Unscored | None:

@@ -1,12 +1,12 @@
 """The metrics. A class in any file of this folder is found, scored, gated and reported."""
 
-import importlib
-import pkgutil
+import inspect
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, Literal
 
 from prunebench.errors import Unscored
+from prunebench.imports import modules_in
 from prunebench.parallel import attempt_each
 from prunebench.scoring.judges import Judge, Score
 from prunebench.scoring.trial import ProbeContext, Trial
@@ -57,7 +57,9 @@ class Described(Metric):
 
 @cache
 def bundled() -> dict[str, Metric]:
-    modules = [importlib.import_module(module.name) for module in pkgutil.iter_modules(__path__, f"{__name__}.")]
-    kinds = {kind for module in modules for kind in vars(module).values() if isinstance(kind, type)}
-    metrics = [kind() for kind in kinds if issubclass(kind, Metric) and "name" in vars(kind)]
-    return {metric.name: metric for metric in sorted(metrics, key=lambda metric: (metric.place, metric.name))}
+    found = {}
+    for module in modules_in(__name__).values():
+        for _, kind in inspect.getmembers(module, inspect.isclass):
+            if issubclass(kind, Metric) and "name" in vars(kind):
+                found[kind.name] = kind()
+    return dict(sorted(found.items(), key=lambda item: (item[1].place, item[0])))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from prunebench.errors import Unscored
 from prunebench.history.messages import ToolCall
@@ -97,17 +97,19 @@ def _actions(requests: Sequence[Asked], trials: Sequence[Trial]) -> list[Action 
 
 def action_of(reply: str) -> Action:
     """Each call's tool, and what matters of its arguments: short values whole, and the ids and paths in prose."""
-    calls = []
-    for name, arguments in calls_in(reply):
-        telling = []
-        for key, given in arguments.items() if isinstance(arguments, dict) else ():
-            texts = [" ".join(str(value).split()) for value in ToolCall("", "", json.dumps(given)).values]
-            values = [
-                part for text in texts for part in (identifiers(text) if text.count(" ") >= PROSE_WORDS else [text])
-            ]
-            telling += [] if _COMMENTARY.search(key) else [f"{key}={value}" for value in values]
-        calls.append((name, *sorted(set(telling))))
-    return frozenset(calls)
+    return frozenset((name, *sorted(set(_telling(arguments)))) for name, arguments in calls_in(reply))
+
+
+def _telling(arguments: object) -> Iterator[str]:
+    if not isinstance(arguments, dict):
+        return
+    for key, given in arguments.items():
+        if _COMMENTARY.search(key):
+            continue
+        for value in ToolCall("", "", json.dumps(given)).values:
+            text = " ".join(str(value).split())
+            for part in identifiers(text) if text.count(" ") >= PROSE_WORDS else [text]:
+                yield f"{key}={part}"
 
 
 def _words(action: Action | Unscored) -> str:

@@ -45,3 +45,12 @@ def test_a_cell_that_overflows_once_is_reported_with_the_nearest_that_fits(sweep
     (why,) = [cell["why_not"] for cell in run.recommendation.runners_up if cell["params"] == {"max_tokens": 500}]
     assert "1 of 62 requests" in why
     assert "fits is stepped_fifo max_tokens=1500" in why
+
+
+@pytest.mark.parametrize(("calls", "is_answered"), [(1, True), (8, False)])
+def test_the_local_answerer_is_left_out_of_runs_that_are_mostly_tool_calls(calls, is_answered, sweep):
+    rounds = [message for number in range(calls) for message in tool_round(f"c{number}", {"n": number}, "Done.")]
+    messages = [{"role": "user", "content": "Where is the key?"}, *rounds, assistant("Under the mat.")]
+    run = sweep(data=[messages], strategy="fifo", answerer="local")
+    assert ("faithfulness" in set(run.summary.metric)) is is_answered
+    assert any("local answerer is left out" in note for note in run.manifest["left_out"]) is not is_answered

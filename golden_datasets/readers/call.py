@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from golden_datasets.readers.transcript import Entry, call
@@ -10,6 +11,7 @@ from prunebench.formats import MAX_NESTING, is_message
 from prunebench.formats.base import as_text
 from prunebench.history.conversations import Recorded
 
+_MESSAGES_KEYS = ("messages", "input", "contents", "prompt", "args")
 _SENT_BACK = ("content", "parts", "tool_calls", "function_call", "reasoning_content", "refusal")
 
 
@@ -44,23 +46,33 @@ def decoded(value: Any) -> Any:
 
 def request_of(given: Any) -> Entry | None:
     """None where it holds no messages, as a call to an embedder does not."""
-    given = decoded(given)
-    body = given if isinstance(given, dict) and not is_message(given) else {"messages": given}
-    key = next((key for key in ("messages", "input", "contents", "prompt", "args") if body.get(key)), None)
+    body = decoded(given)
+    if not isinstance(body, dict) or is_message(body):
+        body = {"messages": body}
+    key = next(filter(body.get, _MESSAGES_KEYS), None)
     if not key or "embedding" in str(body.get("model")):
         return None
-    messages = decoded(body[key])
-    if key == "args" and isinstance(messages, list) and isinstance(messages[0], str):
-        messages = messages[0]
-    if isinstance(messages, str):
-        messages = [{"role": "user", "content": messages}]
-    elif not isinstance(messages, list):
-        messages = [messages]
-    if not isinstance(messages[0], dict) or not (is_message(messages[0]) or "parts" in messages[0]):
+    messages = _messages_in(decoded(body[key]), are_arguments=key == "args")
+    if not messages:
         return None
-    if any(_has_typed_parts(message) for message in (messages[0], messages[-1])):
-        messages = [entry for message in messages for entry in _from_parts(message)]
-    return {**{name: value for name, value in body.items() if name != key}, "messages": messages}
+    settings = {name: value for name, value in body.items() if name != key}
+    return settings | {"messages": messages}
+
+
+def _messages_in(given: Any, are_arguments: bool) -> list[Entry]:
+    """A plain prompt is a user's message. A traced function has it as its first argument."""
+    match given:
+        case str(prompt):
+            return [{"role": "user", "content": prompt}]
+        case [str(prompt), *_] if are_arguments:
+            return [{"role": "user", "content": prompt}]
+        case dict():
+            return _messages_in([given], are_arguments)
+        case [dict(first), *_] if is_message(first) or "parts" in first:
+            if _has_typed_parts(first) or _has_typed_parts(given[-1]):
+                return list(chain.from_iterable(map(_from_parts, given)))
+            return list(given)
+    return []
 
 
 def reply_of(given: Any) -> list[Entry]:
@@ -110,15 +122,20 @@ def _from_parts(message: Entry) -> list[Entry]:
     """OpenTelemetry's messages as OpenAI's: opentelemetry.io/docs/specs/semconv/gen-ai/gen-ai-spans"""
     if "parts" not in message:
         return [message]
-
-    def of_kind(kind: str) -> list[Entry]:
-        return [part for part in message["parts"] if isinstance(part, dict) and part.get("type") == kind]
-
-    results = [
-        {"role": "tool", "tool_call_id": part.get("id"), "content": as_text(part.get("response", part.get("result")))}
-        for part in of_kind("tool_call_response")
-    ]
-    calls = [call(part.get("id"), part.get("name"), part.get("arguments")) for part in of_kind("tool_call")]
-    text = "\n".join(as_text(part.get("content", part.get("text"))) for part in of_kind("text"))
-    said = {"role": message.get("role"), "content": text, **({"tool_calls": calls} if calls else {})}
-    return results + ([said] if text or calls else [])
+    entries: list[Entry] = []
+    calls, texts = [], []
+    for part in message["parts"]:
+        match part:
+            case {"type": "tool_call_response"}:
+                result = as_text(part.get("response", part.get("result")))
+                entries.append({"role": "tool", "tool_call_id": part.get("id"), "content": result})
+            case {"type": "tool_call"}:
+                calls.append(call(part.get("id"), part.get("name"), part.get("arguments")))
+            case {"type": "text"}:
+                texts.append(as_text(part.get("content", part.get("text"))))
+    said = {"role": message.get("role"), "content": "\n".join(texts)}
+    if calls:
+        entries.append(said | {"tool_calls": calls})
+    elif said["content"]:
+        entries.append(said)
+    return entries

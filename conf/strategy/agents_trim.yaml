@@ -1,1 +1,0 @@
-name: agents_trim

@@ -1,1 +1,0 @@
-name: llm_prompt

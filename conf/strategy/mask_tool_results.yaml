@@ -1,1 +1,0 @@
-name: mask_tool_results
