@@ -10,7 +10,7 @@ import pandas as pd
 
 from prunebench.billing.money import dollars
 from prunebench.deciding.experiment import Experiment
-from prunebench.deciding.rule import Verdict
+from prunebench.deciding.rule import MIN_CONVERSATIONS, Verdict
 from prunebench.deciding.sides import MEASURES, Change
 from prunebench.errors import writing
 from prunebench.phrases import counted, listed
@@ -69,6 +69,8 @@ class ExperimentReport:
         more = self.experiment.outcome.more_conversations
         if self.verdict is Verdict.INCONCLUSIVE and more:
             extent = "tasks" if self.experiment.paired else "conversations on the smaller side"
+            if self.experiment.count < MIN_CONVERSATIONS:  # too few to show how widely they differ
+                return f"; it takes at least {more:,} more {extent}"
             return f"; about {more:,} more {extent} would tell"
         if self.passed and "success" not in self.experiment.changes:
             return ", but success was not measured"

@@ -1,4 +1,4 @@
-"""Every name, argument and flag that the first release documented. Add to this file, and change nothing in it."""
+"""Every name, argument and flag that a release documented. Add to this file, and change nothing in it."""
 
 import json
 import os
@@ -242,3 +242,16 @@ def test_a_users_own_strategy_classes(small, cache, tmp_path):
     assert (
         means(tmp_path / "run", "shortest", "tokens_kept")[1] == 1 > means(tmp_path / "run", "marked", "tokens_kept")[0]
     )
+
+
+def test_what_came_with_the_curves_and_the_rollout(small, cache):
+    import prunebench
+    from strategies import prune
+
+    assert prune(LOG, "working_set", keep_tools=["ask"], prompt_cache={"seconds": 3600}, times=False) == LOG
+    grid = [{"name": "fifo", "max_tokens": [60, 120]}]
+    run = prunebench.sweep(data=small, strategies=grid, answerer="none", cache=str(cache), out="run")
+    assert set(run.curves.axis) == {"max_tokens"}
+    assert "tokens_kept" in set(run.difference("fifo max_tokens=60", "full").metric)
+    control, treated = ([{"id": task, "cost": scale * (1 + task)} for task in range(8)] for scale in (2, 1))
+    assert prunebench.compare(control, treated, out="compared")["cost_ratio"] == pytest.approx(0.5)

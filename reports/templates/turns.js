@@ -24,7 +24,7 @@ function chart(series, top, last) {
 function turnsCard(label, series, top, last) {
   if (!series) return make("div", { class: "card" }, make("h3", {}, label), make("p", {}, "It has no bill here: the search did not try it on this conversation, or it failed on a request."));
   const sum = values => values.reduce((a, b) => a + b, 0);
-  const cache = data.knowsCache ? `, ${Math.round(100 * sum(series.cached) / sum(series.tokens))}% of its tokens cached, ${whole(sum(series.breaks))} cache breaks` : "";
+  const cache = data.knowsCache ? `, ${Math.round(100 * sum(series.cached) / sum(series.tokens))}% of its tokens cached, cache breaks: ${whole(sum(series.breaks))}` : "";
   const sampled = series.shown < last - series.request[0] ? ` in a sample of ${series.shown} requests` : "";
   return make("div", { class: "card" }, make("h3", {}, label), make("p", {}, `${dollars(series.cost)}, prompts of up to ${whole(series.tokens.reduce((a, b) => Math.max(a, b)))} tokens${cache}${sampled}`), chart(series, top, last));
 }

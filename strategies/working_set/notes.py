@@ -1,6 +1,7 @@
 """The note that stands in for a cleared result: what was called, whether it failed, and how to get it again."""
 
 import re
+from strategies.working_set import tools
 
 from strategies.working_set.results import LONGEST_READ, Result
 
@@ -19,7 +20,10 @@ def note(result: Result, share: float) -> str:
     """It may quote this `share` of the result."""
     lines, outcome = _lines(result.text), "failed" if result.failed else "ran"
     text = f"Cleared to save room: this {result.call.name} call {outcome}, with {len(lines)} lines of output."
-    text += " Call again for them if that is safe."
+    if tools.edits(result.call):  # which must not be made twice
+        text += " Read the file again to see it as it is."
+    else:
+        text += " Call again for them if that is safe."
     if quoted := _telling(lines, room=share * len(result.text)):
         text += " Some of them:" + "".join(f"\n- {line}" for line in quoted)
     return f"[{text}]"

@@ -176,7 +176,7 @@ def test_two_runs_are_compared_case_by_case(command, small, visit):
             f"strategy.turns={turns}",
             f"out={out}",
         )
-    assert "6 of 12 cases changed" in command("report", "run=now", "against=before").out
+    assert "3 of 12 cases changed, and 3 got worse" in command("report", "run=now", "against=before").out
     first = visit("now", "#changes").locator("article").first
     expect(first).to_contain_text("What is my dog called?")
     expect(first).to_contain_text("Evidence recall 1.00 → 0.00")
@@ -325,8 +325,8 @@ def test_an_agents_step_leads_to_its_cause_on_a_phone(scheme, sweep, visit):
         page.locator("nav").get_by_role("link", name=view).click()
         expect(page.locator("nav [aria-current]")).to_have_text(view)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    expect(page.locator("#view-turns .card").first).to_contain_text(", 0 cache breaks")
-    expect(page.locator("#view-turns .card").last).to_contain_text(", 8 cache breaks")
+    expect(page.locator("#view-turns .card").first).to_contain_text(", cache breaks: 0")
+    expect(page.locator("#view-turns .card").last).to_contain_text(", cache breaks: 8")
     paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (paper == "rgb(255, 255, 255)") == (scheme == "light")
     assert page.locator("img[onerror]").count() == 0

@@ -35,7 +35,7 @@ def test_the_search_fits_its_grid_to_agent_runs_and_decides(sweep):
     assert (tried == 12).sum() == 3
     assert set(tried) <= {3, 4, 12}
     assert "Left out sliding_window" in run.manifest["left_out"][0]
-    assert min(cell["params"].get("max_tokens", 9999) for cell in run.manifest["cells"]) > 2000
+    assert run.cases.error.isna().all()  # no budget is below what must stay
     assert json.loads(Path(run.path, "recommendation.json").read_text()) == advice
 
 
