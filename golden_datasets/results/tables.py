@@ -18,6 +18,7 @@ from prunebench.errors import InputError
 
 _IDS = ("id", "instance_id", "task_id")
 _OF_A_LOG = ("role", "content", "messages", "request", "request_body", "response", "input")
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")  # of a spreadsheet; they are no tasks
 _WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 _BLANKS = ("", "none", "nan", "null", "n/a", "na")
 
@@ -84,7 +85,8 @@ def _identified(rows: Iterable[Record]) -> Iterator[tuple[str, Row, str]]:
         id = next((str(row[name]).strip() for name in _IDS if row.get(name) not in (None, "")), None)
         if not id:
             raise InputError(f"{record.where}: field 'id' is empty; fill it in, or remove the row")
-        yield id, row, record.where
+        if id.lower().rstrip(":") not in _SUMMARY_ROWS:
+            yield id, row, record.where
 
 
 def _number(value: Any, name: str, where: str) -> float:

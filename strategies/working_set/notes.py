@@ -1,8 +1,8 @@
 """The note that stands in for a cleared result: what was called, whether it failed, and how to get it again."""
 
 import re
-from strategies.working_set import tools
 
+from strategies.working_set import tools
 from strategies.working_set.results import LONGEST_READ, Result
 
 LINE_CHARACTERS = 140

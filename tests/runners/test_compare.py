@@ -147,3 +147,11 @@ def test_a_true_saving_is_found():
 
 def test_cheaper_turns_are_no_saving_where_users_must_ask_twice():
     assert share_passing(200, cost_a_turn=0.6, more_turns=2) <= 0.06
+
+
+def test_a_spreadsheets_total_is_no_task(tmp_path):
+    for name, scale in (("control", 2), ("treated", 1)):
+        rows = [f"t{task},{scale * (1 + task)}" for task in range(6)]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["id,cost", *rows, f"Total,{scale * 21}"]))
+    result = prunebench.compare(tmp_path / "control.csv", tmp_path / "treated.csv", out=tmp_path / "out")
+    assert result["n_control"] == 6
