@@ -17,8 +17,8 @@ from strategies.working_set.use import Patience
 
 DIAL = (0, 0.5, 1)  # and each setting at these:
 STEPS = (12, 3, 0)
-STEPS_FOR_A_FILE = (30, 10, 2)
-GAPS = (2, 1, 0)
+STEPS_FOR_A_FILE = (40, 15, 2)
+GAPS = (6, 2, 0)
 QUOTED_SHARE = (0.25, 0.16, 0.05)
 CHAT_KEPT_SHARE = (0.6, 0.45, 0.1)
 

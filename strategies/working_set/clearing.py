@@ -22,6 +22,7 @@ from strategies.working_set.use import Patience, Use
 
 NOTE_TOKENS = 40  # without what it quotes
 LEAST_SAVED = 3000  # tokens
+SHORT_RUN = 15_000  # tokens. A run that has not grown past this is likely to end before an edit has paid
 HORIZON = 30  # the requests over which an edit must repay itself
 WAIT = 0.85  # of a rewrite's price is wasted first. Most runs go on for longer than the worst case assumes
 AFTER_THE_USER = 0.5  # of a rewrite's price, since the cache has often lapsed while the user was away
@@ -116,7 +117,7 @@ class _Clearing:
         return self._cleared_if_it_pays(state, idle, new)
 
     def _cleared_if_it_pays(self, state: _State, idle: list[Result], new: range) -> _State:
-        if self._saving(idle) < LEAST_SAVED:
+        if self._saving(idle) < LEAST_SAVED or self._sizes[: new.stop].sum() < SHORT_RUN:
             return state
         if self._has_lapsed(new):
             return self._cleared(state, idle)

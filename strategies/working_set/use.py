@@ -12,6 +12,7 @@ SMALLEST_RESULT = 120  # tokens; a note would not be much shorter
 LONGEST_GAP = 100  # steps
 GAPS_KEPT, GAPS_TO_TRUST = 12, 4
 LEAST_FOR_A_FILE = 2  # steps
+ONCE_EDITED = 0.25  # of the wait for a file. Its first edit can come long after the read, and the others follow closely
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Use:
     pinned: frozenset[Result] = frozenset()  # they cannot be fetched again
     repeated: frozenset[Result] = frozenset()  # a later result says the same
     touched_at: dict[str, int] = field(default_factory=dict)  # by a file's name
+    edited: frozenset[str] = frozenset()  # files' names
     gaps: tuple[int, ...] = ()  # for the latest edits, the steps since the file was last touched
     tickets: frozenset[str] = frozenset()  # see `tools.tickets_in`
 
@@ -55,6 +57,8 @@ class Use:
             return True
         if not result.files or tools.edits(result.call):
             return self.step - result.step > steps
+        if not result.files.isdisjoint(self.edited):
+            steps_for_a_file = max(LEAST_FOR_A_FILE, ONCE_EDITED * steps_for_a_file)
         return self.step - max(self.touched_at[file] for file in result.files) > steps_for_a_file
 
     def _touching(self, result: Result) -> "Use":
@@ -62,9 +66,8 @@ class Use:
             return self
         edited = result.files & self.touched_at.keys() if tools.edits(result.call) else ()
         gaps = (*self.gaps, *(min(self.step - self.touched_at[file], LONGEST_GAP) for file in sorted(edited)))
-        return replace(
-            self, touched_at=self.touched_at | dict.fromkeys(result.files, self.step), gaps=gaps[-GAPS_KEPT:]
-        )
+        touched_at = self.touched_at | dict.fromkeys(result.files, self.step)
+        return replace(self, touched_at=touched_at, edited=self.edited.union(edited), gaps=gaps[-GAPS_KEPT:])
 
     def _with_result(self, result: Result, keep_tools: ToolNames) -> "Use":
         if result.points_back:

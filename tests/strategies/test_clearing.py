@@ -74,12 +74,12 @@ def test_a_result_that_a_later_one_points_to_stays_or_comes_back(steps_between):
 
 def test_the_same_call_with_another_result_does_not_make_the_first_stale():
     def first_is_kept(second_result):
-        rounds = [*step("poll", {}, LONG * 12), *step("poll", {}, second_result), *step("ls", {}, "a")]
+        rounds = [*step("poll", {}, LONG * 30), *step("poll", {}, second_result), *step("ls", {}, "a")]
         log = [m | {"timestamp": f"2026-01-05T09:{30 * (n == 6):02}:00"} for n, m in enumerate([user("Go."), *rounds])]
         return explain(log, "working_set").decisions[2].action == "kept"
 
-    assert first_is_kept(source("other"))
-    assert not first_is_kept(LONG * 12 + "\nand more")
+    assert first_is_kept(source("other") * 8)
+    assert not first_is_kept(LONG * 30 + "\nand more")
 
 
 def test_every_call_stays_whole_and_each_note_is_its_own_calls():
@@ -107,6 +107,22 @@ def test_files_stay_longer_in_a_run_that_edits_them_late():
         return json.dumps(prune([*log, *work(40, first=900)], "working_set")).count("# case 89")
 
     assert still_there(gap=30) > 2 * still_there(gap=1)
+
+
+def test_a_file_that_has_been_edited_goes_sooner_than_one_that_waits_for_its_first_edit():
+    def after_a_pause(*touching_it):
+        log = [user("Go."), *work(30), *step("Read", {"file_path": "src/tax.py"}, LONG), *touching_it, *work(8, 100)]
+        timed = [message | {"timestamp": "2026-01-05T09:00:00"} for message in log]
+        return json.dumps(prune([*timed, user("Go on.") | {"timestamp": "2026-01-05T12:00:00"}], "working_set"))
+
+    assert NEEDLE in after_a_pause(*step("Grep", {"path": "src/tax.py"}, "One match."))
+    assert NEEDLE not in after_a_pause(*step("Edit", {"file_path": "src/tax.py", "old": "a", "new": "b"}, "Edited."))
+
+
+def test_a_short_run_is_left_whole():
+    log = [user("Go."), *(m for n in range(3) for m in step("lookup", {"id": n}, source(n)))]
+    log += [m for n in range(30) for m in step("note", {"id": n}, "Done.")]
+    assert prune(log, "working_set") == log
 
 
 def test_it_edits_less_where_a_write_costs_more():
