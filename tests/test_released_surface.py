@@ -244,14 +244,14 @@ def test_a_users_own_strategy_classes(small, cache, tmp_path):
     )
 
 
-def test_what_came_with_the_curves_and_the_rollout(small, cache):
+def test_what_came_with_the_curves_and_the_rollout(small, cache, tmp_path):
     import prunebench
     from strategies import prune
 
     assert prune(LOG, "working_set", keep_tools=["ask"], prompt_cache={"seconds": 3600}, times=False) == LOG
     grid = [{"name": "fifo", "max_tokens": [60, 120]}]
-    run = prunebench.sweep(data=small, strategies=grid, answerer="none", cache=str(cache), out="run")
-    assert set(run.curves.axis) == {"max_tokens"}
+    run = prunebench.sweep(data=small, strategies=grid, answerer="none", cache=str(cache), out=tmp_path / "run")
+    assert set(run.curves.axis) == {"max_tokens", "tokens_kept"}
     assert "tokens_kept" in set(run.difference("fifo max_tokens=60", "full").metric)
     control, treated = ([{"id": task, "cost": scale * (1 + task)} for task in range(8)] for scale in (2, 1))
-    assert prunebench.compare(control, treated, out="compared")["cost_ratio"] == pytest.approx(0.5)
+    assert prunebench.compare(control, treated, out=tmp_path / "compared")["cost_ratio"] == pytest.approx(0.5)

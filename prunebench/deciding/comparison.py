@@ -45,10 +45,8 @@ def against_baseline(scores: Scores, row: int, goal: Goal, rule: Rule, baseline:
         findings += _protection(scores, row, goal, everything, baseline.protected_kept, baseline.unprotected)
     if baseline.cut_requests is not None:
         findings += _current_request(scores, row, everything, baseline.cut_requests)
-    if goal.objective == "cost" and baseline.cost_ratio_with_rereads:
-        findings += _cost(cost_drift(scores, row, scores.bill), goal, "point", baseline.cost_ratio_with_rereads)
-    elif goal.objective == "cost" and baseline.cost_ratio:  # an earlier release stored only this
-        findings += _cost(cost_drift(scores, row, "cost"), goal, "point", baseline.cost_ratio)
+    if goal.objective == "cost":
+        findings += _cost_against(baseline, scores, row, goal)
     return Outcome(findings or [ONLY_VALID])
 
 
@@ -88,6 +86,15 @@ def _current_request(scores: Scores, row: int, part: np.ndarray, cut_before: int
         yield Finding(
             "current_request", Verdict.FAIL, f"it loses words of the user's current request in {cut} requests"
         )
+
+
+def _cost_against(baseline: Baseline, scores: Scores, row: int, goal: Goal) -> Iterator[Finding]:
+    """A baseline has the total alone, so nothing pairs the conversations, and the change has no interval."""
+    metric, before = scores.bill, baseline.cost_ratio_with_rereads
+    if not before:  # an earlier release stored only the plain bill
+        metric, before = "cost", baseline.cost_ratio
+    if before:
+        yield from _cost(cost_drift(scores, row, metric)._replace(error=math.nan), goal, "point", before)
 
 
 def _cost(drift: Estimate, goal: Goal, rule: Rule, ratio_before: float = 1) -> Iterator[Finding]:

@@ -176,7 +176,7 @@ def test_two_runs_are_compared_case_by_case(command, small, visit):
             f"strategy.turns={turns}",
             f"out={out}",
         )
-    assert "3 of 12 cases changed, and 3 got worse" in command("report", "run=now", "against=before").out
+    assert "6 of 24 cases changed, and 6 got worse" in command("report", "run=now", "against=before").out
     first = visit("now", "#changes").locator("article").first
     expect(first).to_contain_text("What is my dog called?")
     expect(first).to_contain_text("Evidence recall 1.00 → 0.00")

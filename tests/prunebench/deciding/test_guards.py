@@ -31,6 +31,14 @@ def test_a_dearer_pruner_fails_against_a_baseline(command):
     assert command("gate", *gate, *own("unchanged")).code == 0
 
 
+def test_the_same_bill_as_the_baselines_is_shown_with_no_interval(command):
+    write_lines("runs.jsonl", [agent_run(steps) for steps in (6, 12, 24)])
+    gate = ["data=runs.jsonl", "baseline=baseline.json", *own("stamped")]
+    command("gate", *gate, "update_baseline=true")
+    last_cost_row = [line for line in command("gate", *gate).out.splitlines() if line.startswith("cost")][-1]
+    assert last_cost_row.split()[3:5] == ["+0.0%", "PASS"]
+
+
 def test_failing_on_requests_that_are_no_probes_is_no_pass(command, small):
     ran = command("gate", f"data={small}", *own("raises_on_requests"), "rule=point")
     assert ran.code == 4
