@@ -78,24 +78,22 @@ def agent() -> None:
     with_a_paste = [[request[0], pasted, reply, more, *request[2:]] for request in requests]
     _show_a_step("working_set", with_a_paste, " after a pasted message of 200,000 characters")
     _show_a_step("hybrid", requests, max_tokens=16_000)
+    _show_steps_that_change_the_end(log, requests)
+    for seed, (results, lines) in enumerate([(20, 345), (steps, 30)], 1):
+        taken = seconds(partial(prune, generated.tool_loop(results, seed, lines), "hybrid", max_tokens=16_000))
+        print(f"  hybrid, a first call on {results} results: {taken:.1f} s")
 
+
+def _show_steps_that_change_the_end(log: list[dict[str, Any]], requests: list[list[dict[str, Any]]]) -> None:
     def marked(request: list[dict[str, Any]]) -> list[dict[str, Any]]:
         block = {"type": "text", "text": request[-1]["content"], "cache_control": {"type": "ephemeral"}}
         return [*request[:-1], request[-1] | {"content": [block]}]
 
-    kinds = {
-        "added": requests,
-        "with a moving cache marker": [marked(request) for request in requests],
-        "with its last message replaced": [
-            [*log[:-1], log[-1] | {"content": r[-1]["content"][::-1]}] for r in requests
-        ],
-    }
-    times = {
-        kind: median(seconds(partial(prune, r, "fifo", max_tokens=60_000)) for r in each)
-        for kind, each in kinds.items()
-    }
-    for kind in list(kinds)[1:]:
-        print(f"  fifo, {kind}: {times[kind] / times['added']:.2f} times a plain new step")
-    for seed, (results, lines) in enumerate([(20, 345), (steps, 30)], 1):
-        taken = seconds(partial(prune, generated.tool_loop(results, seed, lines), "hybrid", max_tokens=16_000))
-        print(f"  hybrid, a first call on {results} results: {taken:.1f} s")
+    def a_step(each: list[list[dict[str, Any]]]) -> float:
+        return median(seconds(partial(prune, request, "fifo", max_tokens=60_000)) for request in each)
+
+    plain = a_step(requests)
+    moving = a_step([marked(request) for request in requests])
+    replaced = a_step([[*log[:-1], log[-1] | {"content": request[-1]["content"][::-1]}] for request in requests])
+    print(f"  fifo, with a moving cache marker: {moving / plain:.2f} times a plain new step")
+    print(f"  fifo, with its last message replaced: {replaced / plain:.2f} times a plain new step")

@@ -151,8 +151,10 @@ def _price_title(summary: Summary) -> str:
 def _places(values: list[Any]) -> dict[str, float]:
     """Numbers are to scale, with "none" to their left. Other values are evenly spaced."""
     numbers = [value for value in values if type(value) in (int, float)]
-    if len(set(numbers)) < 2 or any(value is not None and value not in numbers for value in values):
-        return {spelled: place for place, spelled in enumerate(dict.fromkeys(map(override, values)))}
+    has_other_values = len(numbers) + values.count(None) < len(values)
+    if has_other_values or len(set(numbers)) < 2:
+        distinct = dict.fromkeys(map(override, values))
+        return {spelled: place for place, spelled in enumerate(distinct)}
     left = min(numbers) - (max(numbers) - min(numbers)) / 4
     return {override(value): left if value is None else value for value in values}
 

@@ -18,6 +18,7 @@ from runners.engine import code
 from runners.engine.cells import RunnableCell
 from runners.engine.manifest import ROLES
 from runners.engine.resources import Resources
+from strategies import Strategy
 
 RUNS = Path("runs")
 LOCK = ".lock"
@@ -30,11 +31,18 @@ def fingerprint(cells: Sequence[RunnableCell], resources: Resources, manifest: M
     settings = _binding(manifest.config)
     settings |= {role: _binding(settings[role]) for role in ROLES}
     parts = [part for each in cells for part in each.strategy.parts]
-    named = [*(getattr(part, "function", None) for part in parts), resources.options.answerer.get("function")]
-    own = [*map(import_function, filter(None, named)), *(getattr(m, "function", type(m)) for m in resources.metrics)]
     prompts = [Path(prompt).read_text("utf-8") for part in parts if (prompt := getattr(part, "prompt", None))]
     models = manifest.models.model_dump(), manifest.endpoints
-    return key_of(settings, manifest.data.hash, models, prompts, [*map(_source, own)], code.installed()).hex()
+    sources = [_source(function) for function in _users_functions(parts, resources)]
+    return key_of(settings, manifest.data.hash, models, prompts, sources, code.installed()).hex()
+
+
+def _users_functions(strategies: Sequence[Strategy], resources: Resources) -> list[Any]:
+    """Their pruners, their answerer and their metrics."""
+    names = [getattr(strategy, "function", None) for strategy in strategies]
+    names.append(resources.options.answerer.get("function"))
+    metrics = [getattr(metric, "function", type(metric)) for metric in resources.metrics]
+    return [import_function(name) for name in names if name] + metrics
 
 
 def _binding(settings: Json) -> Json:

@@ -1,5 +1,6 @@
 """Microsoft's real LLMLingua-2. Each message is compressed once, when it is no longer part of the current request."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 from unittest import mock
@@ -37,31 +38,29 @@ class LlmLingua2(Peer):
     def prune(self, request: Request) -> Pruned:
         history = request.history
 
-        def compress(missing: list[str]) -> list[bytes]:
-            with calling("LLMLingua-2"):
-                return [
-                    _compressor(self.model).compress_prompt(text, rate=self.rate)["compressed_prompt"].encode()
-                    for text in missing
-                ]
+        def compressed(messages: Sequence[Message]) -> np.ndarray:
+            return np.array([self._compressed(message, request) for message in messages])
 
-        def compressed(message: Message) -> Message:
-            texts = [result.text for result in message.results] or [message.text]
-            if _stays_whole(message) or not all(map(str.strip, texts)):
-                return message
-            key = f"llmlingua2 {self.model}@{downloads.revision(self.model)} {self.rate}"
-            short = [
-                stored.value.decode() or "…" for stored in through_cache(request.models.cache, key, texts, compress)
-            ]
-            if message.results:
-                return history.format.replace_results(message, short)
-            return history.format.rewrite(message, short[0])
-
-        forms = history.column(
-            ("llmlingua2", self.model, self.rate), lambda messages: np.array([*map(compressed, messages)])
-        )
+        forms = history.column(("llmlingua2", self.model, self.rate), compressed)
         old = ~history.units_with(history.current | history.has("protected"))[history.unit_of]
         indices = np.flatnonzero(old & (forms != np.array(history.messages)))
         return whole(history).replacing(indices, forms[indices].tolist(), Reason.EDITED)
+
+    def _compressed(self, message: Message, request: Request) -> Message:
+        texts = [result.text for result in message.results] or [message.text]
+        if _stays_whole(message) or not all(map(str.strip, texts)):
+            return message
+        key = f"llmlingua2 {self.model}@{downloads.revision(self.model)} {self.rate}"
+        found = through_cache(request.models.cache, key, texts, self._compress)
+        short = [stored.value.decode() or "…" for stored in found]
+        if message.results:
+            return request.history.format.replace_results(message, short)
+        return request.history.format.rewrite(message, short[0])
+
+    def _compress(self, texts: list[str]) -> list[bytes]:
+        with calling("LLMLingua-2"):
+            compressor = _compressor(self.model)
+            return [compressor.compress_prompt(text, rate=self.rate)["compressed_prompt"].encode() for text in texts]
 
 
 def _stays_whole(message: Message) -> bool:
