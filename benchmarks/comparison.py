@@ -110,6 +110,8 @@ def _table(group: Group, folder: Path, number: int) -> pd.DataFrame:
     means = rows.pivot(index=["strategy", "params"], columns="metric", values="mean")
     failed = rows[rows.metric == "valid"].set_index(["strategy", "params"]).n_unscored
     table = means.reindex(columns=list(COLUMNS)).dropna(axis=1, how="all").assign(failed=failed)
+    if "probes" in group.settings:  # one loss among a few steps would stand for dozens of re-reads
+        table = table.drop(columns="cost_ratio_with_rereads", errors="ignore")
     return table.sort_values(_bill_of(table))
 
 

@@ -64,18 +64,11 @@ class Hook:
     def serve(self, call: Call[Any], body: dict[str, Any], key: str, format: str | None, id: object = None) -> Served:
         """`body` is the call as a request body, and `id` its conversation's, where the framework has one."""
         request, entries = self.pruner.read(body, self._query, format, key)
-        if self._conversation:
-            id = self._conversation(call.request)
-        conversation = conversation_of(request.history, id)
+        conversation = conversation_of(request.history, self._conversation(call.request) if self._conversation else id)
         side = self._rollout.side_of(conversation)
         line = call.line = self._line(request, entries, conversation) if self._log else None
-
         pruned = None if side == "control" else self._pruned_or_none(request, entries)
-        if pruned and side == "treated":
-            sent = pruned
-        else:
-            sent = self.pruner.serve(request, entries, whole=True)
-
+        sent = pruned if pruned and side == "treated" else self.pruner.serve(request, entries, whole=True)
         if line:
             line.tokens_sent = sent.pruned.tokens(request.models.tokenizer)
             line.tokens_pruned = pruned.pruned.tokens(request.models.tokenizer) if pruned else None

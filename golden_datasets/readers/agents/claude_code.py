@@ -174,10 +174,13 @@ class _Session:
         reply.billed = key not in self._seen
         self.transcript.part_of = self._seen.setdefault(key, self.transcript.part_of or self.transcript.id)
 
-    def _user(self, parent: Node | None, content: Any, where: str, time: float | None) -> Node:
+    def _user(self, parent: Node | None, content: Any, where: str, time: float | None) -> Node | None:
         first = content[0] if isinstance(content, list) and isinstance(content[0], dict) else {}
         if not (caller := self._caller.get(first.get("tool_use_id", ""))):
-            return self.transcript.add(parent, {"role": "user", "content": content}, where, time)
+            if parent is None and first.get("type") == "tool_result":
+                # Accepting a plan can open a new session with the old one's last result, which no provider would take.
+                content = [block for block in content if block.get("type") != "tool_result"]
+            return self.transcript.add(parent, {"role": "user", "content": content}, where, time) if content else None
         if not (node := self._results.get(caller)):
             node = self._results[caller] = self.transcript.add(caller, {"role": "user", "content": []}, where)
         blocks = node.entries[0]["content"]

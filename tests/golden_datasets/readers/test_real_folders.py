@@ -108,6 +108,13 @@ def test_what_was_typed_during_a_turn_is_in_the_history_once(typed):
     assert [message.text for message in stretch.history.messages[2:]] == ["Skip the cold room.", "", ""]
 
 
+def test_a_result_left_over_from_the_session_before_is_not_in_the_history():
+    events = claude_session(steps=2)
+    left_over = claude_session("before")[-1] | {"uuid": "left", "parentUuid": "elsewhere", "sessionId": "s"}
+    (stretch,) = load(folder(s=[left_over, events[0] | {"parentUuid": "left"}, *events[1:]]))
+    assert texts(stretch) == texts(load(folder(s=events))[0])
+
+
 def test_messages_kept_through_a_compaction_follow_its_summary():
     events = claude_session(steps=3)
     segment = {"headUuid": "u3", "tailUuid": "u4", "anchorUuid": "summary"}
