@@ -158,7 +158,7 @@ def _plot(tables: dict[str, pd.DataFrame]) -> None:
             panel.axvline(1, color="black", linewidth=1, linestyle="--", label="no pruning")
             panel.set(title=title, xlabel="Bill with re-reads over no pruning (capped at 2)", ylabel=COLUMNS[kept])
         sheet.add_key([])
-        sheet.figure.savefig(PAGE.with_suffix(".png"), dpi=90)
+        sheet.figure.savefig(PAGE.with_suffix(".png"), dpi=90, bbox_inches="tight")
 
 
 def main(paths: Paths) -> None:
