@@ -1,19 +1,27 @@
-"""Pruners of OpenAI chat messages that destroy a history while keeping its strings, and some that lose nothing."""
+"""Pruners that destroy a history while keeping its strings, and some that lose nothing."""
 
 import json
 import random
 import re
+from functools import cache
 
 VALUE = re.compile(r"[\w.@/:-]*[\d_/][\w.@/:-]*|\b[A-Z]{3,}\b")
 
 
 def rewriting(role, rewrite):
-    def pruner(messages):
-        return [
-            m | {"content": rewrite(m["content"]) or "-"} if m["role"] == role and m["content"] else m for m in messages
-        ]
+    """For OpenAI's messages and Anthropic's, where a tool's result is a block of a user's message."""
+    rewrite = cache(rewrite)
 
-    return pruner
+    def rewritten(part, speaker):
+        speaker = "tool" if part.get("type") == "tool_result" else speaker
+        field = "text" if part.get("type") == "text" else "content"
+        if isinstance(part.get(field), list):
+            return part | {field: [rewritten(block, speaker) for block in part[field]]}
+        if speaker == role and part.get(field):
+            return part | {field: rewrite(part[field]) or "-"}
+        return part
+
+    return lambda messages: [rewritten(message, message["role"]) for message in messages]
 
 
 def shuffled(parts):

@@ -36,6 +36,16 @@ def coding_run(seed):
     return log
 
 
+def in_anthropics_form(message):
+    if message["role"] == "tool":
+        return user([{"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": message["content"]}])
+    if calls := message.get("tool_calls"):
+        id, function = calls[0]["id"], calls[0]["function"]
+        arguments = json.loads(function["arguments"])
+        return assistant([{"type": "tool_use", "id": id, "name": function["name"], "input": arguments}])
+    return message
+
+
 def verdicts(sweep, data, pruners, objective):
     run = sweep(data=data, strategies=list(pruners.values()), objective=objective)
     summary = run.advice.summary
@@ -53,6 +63,13 @@ def test_no_cheat_passes_and_every_harmless_change_does(kind, objective, sweep):
     run, found = verdicts(sweep, data, cheats | HARMLESS, objective)
     assert {name for name, verdict in found.items() if verdict == "PASS"} == set(HARMLESS)
     assert run.recommendation.get("strategy") not in cheats
+
+
+def test_no_cheat_passes_on_anthropics_blocks(sweep):
+    data = [[in_anthropics_form(message) for message in coding_run(seed)[1:]] for seed in range(30)]
+    cheats = {name: cheat for name, cheat in (OF_ANY_LOG | OF_CODE).items() if not name.startswith("system")}
+    _, found = verdicts(sweep, data, cheats | HARMLESS, "tokens")
+    assert {name for name, verdict in found.items() if verdict == "PASS"} == set(HARMLESS)
 
 
 def test_a_verdict_on_a_rewrite_says_that_no_model_has_read_it(sweep):

@@ -21,7 +21,7 @@ from tests.helpers import ROOT, read_lines, user
 from tests.strategies.hooks.providers import Provider
 
 pytestmark = pytest.mark.slow
-STEPS, SESSIONS, PORT = 45, 14, 4000
+STEPS, SESSIONS, PORT = 65, 14, 4000
 KEYS = {"ANTHROPIC_API_KEY": "dummy", "OPENAI_API_KEY": "dummy", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 
 
@@ -30,7 +30,7 @@ def isolated(recipe, folder, client=None):
         pytest.skip(f"no {client} on the PATH")
     prunebench.prune([user("The tokenizer must be here before the network goes.")], "fifo")
     for step in range(STEPS):
-        lines = (f"line {number} of file {step} says something rather dull" for number in range(200))
+        lines = (f"line {number} of file {step} says something rather dull" for number in range(120))
         (folder / f"f{step}.py").write_text("\n".join(lines))
     script = f"from {__name__} import {recipe.__name__} as recipe; recipe()"
     command = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$0" -c "$1"', sys.executable, script]
