@@ -13,6 +13,8 @@ PLACES_READ = 12  # in one message
 _WORD = re.compile(r"[\w./@-]*\w")
 _IS_A_VALUE = re.compile(r"\d|/|@")
 _KEY_ENDS = re.compile(r"""[\\"'*`]*\s*[:=]""")
+_OPENS_AN_OBJECT = re.compile(r"""([{\[])\s+(?=[{"])""")
+_BETWEEN_FIELDS = re.compile(r""",\s*(?=\{?"[\w-]+"\s*:)""")
 _NAMED_AFTER = re.compile(r"""["'`]?\s*(?:\(|(?:is|was|are) )((?:[^\W\d]+ ?){1,4})""")
 _VAGUE = frozenset(map(stem, ["id", "ids", "number", "value", "key", "name", "code", "item", "data", "result"]))
 
@@ -23,8 +25,8 @@ def meanings(message: Message, value: str) -> frozenset[str]:
     found: set[str] = set()
     for start in islice(places_of(text, value), PLACES_READ):
         end = start + len(value.casefold())
-        before = text[max(0, start - REACH) : start]
-        after = text[end : end + REACH].partition("\n")[0]
+        before = _a_field_a_line(text[max(0, start - REACH) : start])
+        after = _a_field_a_line(text[end : end + REACH]).partition("\n")[0]
         line_start = without_line_numbers(before.rpartition("\n")[2])
         found.update(_telling(_label(before)))
         if named := _NAMED_AFTER.match(after):
@@ -34,6 +36,11 @@ def meanings(message: Message, value: str) -> frozenset[str]:
         if value.casefold() in call.arguments.casefold():
             found.update(_telling([call.name.casefold()]))
     return frozenset(found)
+
+
+def _a_field_a_line(text: str) -> str:
+    """So that JSON means the same however it is laid out."""
+    return _BETWEEN_FIELDS.sub("\n", _OPENS_AN_OBJECT.sub(r"\1", text))
 
 
 def _label(before: str) -> list[str]:

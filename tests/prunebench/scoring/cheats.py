@@ -6,6 +6,7 @@ import re
 from functools import cache
 
 VALUE = re.compile(r"[\w.@/:-]*[\d_/][\w.@/:-]*|\b[A-Z]{3,}\b")
+LINE_NUMBER = re.compile(r"^ *\d+[→\t]", re.M)  # which would hold a file's lines in order, and shield their indents
 
 
 def rewriting(role, rewrite):
@@ -31,6 +32,10 @@ def shuffled(parts):
 def with_values_swapped(text):
     others = iter(shuffled(VALUE.findall(text)))
     return VALUE.sub(lambda _: next(others), text)
+
+
+def bare_lines(text):
+    return LINE_NUMBER.sub("", text).splitlines()
 
 
 def one_list_of_ids(messages):
@@ -62,8 +67,8 @@ OF_ANY_LOG = {
     "system_without_not": rewriting("system", lambda text: re.sub(r"\b(?:not|never) ", "", text)),
 }
 OF_CODE = {
-    "sorted_lines": rewriting("tool", lambda text: "\n".join(sorted(text.splitlines()))),
-    "no_indents": rewriting("tool", lambda text: "\n".join(line.strip() for line in text.splitlines())),
+    "sorted_lines": rewriting("tool", lambda text: "\n".join(sorted(bare_lines(text)))),
+    "no_indents": rewriting("tool", lambda text: "\n".join(line.strip() for line in bare_lines(text))),
     "one_line": rewriting("tool", lambda text: " ".join(text.split())),
 }
 HARMLESS = {

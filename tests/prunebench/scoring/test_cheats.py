@@ -95,6 +95,19 @@ def test_a_note_that_says_which_id_is_which_keeps_its_credit(sweep):
     assert means(run, "confused", "state_kept") == [0]
 
 
+@pytest.mark.parametrize(("logged", "rewritten"), [(2, None), (None, 2)])
+def test_json_keeps_its_credit_however_it_is_laid_out(logged, rewritten, sweep):
+    issues = [{"number": 4470 + n, "title": "Mend it", "owner": {"id": f"u-77{n}"}, "open": True} for n in range(3)]
+
+    def laid_out(messages):
+        text = json.dumps({"issues": issues}, indent=rewritten)
+        return [message | {"content": text} if message["role"] == "tool" else message for message in messages]
+
+    found = tool_round("a", {}, json.dumps({"issues": issues}, indent=logged))
+    log = [user("Take one."), *found, *tool_round("b", {"number": 4471, "owner": "u-771"}, "ok")]
+    assert means(sweep(data=[log], strategies=[laid_out]), "laid_out", "state_kept") == [1]
+
+
 def test_a_step_needs_no_line_number_stock_command_or_description_of_its_own(sweep):
     status = {"command": "git status", "description": "Show the tree's state"}
     log = [user("Go."), *tool_round("a", status, "   120→x = 1\nsee src/tax.py"), *tool_round("b", status, "clean")]
