@@ -76,6 +76,8 @@ def _sweep(options: GateOptions, baseline: Baseline | None) -> Path:
     update = {"strategy": options.strategy or {"name": DEFAULT_STRATEGY}}
     if baseline:
         update |= _local_models_of(baseline, options)
+    elif options.update_baseline:
+        update |= _portable_local_models(options)
     with progress.shown() as bar:
         if not (folder := carry_out(options.model_copy(update=update), bar, baseline)):
             raise PrunebenchError("a dry run gives no verdict; drop dry_run=true to run the gate")
@@ -96,6 +98,12 @@ def _local_models_of(baseline: Baseline, options: GateOptions) -> dict[str, Grou
             then["shortlist"] = int(shortlist[1]) if shortlist else None
         found[role] = then | given
     return found
+
+
+def _portable_local_models(options: GateOptions) -> dict[str, Group]:
+    """A baseline is held against runs on other machines, and int8's answers differ between processors."""
+    roles = {"answerer": options.answerer, "judge": options.judge}
+    return {role: {"precision": "float32", **given} for role, given in roles.items() if given["name"] == "local"}
 
 
 def _goal(config: Config, scores: Scores) -> Goal:
@@ -156,5 +164,10 @@ def _update(scores: Scores, row: int, path: Path) -> None:
         )
     if unscored := sum(value is None for values in baseline.scores.values() for value in values.values()):
         print(f"warning: {unscored} of its scores are unscored, and count against every later run")
+    if any(" in int8" in identity for identity in baseline.made_from.values()):
+        print(
+            "warning: these scores are from int8 models, so the gate can fail on another processor; "
+            "write the baseline without run= and without precision=int8"
+        )
     baseline.write(path)
     print(f"Wrote the baseline {path} for {baseline.cell}. Commit it.")

@@ -94,6 +94,15 @@ def test_the_search_and_the_gate_answer_with_the_same_models(command, small):
     assert searched == gated
 
 
+def test_a_baseline_is_made_in_floats_or_says_that_it_holds_for_one_processor(command, small):
+    job = [f"data={small}", "limit=1", "probes=1", "strategy=empty"]
+    command("gate", *job, "baseline=own.json", "update_baseline=true")
+    assert "int8" not in Path("own.json").read_text()
+    assert command("gate", *job, "baseline=own.json").code == 0
+    command("sweep", *job, "out=swept")
+    assert "another processor" in command("gate", "run=swept", "baseline=swept.json", "update_baseline=true").out
+
+
 def test_no_file_holds_a_key_and_with_include_text_off_none_holds_any_text(cache, command):
     key = "sk-ant-api03-" + "FAKE0123456789" * 3
 
