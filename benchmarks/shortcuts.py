@@ -28,15 +28,13 @@ def _show(shortcut: str, without: float, with_it: float) -> None:
 def _of_the_replay() -> None:
     with TemporaryDirectory() as folder:
 
-        def sweep(cache: str, out: str) -> float:
-            return in_this_process(*SWEEP, f"cache={folder}/{cache}", f"out={folder}/{out}")
+        def sweep(out: str) -> float:
+            return in_this_process(*SWEEP, f"cache={folder}/cache", f"out={folder}/{out}")
 
-        in_turns = sweep("shared", "first")
-        with patch.object(replay, "CONVERSATIONS_AT_ONCE", 1):
-            _show("conversations that take turns", sweep("own", "one by one"), in_turns)
-        again = sweep("shared", "second")
+        sweep("first")
+        again = sweep("second")
         with patch.object(replay, "remembered", lambda conversation, job, resources, work: work()):
-            _show("results of an earlier run", sweep("shared", "replayed"), again)
+            _show("results of an earlier run", sweep("replayed"), again)
 
 
 def _of_the_models() -> None:

@@ -1,6 +1,5 @@
 """What a pruner's own model calls take, counted the same whether or not they were cached."""
 
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -8,8 +7,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
-
-from prunebench.turns import aside
 
 T = TypeVar("T")
 
@@ -30,27 +27,10 @@ class Meter:
 
 @dataclass
 class Timer:
-    computes: bool
     nested: float = 0.0
     seconds: float = 0.0  # once it has ended
 
 
-class _SharedClock:
-    """It runs at 1/n of real time while n threads compute, so that each is charged for its share of the processor."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._time, self._read_at, self._computing = 0.0, time.perf_counter(), 0
-
-    def read(self, more_computing: int) -> float:
-        with self._lock:
-            now = time.perf_counter()
-            self._time += (now - self._read_at) / max(1, self._computing)
-            self._read_at, self._computing = now, self._computing + more_computing
-            return self._time
-
-
-_clock = _SharedClock()
 _meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
 _timer: ContextVar[Timer | None] = ContextVar("timer", default=None)
 seconds_by_activity: defaultdict[str, float] = defaultdict(float)
@@ -96,21 +76,18 @@ class Shared(Generic[T]):
 
 @contextmanager
 def waiting_for(activity: str) -> Iterator[Timer]:
-    """Time a model call or a model's loading, apart from any such wait inside it. Other conversations run meanwhile."""
-    outer, timer, began = _timer.get(), Timer(computes=activity == "model"), time.perf_counter()
-    joining, token = timer.computes - bool(outer and outer.computes), _timer.set(timer)
+    """Time a model call or a model's loading, apart from any such wait inside it."""
+    outer, timer = _timer.get(), Timer()
+    token = _timer.set(timer)
+    began = time.perf_counter()
     try:
-        with aside():
-            start = _clock.read(joining)
-            try:
-                yield timer
-            finally:
-                share = _clock.read(-joining) - start
-                timer.seconds = share - timer.nested
-                seconds_by_activity[activity] += timer.seconds
-                if outer:
-                    outer.nested += share
+        yield timer
     finally:
+        elapsed = time.perf_counter() - began
         _timer.reset(token)
-        if not outer and (meter := _meter.get()):
-            meter.waited += time.perf_counter() - began
+        timer.seconds = elapsed - timer.nested
+        seconds_by_activity[activity] += timer.seconds
+        if outer:
+            outer.nested += elapsed
+        elif meter := _meter.get():
+            meter.waited += elapsed

@@ -1,6 +1,5 @@
 """The one replay loop. It walks a conversation's requests in order and prunes each once under each cell."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from prunebench.parallel import attempt_each
 from prunebench.scoring.answerers import INFERRED_TOOLS
 from prunebench.scoring.trial import ProbeContext, Trial
 from prunebench.store import Account, Result, Stretch
-from prunebench.turns import in_turns, pass_turn
 from runners.engine import accounts, stored
 from runners.engine.accounts import Bookkeeper, LoggedRequests
 from runners.engine.job import Job
@@ -27,7 +25,6 @@ from strategies import Request, Strategy
 
 # Model calls are batched across all cells: the pruners' for this many stops, and the answers for this many probes.
 STOPS_AT_ONCE, PROBES_AT_ONCE = 12, 24
-CONVERSATIONS_AT_ONCE = 3
 
 
 @dataclass
@@ -57,13 +54,6 @@ def replay(conversation: Conversation, job: Job, resources: Resources, advance: 
     return result
 
 
-def replay_each(
-    conversations: Iterable[Conversation], job: Job, resources: Resources, advance: Advance
-) -> Iterator[Result]:
-    at_once = CONVERSATIONS_AT_ONCE if resources.runs_only_our_own(job.strategies) else 1
-    return in_turns(lambda conversation: replay(conversation, job, resources, advance), conversations, at_once)
-
-
 class Replay:
     def __init__(self, conversation: Conversation, job: Job, resources: Resources) -> None:
         self._conversation, self._job, self._resources = conversation, job, resources
@@ -91,7 +81,6 @@ class Replay:
                 while unscored:
                     unscored.pop().release()
             advance(len(stops) / len(self._stops))
-            pass_turn()
         cases = self._scorer.cases([context.probe.id for context in self._probes])
         return Result(self._stretch(), cases, self._scorer.audits)
 

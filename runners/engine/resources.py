@@ -170,7 +170,7 @@ class Resources:
         return not any(model.remote for model in strategy.uses(self.models))
 
     def runs_only_our_own(self, strategies: Iterable[Strategy]) -> bool:
-        """No endpoint, whose spending must go in order, and no one else's code, which may mind threads."""
+        """No endpoint and no one else's code, since either may change without our knowing."""
         answers_locally = self.answerer is None or (
             isinstance(self.answerer, LocalAnswerer) and isinstance(self.judge, LocalJudge)
         )

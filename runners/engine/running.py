@@ -19,7 +19,7 @@ from runners.engine.job import Job
 from runners.engine.manifest import manifest_of
 from runners.engine.options import RunOptions
 from runners.engine.progress import Advance, Progress
-from runners.engine.replay import replay_each
+from runners.engine.replay import replay
 from runners.engine.resources import Resources
 from runners.engine.search import search
 from runners.engine.trials import Replays
@@ -182,7 +182,8 @@ class Work:
     ) -> Iterator[Result]:
         waiting = self.options.conversations(without=skipped)
         if not cluster.used:
-            yield from replay_each(waiting, job, resources, advance)
+            for conversation in waiting:
+                yield replay(conversation, job, resources, advance)
             return
         for result in cluster.replay(self.options, job, resources.run_id, waiting):
             advance(1)

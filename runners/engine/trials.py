@@ -13,7 +13,7 @@ from prunebench.store import Cell, Manifest, Result
 from runners.engine import cells
 from runners.engine.job import Job
 from runners.engine.progress import Progress
-from runners.engine.replay import replay_each
+from runners.engine.replay import replay
 from runners.engine.resources import Resources
 
 PROBES_FOR_CURVES = 200
@@ -69,8 +69,8 @@ class Replays:
         count = len({stretch.unit for stretch in stretches})
         share = 0.1 + 0.3 * len(rows) / len(self.runnable)
         advance = self._progress.stage(f"{verb} {counted(len(job.cells), 'setting')}", share, count)
-        for result in replay_each(stretches, job, self._resources, lambda done: advance(done * count / len(stretches))):
-            self._merge(result)
+        for stretch in stretches:
+            self._merge(replay(stretch, job, self._resources, lambda done: advance(done * count / len(stretches))))
         self._scores = None
 
     def _merge(self, new: Result) -> None:
