@@ -8,7 +8,7 @@ from benchmarks.measuring import in_this_process, seconds
 from golden_datasets import load
 from prunebench.models.cache import MemoryCache
 from prunebench.models.cross_encoder import CrossEncoder
-from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq, YesOrNo
+from prunebench.models.seq2seq import Seq2Seq
 from prunebench.scoring.answerers import ANSWER_TOKENS, READER_PROMPT
 from runners.engine import replay
 
@@ -53,11 +53,5 @@ def _of_the_models() -> None:
         model.complete(["Load the model first."], 1)
         return seconds(partial(model.complete, prompts, ANSWER_TOKENS))
 
-    def asking(kind: type[Seq2Seq]) -> float:
-        model = kind(MemoryCache(), DEFAULT_PRUNER)
-        model.yes_probabilities(["Load the model first."])
-        return seconds(partial(model.yes_probabilities, prompts))
-
     _show("int8 for the reranker", reranking("float32"), reranking("int8"))
     _show("int8 for the reader", reading("float32"), reading("int8"))
-    _show("the exported graph for a yes or a no", asking(Seq2Seq), asking(YesOrNo))

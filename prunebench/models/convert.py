@@ -36,15 +36,6 @@ def _int8_classifier(name: str, folder: Path) -> None:
     shutil.copy(source / "tokenizer.json", folder)
 
 
-def _yes_or_no(name: str, folder: Path) -> None:
-    library, pinned = require("transformers", "local"), downloads.pinned(name)
-    require("torch", "local")
-    from prunebench.models.exports import export_yes_or_no
-
-    model = library.AutoModelForSeq2SeqLM.from_pretrained(name, **TRACEABLE, **pinned)
-    export_yes_or_no(model, library.AutoTokenizer.from_pretrained(name, **pinned), folder)
-
-
 def _translator(name: str, folder: Path) -> None:
     converter = require("ctranslate2", "local").converters.TransformersConverter(name, **downloads.pinned(name))
     converter.convert(str(folder), force=True)
@@ -62,7 +53,6 @@ def _words(name: str, folder: Path) -> None:
 CONVERTERS = {
     "onnx": _classifier,
     "onnx-int8": _int8_classifier,
-    "onnx-yes-no": _yes_or_no,
     "ctranslate2": _translator,
     "words": _words,
 }

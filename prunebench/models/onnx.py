@@ -13,11 +13,11 @@ from prunebench.models import hub
 class OnnxEncoder:
     """Runs one batch on each core, which on a CPU beats one large batch on all.
 
-    A batch holds up to `batch_tokens`, or one input. Unless it `pads`, its inputs are equally long, so that a result
-    depends on its input alone.
+    A batch holds up to `batch_tokens`, or one input. Its inputs are equally long, so that a result depends on its
+    input alone.
     """
 
-    def __init__(self, path: Path, threads: int = 1, batch_tokens: int = 0, pads: bool = False) -> None:
+    def __init__(self, path: Path, threads: int = 1, batch_tokens: int = 0) -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
@@ -27,7 +27,7 @@ class OnnxEncoder:
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would hold a core
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
-        self._batch_tokens, self._pads = batch_tokens, pads
+        self._batch_tokens = batch_tokens
 
     def run(self, encoding: Any) -> np.ndarray:
         return np.asarray(self._run_batch([encoding])[0])
@@ -48,7 +48,7 @@ class OnnxEncoder:
         for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
             last = batches[-1] if batches else []
             width = lengths[last[0]] if last else 0
-            if last and (self._pads or width == lengths[index]) and width * (len(last) + 1) <= most_tokens:
+            if last and width == lengths[index] and width * (len(last) + 1) <= most_tokens:
                 last.append(index)
             else:
                 batches.append([index])
@@ -56,8 +56,8 @@ class OnnxEncoder:
 
     def _run_batch(self, batch: Sequence[Any]) -> np.ndarray:
         fields = {"input_ids": "ids", "token_type_ids": "type_ids", "attention_mask": "attention_mask"}
-        feed = {name: np.zeros((len(batch), max(map(len, batch))), dtype=np.int64) for name in self._inputs}
-        for name, values in feed.items():
-            for row, encoding in zip(values, batch, strict=True):
-                row[: len(encoding)] = getattr(encoding, fields[name])
+        feed = {
+            name: np.array([getattr(encoding, fields[name]) for encoding in batch], dtype=np.int64)
+            for name in self._inputs
+        }
         return np.asarray(self._session.run(None, feed)[0])

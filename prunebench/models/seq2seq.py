@@ -12,7 +12,6 @@ from prunebench.errors import require
 from prunebench.history.text import passages
 from prunebench.models import hub
 from prunebench.models.cache import Cache, key_of, through_cache
-from prunebench.models.onnx import OnnxEncoder
 from prunebench.models.usage import Usage, record
 
 DEFAULT_READER = "google/flan-t5-base"
@@ -106,18 +105,7 @@ class Seq2Seq:
 
 
 class YesOrNo(Seq2Seq):
-    """For a model that is only asked for a yes or a no. On a CPU, a graph for that alone is a quarter faster."""
+    """`llm_prompt`'s model, which is only asked for a yes or a no, and so may be smaller."""
 
     def __init__(self, cache: Cache, name: str = DEFAULT_PRUNER, device: str = "cpu") -> None:
         super().__init__(cache, name, device)
-        self._graph = hub.Lazy(self._load_graph)
-
-    def _yes_and_no_logits(self, sources: list[Any]) -> list[np.ndarray]:
-        return self._graph().run_all(sources) if self._device == "cpu" else super()._yes_and_no_logits(sources)
-
-    @property
-    def conversion(self) -> hub.Conversion:
-        return hub.Conversion(self.name, "onnx-yes-no") if self._device == "cpu" else super().conversion
-
-    def _load_graph(self) -> OnnxEncoder:
-        return OnnxEncoder(hub.converted(*self.conversion) / "model.onnx", batch_tokens=CPU_BATCH_TOKENS, pads=True)

@@ -3,10 +3,11 @@ import random
 import numpy as np
 import pytest
 
+from prunebench import downloads
 from prunebench.models.cache import MemoryCache
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import LocalEmbedder
-from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq, YesOrNo
+from prunebench.models.seq2seq import DEFAULT_PRUNER, YesOrNo
 from prunebench.models.usage import metered
 from strategies import explain
 from tests.helpers import CHAT, exchanges, user
@@ -25,11 +26,20 @@ def test_a_vector_does_not_depend_on_its_batch():
         assert np.allclose(vectors, alone.windows([text])[0], atol=1e-6)
 
 
-def test_the_yes_or_no_graph_agrees_with_the_whole_model():
+def test_the_chance_of_a_yes_is_what_the_model_gives_in_pytorch():
+    import torch
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
     prompts = [f"{text}\nIs this about rice? yes or no" for text in sentences(12)]
-    whole = Seq2Seq(MemoryCache(), DEFAULT_PRUNER).yes_probabilities(prompts)
-    assert np.ptp(whole) > 0.2
-    assert YesOrNo(MemoryCache()).yes_probabilities(prompts) == pytest.approx(whole, abs=1e-4)
+    pinned = downloads.pinned(DEFAULT_PRUNER)
+    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_PRUNER, **pinned)
+    model = AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_PRUNER, **pinned)
+    start = torch.full((len(prompts), 1), model.config.decoder_start_token_id)
+    logits = model(**tokenizer(prompts, return_tensors="pt", padding=True), decoder_input_ids=start).logits
+    yes_and_no = [tokenizer(word).input_ids[0] for word in ("yes", "no")]
+    expected = logits[:, 0, yes_and_no].softmax(-1)[:, 0].tolist()
+    assert np.ptp(expected) > 0.2
+    assert YesOrNo(MemoryCache()).yes_probabilities(prompts) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_int8_reranker_ranks_alike_and_shares_no_cached_score():
