@@ -95,7 +95,7 @@ def test_the_search_and_the_gate_answer_with_the_same_models(command, small):
 
 
 def test_a_baseline_is_made_in_floats_or_says_that_it_holds_for_one_processor(command, small):
-    job = [f"data={small}", "limit=1", "probes=1", "strategy=empty"]
+    job = [f"data={small}", "limit=1", "probes=1", "strategy=fifo"]
     command("gate", *job, "baseline=own.json", "update_baseline=true")
     assert "int8" not in Path("own.json").read_text()
     assert command("gate", *job, "baseline=own.json").code == 0
