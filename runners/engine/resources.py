@@ -142,6 +142,11 @@ class Resources:
         remote = (self.endpoints[role] for role in ("pruner", "summariser") if role in self.endpoints)
         return max((endpoint.threads for endpoint in remote), default=1)
 
+    @property
+    def may_prune_remotely(self) -> bool:
+        """Any strategy may call these models, whether or not its `uses` names them."""
+        return any(model.remote for model in (self.models.embedder, self.models.pruner, self.models.summariser))
+
     def models_of(self, strategies: Iterable[Strategy]) -> list[Model]:
         return list({model.name: model for strategy in strategies for model in strategy.uses(self.models)}.values())
 

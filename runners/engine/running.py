@@ -103,7 +103,7 @@ def _show_the_spend(work: "Work", counts_calls: bool) -> None:
     planned = spending.PlannedResources(work.options)
     if counts_calls:
         # Most of a replay is for the bills. They add calls only where a pruner makes them, or a search goes by them.
-        needs_bills = work.options.staged or not all(map(planned.runs_locally, work.job.strategies))
+        needs_bills = work.options.staged or planned.may_prune_remotely
         job = replace(work.job, billed=needs_bills)
         rehearsal = Work(work.options, job, work.manifest.model_copy(deep=True), work.bar.for_a_rehearsal())
         rehearsal.do(planned, Cluster(name="none"), done=(), keep=lambda result: None)

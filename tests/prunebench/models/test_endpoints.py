@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.scripted_server import ScriptedServer, completion, failure, schema_of
+from strategies import Strategy
+from strategies.controls import Full
+from strategies.summarize import Summarize
 from tests.helpers import CASES, assistant, means, read_lines, summary, write_lines
 
 KEY = "sk-test-4f9a8b7c6d5e4f3a2b1c"
@@ -136,6 +139,21 @@ def test_a_dry_run_counts_and_a_cap_holds(command, job, server):
     assert summary("run").n_unscored.sum() == 0
     assert 30 < len(server.requests) <= planned
     assert "about 0 calls" in command("sweep", *job, "dry_run=true").out
+
+
+def test_a_dry_run_counts_the_calls_of_a_strategy_that_does_not_name_its_model(command, small, at_server, monkeypatch):
+    def prune(self, request):
+        request.models.summariser.complete([f"Sum up {len(request.history)} messages."], 5)
+        return Full().prune(request)
+
+    def planned():
+        job = [f"data={small}", *at_server, "answerer=none", "summariser=endpoint", "strategy=summarize"]
+        return int(command("sweep", *job, "dry_run=true").out.partition("needs about ")[2].split()[0])
+
+    monkeypatch.setattr(Summarize, "prune", prune)
+    when_named = planned()
+    monkeypatch.setattr(Summarize, "uses", Strategy.uses)
+    assert planned() == when_named > 0
 
 
 def test_calls_at_once_are_bounded(command, job, server):
