@@ -20,7 +20,7 @@ from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.ledger import Ledger
-from prunebench.models.seq2seq import Seq2Seq, YesOrNo
+from prunebench.models.seq2seq import Seq2Seq
 from prunebench.models.toolkit import LanguageModel, Model, Models
 from prunebench.models.word_vectors import WordVectors
 from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer, LocalAnswerer
@@ -81,8 +81,8 @@ class Resources:
             if name == "endpoint"
             else self._local(LocalEmbedder, OneModel.of(settings, "embedder").model),
             reranker=self._local(CrossEncoder, Models().reranker.name),
-            pruner=self._language_model("pruner", YesOrNo),
-            summariser=self._language_model("summariser", Seq2Seq),
+            pruner=self._language_model("pruner"),
+            summariser=self._language_model("summariser"),
         )
 
     @cached_property
@@ -187,13 +187,11 @@ class Resources:
             raise unknown(role, name, choices)
         return name, settings
 
-    def _language_model(self, role: str, local: type[Seq2Seq]) -> LanguageModel:
+    def _language_model(self, role: str) -> LanguageModel:
         name, settings = self._role(role, "local", "endpoint")
-        return (
-            self._endpoint(role, settings)
-            if name == "endpoint"
-            else self._local(local, OneModel.of(settings, role).model)
-        )
+        if name == "endpoint":
+            return self._endpoint(role, settings)
+        return self._local(Seq2Seq, OneModel.of(settings, role).model)
 
     def _local(self, kind: type, name: str, precision: str = "float32") -> Any:
         if (key := (kind, name, precision)) not in self._loaded:
