@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 
-from benchmarks import judging, logs, production, scaling, searching, shortcuts, sweep
+from benchmarks import judging, logs, production, scaling, searching, sweep
 
 benchmarks: dict[str, Callable[[], object]] = {
     "production": production.main,
@@ -15,7 +15,6 @@ benchmarks: dict[str, Callable[[], object]] = {
     "chat_search": searching.chats,
     "scaling": scaling.main,
     "first_run": scaling.first_run,
-    "shortcuts": shortcuts.main,
     "judging": judging.main,
     "sweep": lambda: sweep.main(arguments.data, arguments.limit),
     "overhead": lambda: sweep.overhead(arguments.data, arguments.limit),

@@ -15,7 +15,7 @@ from golden_datasets.generator.composer import compose
 from golden_datasets.readers import golden
 from prunebench.errors import require
 from prunebench.store import Result, RunFolder
-from reports import build_report
+from reports import publish
 from runners.engine import progress
 from runners.engine.options import RunOptions
 from runners.engine.running import carry_out
@@ -95,7 +95,7 @@ def large_report() -> None:
             cases = [replace(case, conversation=str(number)) for case in result.cases]
             store.append(Result(result.stretch.model_copy(update={"id": str(number)}), cases))
         large, usual = (
-            build_report(store.path, quiet=True),
+            publish(store.path, quiet=True),
             quietly(prunebench.sweep, out=f"{folder}/usual", **settings).report,
         )
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

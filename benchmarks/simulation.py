@@ -24,6 +24,7 @@ class Rates(NamedTuple):
     fails_with_no_loss: float
     recommends_at_the_limit: float
     passes_with_no_loss: float
+    passes_at_the_limit_with_nine_tenths_untouched: float
 
 
 class Savings(NamedTuple):
@@ -32,25 +33,29 @@ class Savings(NamedTuple):
     share_of_the_answers: float
 
 
-def simulated_run(draw: np.random.Generator, conversations: int, losses: Sequence[float]) -> Scores:
+def simulated_run(
+    draw: np.random.Generator, conversations: int, losses: Sequence[float], untouched: float = 0
+) -> Scores:
     """A conversation has 10 to 30 probes, which share its difficulty and how much each cell hurts it.
 
     Each cell is cheaper than the one before. An answer is lost where its evidence is, and some change by chance.
+    No cell prunes the `untouched` share of the conversations.
     """
     owner = np.repeat(np.arange(conversations), draw.integers(10, 31, conversations))
     full = draw.random(len(owner)) < draw.beta(7, 3, conversations)[owner]
     answers, evidence = [full], [np.ones(len(owner), dtype=bool)]
+    pruned = owner >= untouched * conversations
     for loss in losses:
         hurt = draw.beta(1, 1 / (loss + CHURN) - 1, conversations)[owner]
         chance = draw.random(len(owner))
-        answers.append(np.where(full, chance >= hurt, chance < CHURN * 7 / 3))
-        evidence.append(chance >= hurt * loss / (loss + CHURN))
+        answers.append(np.where(pruned, np.where(full, chance >= hurt, chance < CHURN * 7 / 3), full))
+        evidence.append(~pruned | (chance >= hurt * loss / (loss + CHURN)))
     tokens = np.linspace(1, 0.1, len(answers))[:, None] * np.ones(len(owner))
     tables = {"correctness": answers, "evidence_recall": evidence, "tokens": tokens}
     ran = np.ones(tokens.shape, dtype=bool)
     counts = Counts.zeros(len(answers), conversations)
     counts.cases += np.bincount(owner)
-    counts.changed += np.bincount(owner)
+    counts.changed[1:] += np.bincount(owner, pruned)
     ids = [str(number) for number in range(conversations)]
     return Scores(
         Manifest(status="finished", choosing=choice.choosing({id: id for id in ids}, seed=0)),
@@ -59,6 +64,7 @@ def simulated_run(draw: np.random.Generator, conversations: int, losses: Sequenc
         [ScoredProbe(index) for index in owner.tolist()],
         {name: Values(np.array(rows, dtype=float), np.arange(len(owner)), owner, ran) for name, rows in tables.items()},
         counts,
+        np.array([np.zeros_like(pruned), *[pruned] * len(losses)]),
     )
 
 
@@ -99,9 +105,9 @@ class SimulatedTrials:
         return recommend(self.scores(), GOAL)
 
 
-def verdict(draw: np.random.Generator, conversations: int, loss: float) -> Verdict:
+def verdict(draw: np.random.Generator, conversations: int, loss: float, untouched: float = 0) -> Verdict:
     """On one metric, since a second would only make a PASS rarer."""
-    run = simulated_run(draw, conversations, [loss])
+    run = simulated_run(draw, conversations, [loss], untouched)
     del run.metrics["evidence_recall"]
     return against_full(run, 1, GOAL).verdict
 
@@ -117,6 +123,7 @@ def error_rates(conversations: int, runs: int, sweeps: int) -> Rates:
         no_loss.count(Verdict.FAIL) / runs,
         advice.count("use") / sweeps,
         no_loss.count(Verdict.PASS) / runs,
+        [verdict(draw, 10 * conversations, 0.05, untouched=0.9) for _ in range(runs)].count(Verdict.PASS) / runs,
     )
 
 

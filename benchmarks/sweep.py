@@ -5,10 +5,8 @@ folder and the report, all of which our time includes.
 """
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -20,7 +18,7 @@ from prunebench.deciding.tally import read_scores
 from prunebench.errors import BudgetError, require
 from prunebench.models.cache import MemoryCache
 from prunebench.models.embedder import LocalEmbedder
-from prunebench.models.seq2seq import DEFAULT_PRUNER, WINDOW, Seq2Seq
+from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq
 from prunebench.models.usage import seconds_by_activity
 from prunebench.store import Cell
 from runners.engine.cells import strategy_of
@@ -34,25 +32,12 @@ class TorchEmbedder(LocalEmbedder):
         self._onnx = None
 
 
-class TorchPruner(Seq2Seq):
-    def __init__(self) -> None:
-        super().__init__(MemoryCache(), DEFAULT_PRUNER)
-        self._loaded: Any = None
-
-    def yes_probabilities(self, prompts: Sequence[str]) -> list[float]:
-        torch, library = require("torch", "local"), require("transformers", "local")
-        library.logging.disable_progress_bar()
-        kinds = (library.AutoTokenizer, library.AutoModelForSeq2SeqLM)
-        tokenizer, model = self._loaded = self._loaded or [kind.from_pretrained(self.name) for kind in kinds]
-        batch = tokenizer(list(prompts), padding=True, truncation=True, max_length=WINDOW, return_tensors="pt")
-        with torch.inference_mode():
-            logits = model(**batch, decoder_input_ids=torch.zeros((len(prompts), 1), dtype=torch.long)).logits[:, 0]
-        yes, no = (tokenizer(word).input_ids[0] for word in ("yes", "no"))
-        return list(torch.sigmoid(logits[:, yes] - logits[:, no]).tolist())
-
-
 def plain_recall(cell: Cell, data: str, limit: int) -> float:
-    strategy, models, recalls = strategy_of(cell), Models(embedder=TorchEmbedder(), pruner=TorchPruner()), []
+    strategy, models, recalls = (
+        strategy_of(cell),
+        Models(embedder=TorchEmbedder(), pruner=Seq2Seq(MemoryCache(), DEFAULT_PRUNER)),
+        [],
+    )
     for conversation in load(data, limit=limit):
         if models.embedder in strategy.uses(models):
             models.embedder.windows([probe.question or "" for probe in conversation.probes])

@@ -3,7 +3,7 @@
 import json
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any
@@ -15,16 +15,22 @@ from prunebench.history.lookup import holders
 from prunebench.history.messages import Message
 from prunebench.history.text import identifiers, mentions, passages, sentences, terms
 from prunebench.models.toolkit import LanguageModel
-from prunebench.scoring.abstention import abstains
 from prunebench.scoring.trial import ProbeContext
 
 BY_RULE = "model-labelled: drafted by rule"
 NEEDS_NO_HISTORY, NOT_IN_EVIDENCE = "can be answered with no history", "cannot be answered from the evidence"
+CHANGED_LATER = "has another answer later in the history"
 TRIES_A_PROBE = 3
+PIECE_CHARACTERS = {"local": 1500, "endpoint": 100_000}  # of history that one check reads
 ASK = "{text}\n\nWrite one question that the text above answers with a short fact. Reply with the question alone."
 READ = (
     "{text}\n\nAnswer the question with a few words copied from the text above. If the text does not say, answer "
     '"unanswerable".\nQuestion: {question}'
+)
+STILL_HOLDS = (
+    '{text}\n\nEarlier in this conversation, the answer to the question below was "{answer}". If the messages '
+    "above change or withdraw that, give the new answer in a few words. If they do not, repeat the earlier answer."
+    "\nQuestion: {question}"
 )
 GUESS = "Answer in a few words, with your best guess.\nQuestion: {question}"
 
@@ -47,23 +53,15 @@ class Drafter:
         end = _after_the_last_reply(history)
         order = [index for index in draw.sample(range(end), end) if not history.has("protected")[index]]
         write_questions = self._by_model if self._writer else self._by_rule
-        steps = [probe for probe in conversation.probes if not probe.question and probe.state]
+        steps = [probe for probe in conversation.probes if not probe.question]
         shuffled_steps = draw.sample(steps, len(steps))
         for pair in zip_longest(write_questions(history, order, end), self._steps(history, shuffled_steps)):
             yield from filter(None, pair)
 
     def _steps(self, history: History, steps: list[Probe]) -> Iterator[Probe]:
         for step in steps:
-            asked = history.at(step.position)
-            at_hand = asked.current | asked.has("protected")
-            state = tuple(
-                spellings
-                for spellings in step.state
-                if not any(at_hand[holders(history, value, step.position)].any() for value in spellings)
-            )
-            if state:
-                step = replace(step, state=state, labelled_by=BY_RULE)
-                yield replace(step, evidence=tuple(ProbeContext(step, history).needed_messages))
+            if step.state:
+                yield replace(step, evidence=tuple(ProbeContext(step, history).needed_messages), labelled_by=BY_RULE)
             else:
                 self.dropped[NEEDS_NO_HISTORY] += 1
 
@@ -76,7 +74,8 @@ class Drafter:
                     continue
                 # A value that stands in one message alone has exact evidence, and was not changed later.
                 stands_alone = holders(history, value, len(history)) == [index]
-                if stands_alone and not _looked_up_again(history, question, index):
+                is_current = stands_alone and not _looked_up_again(history, question, index)
+                if is_current and not _restated(history, question, index, end):
                     kind = "tool_value" if message.results else "stated_value"
                     yield Probe(f"q{index + 1}", end, question, (value,), (index,), kind=kind, labelled_by=BY_RULE)
                     break
@@ -88,17 +87,29 @@ class Drafter:
         for index in telling[: TRIES_A_PROBE * self._count]:
             try:
                 question, answer = self._question_and_answer(passages(history.messages[index].attributed, 1000)[0])
+                self._require_current(question, answer, history.messages[index + 1 : end])
             except SpendCapReached:
                 raise
             except Unscored as reason:
                 self.dropped[str(reason)] += 1
             else:
-                yield Probe(f"q{index + 1}", end, question, (answer,), (index,), labelled_by=labelled_by)
+                evidence = tuple(sorted({index, *holders(history, answer, end)}))
+                yield Probe(f"q{index + 1}", end, question, (answer,), evidence, labelled_by=labelled_by)
+
+    def _require_current(self, question: str, answer: str, later: Sequence[Message]) -> None:
+        """The writer reads all that was said after the evidence, in pieces that it can take."""
+        assert self._writer
+        size = PIECE_CHARACTERS["endpoint" if self._writer.remote else "local"]
+        for piece in passages("\n".join(message.line for message in later), size):
+            if not mentions(
+                self._ask(STILL_HOLDS.format(text=piece, answer=answer, question=question)).casefold(), answer
+            ):
+                raise Unscored(CHANGED_LATER)
 
     def _question_and_answer(self, text: str) -> tuple[str, str]:
         question = self._ask(ASK.format(text=text))
         answer = self._ask(READ.format(text=text, question=question)).strip('."')
-        is_answered = terms(answer) and not abstains(answer) and mentions(text.casefold(), answer)
+        is_answered = terms(answer) and mentions(text.casefold(), answer)
         if not question.endswith("?") or not is_answered:
             raise Unscored(NOT_IN_EVIDENCE)
         guess = self._ask(GUESS.format(question=question))
@@ -163,6 +174,15 @@ def _looked_up_again(history: History, question: str, index: int) -> bool:
     results = (result for i, message in enumerate(history.messages) if i != index for result in message.results)
     subject = question.rpartition(" ")[2].rstrip("?")
     return any(question == other for r in results if subject in r.text for other, _ in _lookups(_parsed(r.text)))
+
+
+def _restated(history: History, question: str, index: int, end: int) -> bool:
+    """Whether the user later gives another value on the subject of a sentence with a blank."""
+    sentence = question.partition('"')[2].rpartition('"')[0]
+    subject = set(terms(sentence))
+    later = (message.text for message in history.messages[index + 1 : end] if message.role == "user")
+    with_a_value = (other for text in later for other in sentences(text) if identifiers(other))
+    return bool(subject) and any(2 * len(subject.intersection(terms(other))) >= len(subject) for other in with_a_value)
 
 
 def _blanks(text: str) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, field_validator
 
 from golden_datasets.copies import Copies
+from golden_datasets.evidence import with_evidence
 from golden_datasets.readers import logs, records
 from golden_datasets.readers.needs import as_needed
 from golden_datasets.readers.notes import Notes
@@ -68,6 +69,8 @@ class Source(Validated):
         survey, digest = Survey(), DataHash()
         for stretch in self.read(survey, lambda as_logged: digest.add(as_logged, self._probes_of(as_logged))):
             survey.count(stretch, self.probes)
+            if not stretch.kind:
+                survey.count_questions(self._probes_of(stretch), stretch.history)
         survey.text_hash, survey.hash = digest.of_text, digest.of_all
         return survey
 
@@ -162,8 +165,8 @@ class Source(Validated):
 
     def _probed(self, stretch: Conversation) -> Conversation:
         stretch.probes = self._probes_of(stretch)
-        if stretch.kind:
-            stretch.probes = [as_needed(probe, stretch.history) for probe in stretch.probes]
+        completed = as_needed if stretch.kind else with_evidence
+        stretch.probes = [completed(probe, stretch.history) for probe in stretch.probes]
         return stretch
 
 

@@ -6,8 +6,11 @@ from collections import Counter
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
-from prunebench.billing.tariffs import tariffs_of
+from golden_datasets.evidence import lacks_evidence, with_evidence
+from prunebench.billing.tariffs import Tariff, tariffs_of
+from prunebench.history import History
 from prunebench.history.conversations import Conversation, Probe, Step
+from prunebench.scoring.reader import guides_the_reader
 
 
 @dataclass
@@ -22,29 +25,22 @@ class Survey:
     notes: list[str] = field(default_factory=list)
     # Only a run needs the rest, which `count` and `DataHash` fill in.
     probes: int = 0
-    calling_steps: int = 0  # recorded steps that call a tool
-    other_probes: int = 0  # replies in words, and questions
+    questions: int = 0
+    unmarked: int = 0  # questions with a reference and no evidence marks
+    evidence_found: int = 0  # for so many of those
+    readable: int = 0  # questions that the local reader can take
     hash: str = ""
     text_hash: str = ""
     without_tools: int = 0  # stretches with tool calls and no definitions
     has_times: bool = False  # on messages, where a pruner could read them
     takes_breakpoints: bool = True
-    tariffs: Counter[str] = field(default_factory=Counter)  # with the requests under each
+    tariffs: Counter[Tariff] = field(default_factory=Counter)  # with the requests under each
     longest: dict[str, tuple[int, str]] = field(default_factory=dict)  # each conversation's stretch: size and digest
-
-    @property
-    def ids(self) -> list[str]:
-        return list(self.longest)
 
     @property
     def digests(self) -> dict[str, str]:
         """For each conversation, one of its content that no name or order of files changes."""
         return {id: digest for id, (_, digest) in self.longest.items()}
-
-    @property
-    def is_mostly_tool_calls(self) -> bool:
-        """As a coding agent's runs are. An agent that serves a customer speaks about as often as it calls."""
-        return self.calling_steps > 2 * self.other_probes
 
     def note(self, stretch: Conversation) -> None:
         self.stretches += 1
@@ -55,9 +51,6 @@ class Survey:
         history = stretch.history
         probes = sum(step.billed for step in stretch.steps) if stretch.kind else len(stretch.probes)
         self.probes += min(probes, most_probes or probes)
-        calling = _calling_steps(stretch)
-        self.calling_steps += calling
-        self.other_probes += probes - calling
         if not history.envelope.tools and history.has("calls").any():
             self.without_tools += 1
         self.has_times |= any(message.without_time() is not message for message in history.messages)
@@ -65,12 +58,13 @@ class Survey:
         self.tariffs.update(tariffs_of(stretch.steps))
         self.longest[stretch.unit] = max(self.longest.get(stretch.unit, (0, "")), (len(history), stretch.digest))
 
-
-def _calling_steps(stretch: Conversation) -> int:
-    if not stretch.kind:
-        return 0
-    calls = stretch.history.has("calls")
-    return sum(bool(calls[step.position : step.position + step.length].any()) for step in stretch.steps if step.billed)
+    def count_questions(self, probes: list[Probe], conversation: History) -> None:
+        for probe in probes:
+            completed = with_evidence(probe, conversation)
+            self.questions += bool(probe.question and not probe.instruction)
+            self.unmarked += lacks_evidence(probe)
+            self.evidence_found += completed.evidence != probe.evidence
+            self.readable += guides_the_reader(completed, conversation)
 
 
 class DataHash:

@@ -11,23 +11,11 @@ from reports import curves, page, plots, terminal
 from reports.advice import Advice
 from reports.changes import compare
 from reports.summary import Summary
+from reports.verdicts import gate_headline
 from reports.viewer import Viewer
 
 __path__ = pkgutil.extend_path(__path__, __name__)  # so that it does not hide a user's own plain folder
-__all__ = ["build_report", "publish"]
-
-
-def build_report(
-    folder: Path | str,
-    out: Path | str | None = None,
-    against: Path | str | None = None,
-    include_text: bool | None = None,
-    terms: Mapping[str, Any] | None = None,
-    quiet: bool = False,
-) -> Path:
-    """Returns the page's path. `include_text` and `terms`, such as the tolerance, replace the run's own."""
-    publish(Path(folder), Path(out or folder), Path(against) if against else None, include_text, terms, quiet)
-    return Path(out or folder) / "report.html"
+__all__ = ["publish"]
 
 
 def publish(
@@ -42,7 +30,7 @@ def publish(
     summary, out = Summary.read(folder, terms, prices, include_text), out or folder
     advice = Advice(summary)
     changes = compare(folder, against, summary.scores, prices) if against else None
-    viewer = Viewer(folder, summary.scores)
+    viewer = Viewer(folder, summary.scores, summary.lead)
     out.mkdir(parents=True, exist_ok=True)
     with writing(out):
         summary.table.to_csv(out / "summary.csv", index=False, float_format="%.10g")
@@ -50,7 +38,11 @@ def publish(
         (out / "recommendation.json").write_text(json.dumps(advice.record, indent=1) + "\n", "utf-8")
         drawn = plots.draw_all(summary, viewer.typical, out / "plots")
         partial = out / "report.partial"  # the page comes last and whole, since it marks the run as done
-        partial.write_text(page.render(advice, drawn, viewer, changes), "utf-8", errors="replace")
+        partial.write_text(
+            page.render(advice, drawn, viewer, changes, gate_headline(folder, summary.scores)),
+            "utf-8",
+            errors="replace",
+        )
     partial.replace(out / "report.html")
     if not quiet:
         terminal.show(advice, out / "report.html", changes)

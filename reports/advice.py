@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from prunebench.billing import money
 from prunebench.billing.money import Money, dollars
-from prunebench.deciding import choice, statistics
+from prunebench.deciding import choice
+from prunebench.deciding.extent import extent_of, weak_spot
+from prunebench.deciding.recommendation import saving_in_words
 from prunebench.deciding.rule import Finding, Verdict
 from prunebench.phrases import listed
 from prunebench.setting import Setting
@@ -47,14 +49,15 @@ class Advice:
             return None
         times = [] if scores.manifest.data.synthetic else [t for each in scores.conversations for t in each.times]
         pace = money.pace(self._goal.conversations_per_month, len(scores.conversations), times)
-        own, full, conversations = scores.paired(scores.bill, self.row)
-        saved = statistics.estimate((full - own) * (pace.conversations if pace else 1000), conversations)
-        if math.isnan(saved.mean):
+        bill = self.summary.own.measured[scores.bill][self.row]
+        unpruned = bill.full_mean * (pace.conversations if pace else 1000)
+        saved, low, high = (-drift * unpruned for drift in (bill.drift, bill.drift_high, bill.drift_low))
+        if math.isnan(saved):
             return None
         if pace:
-            return Saving(saved.mean, *saved.interval, "a month", pace.basis)
+            return Saving(saved, low, high, "a month", pace.basis)
         hint = "conversations_per_month= gives it by the month"
-        return Saving(saved.mean, *saved.interval, "for 1,000 conversations", hint)
+        return Saving(saved, low, high, "for 1,000 conversations", hint)
 
     def bill_ratio(self, row: int) -> float:
         """With re-reads."""
@@ -99,7 +102,19 @@ class Advice:
     @property
     def headline(self) -> str:
         mismatch = self.money.mismatch if self.money else None
-        return f"{self.recommendation.sentence} {mismatch}" if mismatch else self.recommendation.sentence
+        spot = None if self.subject is None else weak_spot(self.scores, self.subject, self._goal)
+        return " ".join(
+            filter(None, [self.recommendation.sentence, setup.where_it_suffers(self.scores, spot), mismatch])
+        )
+
+    @property
+    def subject(self) -> int | None:
+        """The cell that the decision speaks of: the one to use, or else the one in the lead."""
+        return self.recommendation.lead if self.row is None else self.row
+
+    @property
+    def applies_to(self) -> str | None:
+        return None if self.subject is None else setup.what_it_prunes(extent_of(self.scores, self.subject))
 
     @cached_property
     def facts(self) -> dict[str, list[str]]:
@@ -109,7 +124,7 @@ class Advice:
             if does := self.scores.manifest.phrases.get(self.summary.cells[row].strategy):
                 found["What it does"] = [f"it {does}"]
             if self.saving:
-                found["Saves"] = self._saving_in_words(self.saving, row)
+                found["Saves" if self.saving.dollars >= 0 else "Costs"] = self._saving_in_words(self.saving, row)
             by_loss = sorted(self.summary.own.outcomes[row].quality, key=lambda finding: -finding.loss)
             found["Quality"] = [self._in_words(finding) for finding in by_loss]
         found["Terms"] = self._terms()
@@ -121,13 +136,13 @@ class Advice:
 
     def _saving_in_words(self, saving: Saving, row: int) -> list[str]:
         ratio = self.bill_ratio(row)
+        if saving.dollars < 0:
+            return [f"{dollars(-saving.dollars)} more {saving.period}, or {ratio - 1:.0%} of the bill", saving.basis]
         spread = "" if math.isnan(saving.low) else f" ({dollars(saving.low)} to {dollars(saving.high)})"
         lines = [f"{dollars(saving.dollars)} {saving.period}{spread}, or {1 - ratio:.0%} of the bill", saving.basis]
         plain = self.summary.own.mean("cost_ratio", row)
         if ratio >= plain + 0.005:
             lines.append(f"that is after paying for what the agent fetches again; before it, {1 - plain:.0%}")
-        if ratio < 1:
-            lines.append(f"{money.break_even(ratio):.0f} more steps in a hundred would cancel it")
         return lines
 
     def _in_words(self, finding: Finding) -> str:
@@ -138,7 +153,7 @@ class Advice:
         lines = [f"a loss of at most {' or '.join(f'{tolerance * 100:g}%' for tolerance in sorted(tolerances))}"]
         if limit := self._goal.context_limit:
             lines.append(f"prompts of at most {limit:,} tokens")
-        return [*lines, "brackets are 95% intervals"]
+        return [*lines, "scores are on the pruned cases, and the bill is over all", "brackets are 95% intervals"]
 
     @cached_property
     def runners_up(self) -> list[int]:
@@ -165,11 +180,15 @@ class Advice:
             reasons = (f.reason for f in outcome.findings if f.metric in ("valid", "requests", "context_limit"))
             return next(reasons, "it failed on some requests") + self._nearest_that_fits(row)
         share = choice.price(self.scores, row, self._goal)
-        price = f"{share:.0%} of the {'tokens' if summary.price_metric == 'tokens_kept' else 'cost'}"
+        price = f"it {saving_in_words(self.scores, row, self._goal)}"
+        if not self.scores.prunes(row):
+            return "it pruned nothing"
         if outcome.verdict is Verdict.FAIL and outcome.deciding.metric != "cost":
             return f"{price}, but {self._loss(outcome.deciding)}"
         if share >= choice.SAVES_BELOW and self._goal.fits(self.scores):
-            return f"it saves nothing: {price} of no pruning"
+            return price if share > 1.005 else "it saves nothing"
+        if not self._goal.fits(self.scores) and summary.quality(row) < summary.quality(summary.lead):
+            return f"{price}, but it loses more than the one to use"
         if self.row is not None and summary.price(row) >= summary.price(self.row):
             return f"{price}; on the same conversations it saves less than the one to use"
         return price + self._why_it_is_in_doubt(row)
@@ -223,6 +242,7 @@ class Advice:
         return {
             "strategy": cell.strategy,
             "params": cell.params,
+            "verdict": self.summary.verdict(row),
             "cost_ratio": self.summary.own.mean("cost_ratio", row),
             "cost_ratio_with_rereads": self.summary.own.mean("cost_ratio_with_rereads", row),
         }
@@ -235,6 +255,7 @@ class Advice:
             "drift": {
                 name: {"mean": d.mean, "low": d.interval[0], "high": d.interval[1]} for name, d in drifts.items()
             },
+            "prunes": extent_of(self.scores, row)._asdict(),
             "rests_on": setup.basis(self.scores, row),
             "setting": self.setting.model_dump(mode="json") if self.setting else None,
             "python": self.python,

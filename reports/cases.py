@@ -5,7 +5,7 @@ from functools import cached_property
 
 from prunebench.history.pruned import Reason
 from prunebench.history.text import places_of
-from prunebench.store import Case, Json, Result, unpack
+from prunebench.store import Case, Json, Result, StoredProbe, unpack
 from reports import wording
 
 EXCERPT, CAUSES_SHOWN, VALUES_SHOWN = 160, 5, 30
@@ -25,6 +25,13 @@ def excerpt(said: str, needed: str) -> list[str] | None:
             end = start + len(spelling)
             return [said[max(0, start - EXCERPT // 2) : start], said[start:end][:EXCERPT], said[end : end + EXCERPT]]
     return None
+
+
+def lost_messages(case: Case, probe: StoredProbe) -> list[int]:
+    """Those that the probe needs, and that the pruner dropped or rewrote."""
+    if probe.question is None:
+        return sorted({index for _, index in case.lost})
+    return [index for index in probe.evidence if case.decisions and _reason(case, index).action != "kept"]
 
 
 class Cases:

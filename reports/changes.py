@@ -19,7 +19,7 @@ from prunebench.errors import InputError
 from prunebench.phrases import listed
 from prunebench.store import Case, Cell, Json, Result, RunFolder, StoredProbe
 from prunebench.store.privacy import shareable
-from reports.viewer import costs_by_conversation, score_columns
+from reports.viewer import LONGEST_LINE, costs_by_conversation, score_columns
 
 CASES_SHOWN = 200
 SAME = 1e-5
@@ -168,9 +168,11 @@ class _Comparison:
         for label, row in other_row_of.items():
             columns = score_columns(self._other, row, places, self._probes_read)
             columns["scores"] = {name: each for name, each in columns["scores"].items() if name in self._metrics}
-            self.changes.other_cells[label] = columns
+            earlier = ((self._place_of.get(key), self._earlier.get((key, label))) for key in self._earlier_probes)
+            answers = {place: case.answer[:LONGEST_LINE] for place, case in earlier if case and case.answer}
+            self.changes.other_cells[label] = columns | {"answers": {p: a for p, a in answers.items() if p is not None}}
         for label, partner in self._partner_of.items():
-            self._pairs[self._title(label), "cost"] = self._costs(self._row_of[label], other_row_of[partner])
+            self._pairs[self._title(label), self._scores.bill] = self._costs(self._row_of[label], other_row_of[partner])
         for (cell, metric), rows in self._pairs.items():
             if change := _metric_change(cell, metric, rows):
                 self.changes.metrics.append(change)

@@ -63,14 +63,6 @@ def metrics_of(summary: Summary, rows: list[int]) -> list[str]:
     return [name for name in summary.scores.quality if all(summary.common.has(name, row) for row in rows)]
 
 
-def best_safe(summary: Summary, rows: list[int]) -> tuple[int | None, bool]:
-    """The cheapest of these cells that is safe, and whether that is shown or only so on average."""
-    usable = [row for row in rows if summary.common.prunes(row) and row not in summary.ruled_out]
-    if shown := [row for row in usable if summary.common.is_safe(row)]:
-        return min(shown, key=summary.price), True
-    return min(filter(summary.common.looks_safe, usable), key=summary.price, default=None), False
-
-
 def table(summary: Summary) -> pd.DataFrame:
     """A cell that is on no curve is drawn against the tokens that it keeps, and has those as its axis."""
     points = [(row, curve.axis) for curve in curves_of(summary) for row in curve.rows]

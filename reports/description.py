@@ -15,6 +15,7 @@ from prunebench.billing.price_list import PriceList
 from prunebench.billing.recorded import RecordedBill
 from prunebench.billing.sizes import Sizes
 from prunebench.billing.statement import Statement
+from prunebench.billing.tariffs import Tariff
 from prunebench.history.conversations import Conversation
 from prunebench.phrases import counted
 from prunebench.store import Json
@@ -43,7 +44,7 @@ class Description:
         self._times: list[float] = []
         self._unlogged_tokens = 0.0
         self._own_cuts = 0
-        self._tariffs: Counter[str] = Counter()
+        self._tariffs: Counter[Tariff] = Counter()
 
     def add(self, conversation: Conversation, sizes: Sizes) -> None:
         steps = conversation.steps
@@ -71,7 +72,7 @@ class Description:
         bill, totals, pace = self._bill, self._audit, self._pace(read)
         prompts = np.concatenate(self._prompts) if totals.requests else [0]
         sizes = np.quantile(prompts, [0.5, 0.9, 1]).round().astype(int).tolist()
-        monthly = (bill.recorded or totals.modelled) / read.conversations * pace.conversations if pace else None
+        monthly = bill.whole / read.conversations * pace.conversations if pace else None
         lost = {"count": bill.lost, "after_a_pause": totals.paid.lost_after_a_pause, "cost": totals.paid.lost_dollars}
         return {
             "format_version": FORMAT_VERSION,
@@ -103,21 +104,26 @@ class Description:
     def lines(self, read: Read) -> Iterator[str]:
         found = self.record(read)
         yield from self._what_was_read(read)
-        if not found["requests"]:
+        if found["requests"]:
+            yield from self._the_bill(found, self._pace(read))
+            yield from self._where_it_goes()
+        else:
             yield "It records no reply, so it has no bill."
-            return
-        yield from self._the_bill(found, self._pace(read))
+        yield from (f"Note: {note}" for note in self._notes(read))
+        if found["requests"]:
+            yield f"Next: prunebench sweep {shlex.quote(f'data={self._name}')} answerer=none"
+
+    def _where_it_goes(self) -> Iterator[str]:
         bill, total = self._bill, self._audit.modelled
         yield "\nWhere the modelled bill goes:"
         for part, amount in bill.parts.items():
             yield f"  {amount / (total or 1):4.0%}  {dollars(amount):>9}  {part}"
         most = f"{bill.ceiling:.0%} ({dollars(bill.ceiling * total)})"
-        yield f"\nNo pruning can save more than {most}, which is with no history at all."
+        yield f"\nSending no history at all would save {most}, so that is the most that a pruner could."
         if others := self._others.worth_naming(total):
             yield "\nWhat else would save:"
             yield from (f"  {each.dollars / total:4.0%}  {dollars(each.dollars):>9}  {each.how}" for each in others)
-            yield ""
-        yield f"Next: prunebench sweep {shlex.quote(f'data={self._name}')} answerer=none"
+        yield ""
 
     def _what_was_read(self, read: Read) -> Iterator[str]:
         extent = counted(read.conversations, "conversation")
@@ -126,7 +132,6 @@ class Description:
         yield f"{self._name}: {extent}, {self._audit.requests:,} requests ({', '.join(read.kinds)})"
         if read.columns:
             yield "Columns: " + ", ".join(f"{field} from '{column}'" for field, column in read.columns.items())
-        yield from (f"  Note: {note}" for note in self._notes(read))
         yield from (f"  Skipped: {skipped}" for skipped in read.skipped[:SKIPPED_SHOWN])
         if len(read.skipped) > SKIPPED_SHOWN:
             yield f"  Skipped {len(read.skipped) - SKIPPED_SHOWN:,} more; json=true lists them"

@@ -9,7 +9,7 @@ import matplotlib
 import pandas as pd
 
 from prunebench.billing.money import dollars
-from prunebench.deciding.experiment import Experiment
+from prunebench.deciding.experiment import ADJUSTED, Experiment
 from prunebench.deciding.rule import MIN_CONVERSATIONS, Verdict
 from prunebench.deciding.sides import MEASURES, Change
 from prunebench.errors import writing
@@ -21,7 +21,7 @@ from reports.terminal import print_table
 
 FORMAT_VERSION = 1
 LABELS = dict(zip(MEASURES, ("Cost", "Steps", "Re-reads", "Failed calls", "Success"), strict=True))
-HEADER = ["On average", "Control", "Treated", "Change (95% interval)"]
+HEADER = ["On average", "Control (not pruned)", "Treated (pruned)", "Change (95% interval)"]
 _COVARIATES = {"user_turns": "the user's turns", "first_tokens": "the size of the first request"}
 
 
@@ -60,7 +60,7 @@ class ExperimentReport:
     def _cost_clause(self) -> str:
         cost, parts = self.experiment.changes.get("cost"), []
         if cost and cost.control:
-            parts.append(f"the treated side costs {_share(cost)} of the control")
+            parts.append(f"the pruned side costs {_share(cost)} of the control")
         if self.predicted is not None:
             parts.append(f"where the sweep predicted {self.predicted:.0%}")
         return ", ".join(parts)
@@ -73,20 +73,24 @@ class ExperimentReport:
                 return f"; it takes at least {more:,} more {extent}"
             return f"; about {more:,} more {extent} would tell"
         if self.passed and "success" not in self.experiment.changes:
-            return ", but success was not measured"
+            return ", but success was not measured, so harm is not ruled out"
         return ""
 
     @property
     def sample(self) -> str:
         control, treated = self.experiment.control, self.experiment.treated
         if self.experiment.paired:
-            return f"{counted(len(control.totals), 'task')} on both sides, paired by id."
+            return f"{counted(len(control.totals), 'task')} on both sides, paired by id or by their opening request."
         return f"{counted(len(control.totals), 'conversation')} in the control, and {len(treated.totals):,} treated."
 
     @property
     def notes(self) -> list[str]:
         experiment, found = self.experiment, [self._assignment()]
         control, treated = experiment.control, experiment.treated
+        if not self.randomised:
+            found.append(f"The pruned side is {treated.name}, and the control is {control.name}.")
+        if "success" not in experiment.changes:
+            found.append("Success was not measured, so this says nothing of harm to the answers.")
         if control.models and treated.models and control.models != treated.models:
             found.append(f"Only one side used {listed(sorted(control.models ^ treated.models))}.")
         if experiment.unmatched:
@@ -113,8 +117,11 @@ class ExperimentReport:
         def mean(name: str, value: float) -> str:
             return {"cost": dollars(value), "success": f"{value:.1%}"}.get(name, f"{value:,.1f}")
 
+        def note(name: str) -> str:
+            return ", adjusted for the conversations' size" if name in ADJUSTED and self.experiment.covariates else ""
+
         return [
-            [LABELS[name], mean(name, change.control), mean(name, change.treated), _change(change)]
+            [LABELS[name], mean(name, change.control), mean(name, change.treated), _change(change) + note(name)]
             for name, change in self.experiment.changes.items()
         ]
 

@@ -37,6 +37,7 @@ KEY_LINE, KEY_CHARACTERS = 0.15, 58
 class Plot(NamedTuple):
     view: str  # the part of the page that shows it
     strategy: str | None
+    name: str  # of its files
     title: str
     svg: bytes
     tiles: list[list[float]]  # left, top, width and height in inches, by which a phone stacks the panels
@@ -96,7 +97,7 @@ class Sheet:
             self.figure.savefig(stem.with_suffix(".png"), dpi=110, pil_kwargs={"compress_level": 2})
             self.figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
         svg = stem.with_suffix(".svg").read_bytes()
-        return Plot(view, strategy, self.figure.get_suptitle(), svg, self.tiles, self._size[0])
+        return Plot(view, strategy, stem.name, self.figure.get_suptitle(), svg, self.tiles, self._size[0])
 
 
 def shortened(label: str, length: int = 44) -> str:
@@ -119,7 +120,6 @@ def provenance(summary: Summary, metrics: list[str], row: int) -> list[str]:
     notes = [f"Data: {setup.data_name(scores)}. Every point is from the same {size}."]
     if not judged:
         return [*notes, "No judge: these scores need no answer."]
-    if not scores.manifest.models.judge.startswith("local"):
-        return [*notes, f"Judge: {scores.manifest.models.judge}."]
-    doubt = " * Its relevancy only spots a non-answer." if "answer_relevancy" in judged else ""
-    return [*notes, f"Judge: small local models.{doubt}"]
+    models = scores.manifest.models
+    answers = [] if models.answerer_is_real else ["Answers: a small local reader that stands in for a model."]
+    return [*notes, *answers, f"Judge: {'small local models' if models.judge.startswith('local') else models.judge}."]

@@ -25,6 +25,11 @@ class Measured(NamedTuple):
     n_cases: int
     n_unscored: int
     n_conversations: int
+    # On the cases that the cell prunes, which is what its verdict rests on. A bill's are over all the traffic.
+    pruned_drift: float
+    pruned_drift_low: float
+    pruned_drift_high: float
+    n_pruned: int
 
 
 def measure_all(scores: Scores) -> dict[str, list[Measured]]:
@@ -43,7 +48,12 @@ def _as_ratio(cost: Measured) -> Measured:
 
 def _measure(scores: Scores, metric: str, row: int) -> Measured:
     values, full, conversations = scores.paired(metric, row)
+    is_a_bill = scores.about[metric].needs == "bill"
+    pruned = scores.paired(metric, row, probes=None if is_a_bill else scores.pruned[row])
     scored = ~np.isnan(values)
+    n_unscored = int((~scored).sum())
+    if len(pruned.candidate) and np.isnan(pruned.candidate).all():  # the cases that it left alone say nothing of it
+        values, scored = np.full_like(values, np.nan), np.zeros_like(scored)
     both = scored & ~np.isnan(full)
     mean = statistics.estimate(values[scored], conversations[scored])
     drift = statistics.drift(values, full, conversations)
@@ -55,6 +65,8 @@ def _measure(scores: Scores, metric: str, row: int) -> Measured:
     highest = 1 if scores.about[metric].share else math.inf
     low, high = np.clip(mean.interval, lowest, highest).tolist()
     drift_low, drift_high = np.maximum(drift.interval, lowest - 1).tolist()
+    on_pruned = statistics.drift(*pruned) if 0 < len(pruned.candidate) < len(values) else drift
+    pruned_low, pruned_high = np.maximum(on_pruned.interval, lowest - 1).tolist()
     return Measured(
         mean=mean.mean,
         ci_low=low,
@@ -64,6 +76,10 @@ def _measure(scores: Scores, metric: str, row: int) -> Measured:
         drift_low=drift_low,
         drift_high=drift_high,
         n_cases=len(scored),
-        n_unscored=int((~scored).sum()),
+        n_unscored=n_unscored,
         n_conversations=len(set(conversations[scored].tolist())),
+        pruned_drift=on_pruned.mean,
+        pruned_drift_low=pruned_low,
+        pruned_drift_high=pruned_high,
+        n_pruned=len(pruned.candidate),
     )

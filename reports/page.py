@@ -9,13 +9,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from prunebench.billing.money import dollars
+from prunebench.deciding.extent import extent_of
 from reports import setup, wording
 from reports.advice import Advice
 from reports.breakdowns import breakdowns
 from reports.changes import Changes
 from reports.figures import Plot
 from reports.style import style_of
-from reports.summary import Summary
 from reports.viewer import Viewer
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -39,8 +39,9 @@ def environment() -> Environment:
     return found
 
 
-def render(advice: Advice, plots: list[Plot], viewer: Viewer, changes: Changes | None) -> str:
-    summary, lead = advice.summary, _lead(advice.summary)
+def render(advice: Advice, plots: list[Plot], viewer: Viewer, changes: Changes | None, gate: list[str]) -> str:
+    """`gate` has the verdict and its notes, where a gate made the run."""
+    summary, lead = advice.summary, advice.summary.lead
     script = "\n".join((TEMPLATES / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
     others = changes.other_cells if changes else {}
     other_labels = [wording.without_paths(f"{label}, in {changes and changes.against}") for label in others]
@@ -51,6 +52,9 @@ def render(advice: Advice, plots: list[Plot], viewer: Viewer, changes: Changes |
         .render(
             advice=advice,
             summary=summary,
+            gate=gate,
+            synthetic=setup.SYNTHETIC,
+            extent=lambda row: extent_of(summary.scores, row),
             what_ran=setup.what_ran(summary.scores),
             caveats=setup.caveats(summary),
             verdicts=[summary.verdict(row) for row in range(len(summary.cells))],
@@ -67,15 +71,6 @@ def render(advice: Advice, plots: list[Plot], viewer: Viewer, changes: Changes |
             colour=lambda row: style_of(summary.cells[row].strategy)[0],
         )
     )
-
-
-def _lead(summary: Summary) -> int:
-    """The cell that the views open on. With none to recommend, the one worth a look is the best that saves."""
-    for row in (summary.recommendation.row, summary.recommendation.lead):
-        if row is not None:
-            return row
-    saving = [row for row in summary.frontier if not summary.cells[row].control]
-    return saving[-1] if saving else summary.featured[-1] or len(summary.cells) - 1
 
 
 def _sortable(value: float) -> str:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,14 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFor
 
 from prunebench.deciding.scores import FULL
 from prunebench.phrases import listed
-from reports.curves import FIVE_PRUNERS, TOKENS, curves_of, metrics_of
+from reports.curves import FIVE_PRUNERS, TOKENS, curves_of
 from reports.figures import SETTINGS, Plot, Sheet, add_reference, provenance, shortened
 from reports.style import style_of
 from reports.summary import Summary
 from reports.tuning_plots import tuning_sheets
 from reports.viewer import Typical
+
+LINE_STYLES = ("-", ":", "-.")  # for the axes of one strategy
 
 
 def draw_all(summary: Summary, typical: Typical | None, folder: Path) -> list[Plot]:
@@ -39,7 +40,7 @@ def sheets(summary: Summary, typical: Typical | None = None) -> Iterator[tuple[s
 
 
 def _frontier(summary: Summary) -> Sheet:
-    what = "tokens" if summary.price_metric == TOKENS else "cost"
+    what = summary.price_noun
     sheet = Sheet(f"Quality against {what}: up and left is better", 1, width=4.6, height=3.7)
     (panel,) = sheet.panels
 
@@ -61,7 +62,10 @@ def _frontier(summary: Summary) -> Sheet:
     panel.set(title="Each point is a setting", ylabel="Worst score, as a share of no pruning", ylim=limits)
     panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     scores = listed(summary.labels[name].lower() for name in summary.shared_quality)
-    notes = [f"The worst of: {scores}.", "A control is no pruner to use: it anchors the scale."]
+    notes = [
+        f"The worst of: {scores}, on the cases that a setting prunes.",
+        "A control is no pruner to use: it anchors the scale.",
+    ]
     sheet.add_key([*notes, *provenance(summary, summary.shared_quality, FULL)])
     return sheet
 
@@ -88,39 +92,51 @@ def _log_axis(panel: Any, label: str) -> None:
     panel.set_xlabel(label)
 
 
-def _lines_by_strategy(summary: Summary) -> dict[str, list[int]]:
-    """The five pruners or, in a run with none of them, all. Each has its longest curve, or its one cell."""
+def _strategies_side_by_side(summary: Summary) -> list[str]:
+    """In a large run, the five pruners and the one that leads. In any other, all."""
     shown = list(summary.pruners)
-    if len(shown) > len(FIVE_PRUNERS):
-        shown = [name for name in FIVE_PRUNERS if name in shown] or shown
-    lines = dict(summary.pruners)
-    for curve in sorted(curves_of(summary), key=lambda curve: len(curve.rows)):
-        lines[curve.strategy] = curve.rows
-    return {name: sorted(lines[name], key=partial(summary.common.mean, TOKENS)) for name in shown}
+    if len(shown) > len(FIVE_PRUNERS) and not set(shown).isdisjoint(FIVE_PRUNERS):
+        return [name for name in shown if name in (*FIVE_PRUNERS, summary.cells[summary.lead].strategy)]
+    return shown
+
+
+def _lines_of(summary: Summary, strategy: str) -> list[tuple[str, str, list[int]]]:
+    """Each with its label and its style. Every setting is on a line along each axis, or else stands alone."""
+    curves = [curve for curve in curves_of(summary) if curve.strategy == strategy]
+    axes = list(dict.fromkeys(curve.axis for curve in curves))
+    lines = []
+    for curve in curves:
+        label = f"{strategy} by {curve.axis}" if len(axes) > 1 else strategy
+        lines.append((shortened(label, 22), LINE_STYLES[axes.index(curve.axis) % len(LINE_STYLES)], curve.rows))
+    alone = [row for row in summary.rows_by_strategy[strategy] if not any(row in curve.rows for curve in curves)]
+    label = lines[0][0] if lines else _in_the_key(summary, strategy)
+    return [(label, "none", alone), *lines] if alone else lines
 
 
 def _side_by_side(summary: Summary) -> Sheet | None:
-    lines, common = _lines_by_strategy(summary), summary.common
-    rows = list(chain.from_iterable(lines.values()))
-    if not rows or not (metrics := metrics_of(summary, rows)[:5]):
+    strategies, common = _strategies_side_by_side(summary), summary.common
+    rows = [row for strategy in strategies for row in summary.pruners[strategy]]
+    metrics = [name for name in summary.scores.quality if any(common.has(name, row) for row in rows)][:5]
+    if not metrics:
         return None
-    if "empty" in summary.rows_by_strategy:
-        lines["empty"] = summary.rows_by_strategy["empty"]
+    lines = {name: _lines_of(summary, name) for name in (*strategies, "empty") if name in summary.rows_by_strategy}
     sheet = Sheet("The pruners side by side: scores against tokens kept", len(metrics))
     for panel, metric in zip(sheet.panels, metrics, strict=True):
-        about, full = summary.scores.about[metric], common.mean(metric, FULL)
-        for strategy, line in lines.items():
+        for strategy, own in lines.items():
             colour, marker = style_of(strategy)
-            x, y = ([common.mean(name, row) for row in line] for name in (TOKENS, metric))
-            label = _in_the_key(summary, strategy)
-            panel.plot(x, y, marker=marker, color=colour, markersize=4.5, linewidth=1.3, label=label, gid=metric)
-        add_reference(panel, full, full * (1 - about.direction * summary.goal.allows(metric)))
-        panel.set(
-            title=shortened(summary.labels[metric]), xlabel="Tokens kept", xlim=(-0.03, max(1.03, panel.get_xlim()[1]))
-        )
+            for label, style, line in own:
+                x, y = ([common.mean(name, row) for row in line] for name in (TOKENS, metric))
+                look = {"marker": marker, "color": colour, "markersize": 4.5, "linewidth": 1.3, "linestyle": style}
+                panel.plot(x, y, label=label, gid=metric, **look)
+        if (chosen := summary.recommendation.row) is not None:
+            place = common.mean(TOKENS, chosen), common.mean(metric, chosen)
+            panel.plot(*place, "o", markersize=12, fillstyle="none", color="black", label="recommended")
+        add_reference(panel, common.mean(metric, FULL))
+        right = max(1.03, panel.get_xlim()[1])
+        panel.set(title=shortened(summary.labels[metric]), xlabel="Tokens kept", xlim=(-0.03, right))
         panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    notes = ["Each point is a setting. Up and left is better.", "Each pruner's own plot has the intervals."]
-    sheet.add_key([*notes, *provenance(summary, metrics, rows[0])])
+    notes = ["Each point is a setting, with its mean over all cases. Up and left is better."]
+    sheet.add_key([*notes, *provenance(summary, metrics, FULL)])
     return sheet
 
 
@@ -136,5 +152,5 @@ def _turn_by_turn(summary: Summary, typical: Typical) -> Sheet:
             cost.plot(turns.request, turns.spent, **style)
     size.set(title="Prompt tokens", xlabel="Request", ylim=(0, None))
     cost.set(title="Cumulative cost ($)", xlabel="Request", ylim=(0, None))
-    sheet.add_key(["A conversation of middle length."])
+    sheet.add_key(["The conversation in which the leading setting changes the bill most."])
     return sheet

@@ -3,10 +3,19 @@
 from pathlib import Path
 
 from prunebench.billing.prices import Prices
+from prunebench.deciding.extent import Extent, WeakSpot
 from prunebench.deciding.scores import Scores
 from prunebench.phrases import counted, listed
 from reports import wording
 from reports.summary import Summary
+
+KINDS_NAMED = 4
+SYNTHETIC = "The data is synthetic. Run it on your own chats before you act on it."
+THE_READER = (
+    "No large model answered. A small local reader stands in for one that overlooks nothing: it is told where each "
+    "question's evidence stood, and reads what the pruner left of it, or else the best of what is left. It never sees "
+    "the reference. It cannot show a model that a long prompt distracts or a short one helps; answerer=endpoint can."
+)
 
 
 def data_name(scores: Scores) -> str:
@@ -35,10 +44,11 @@ def what_ran(scores: Scores) -> dict[str, str]:
 
 def basis(scores: Scores, row: int) -> str:
     """What a verdict on this cell rests on."""
-    scored = [scores.about[name] for name in scores.quality if scores.has(name, row)]
+    only_inform = [name for name in scores.quality if scores.pruned[row].any() and not scores.at_stake(name, row).any()]
+    scored = [scores.about[name] for name in scores.quality if scores.has(name, row) and name not in only_inform]
     kept = [metric.label.lower() for metric in scored if metric.needs == "history"]
     if any(metric.needs != "history" for metric in scored):
-        answers = "small local models'" if scores.manifest.models.answerer.startswith("local") else "a model's"
+        answers = "a model's" if scores.manifest.models.answerer_is_real else "the local reader's"
         return f"It rests on {answers} answers" + (", and on what stayed in the history." if kept else ".")
     if not kept:
         return "It rests on no quality score."
@@ -51,13 +61,36 @@ def basis(scores: Scores, row: int) -> str:
     )
 
 
+def what_it_prunes(extent: Extent) -> str:
+    if not extent.conversations:
+        return "It pruned nothing."
+    where = f"{extent.conversations:,} of {counted(extent.of_conversations, 'conversation')}"
+    if extent.conversations < extent.of_conversations:
+        where += f" (the shortest of them has {extent.shortest:,} tokens)"
+    requests = f"{extent.requests:,} of {counted(extent.of_requests, 'request')}, in " if extent.of_requests else ""
+    kinds = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in extent.kinds.items()]
+    shown = kinds if len(kinds) <= KINDS_NAMED else [*kinds[: KINDS_NAMED - 1], "others"]
+    probes = f"{extent.probes:,} of {counted(extent.of_probes, 'probe')}" + (f": {listed(shown)}" if shown else "")
+    return f"It prunes {requests}{where}. The scores are held to the tolerance on the pruned {probes}."
+
+
+def where_it_suffers(scores: Scores, spot: WeakSpot | None) -> str | None:
+    if spot is None:
+        return None
+    label, elsewhere = scores.about[spot.metric].label.lower(), max(spot.loss_elsewhere, 0)
+    return f"It loses {spot.loss:.0%} of {label} on {spot.group}, against {elsewhere:.0%} on the rest."
+
+
 def warnings(scores: Scores) -> list[str]:
     """What nobody should act without knowing."""
     manifest, found = scores.manifest, []
     if not manifest.finished:
         found.append(f"This run is {manifest.status}. Its figures cover only the part that was done.")
-    if manifest.data.synthetic:
-        found.append("The data is synthetic. Run it on your own logs before you act on it.")
+    if scores.unfit:
+        found.append(
+            f"No setting can fit {counted(scores.unfit, 'request')} in the context limit, since what must stay is "
+            "already over it. They are left out of the scores. clip=true lets a pruner cut a long tool result."
+        )
     if skipped := manifest.data.skipped:
         found.append(f"{len(skipped):,} bad records were skipped; manifest.json lists them.")
     if manifest.data.without_tools and manifest.models.answerer.startswith("endpoint"):
@@ -71,20 +104,14 @@ def warnings(scores: Scores) -> list[str]:
 def caveats(summary: Summary) -> list[str]:
     scores, manifest = summary.scores, summary.scores.manifest
     answerer, found = manifest.models.answerer, warnings(scores)
-    if answerer.startswith("local"):
-        found.append(
-            "Small local models answered. They show whether what an answer needs survived, "
-            "not how a large model reacts to a long prompt."
-        )
+    if answerer != "none" and not manifest.models.answerer_is_real:
+        is_todays = manifest.metric_versions.get("correctness") == scores.about["correctness"].version
+        found.append(THE_READER if is_todays else "Small local models answered, and not a large one.")
+    found += manifest.about_answers
     if answerer == "none":
         found.append("No answers were made. The scores show only what stayed in the history.")
     if summary.is_searched:
         found.append("The search tried most settings on a part of the conversations. search=grid runs them all on all.")
-    if "answer_relevancy" in scores.metrics and manifest.models.judge.startswith("local"):
-        found.append(
-            "* On short answers, the local judge's relevancy is not shown to agree with people. "
-            "It only spots a non-answer."
-        )
     found += manifest.left_out
     if older := [name for name in scores.metrics if scores.about[name].version > manifest.metric_versions.get(name, 1)]:
         found.append(f"This run has an earlier version of {listed(older)}. Run its sweep again for today's.")

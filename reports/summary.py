@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,13 @@ from prunebench.deciding.rule import Verdict
 from prunebench.deciding.scores import FULL, Scores
 from prunebench.deciding.tally import read_scores
 from reports.measures import RATIOS, Measured, measure_all
+
+
+class Pick(NamedTuple):
+    """The cell to look at among several. Only one that is within the tolerance and saves is called the best."""
+
+    row: int
+    standing: Literal["best", "safe, but saves nothing", "none is safe"]
 
 
 class Sample:
@@ -36,14 +43,7 @@ class Sample:
         return metric in self.measured and self.measured[metric][row].n_cases > 0
 
     def prunes(self, row: int) -> bool:
-        return bool(self.scores.counts.changed[row, self.part].any())
-
-    def is_safe(self, row: int) -> bool:
-        """Every loss is shown to be within the tolerance, whatever the cell costs."""
-        findings = [f for f in self.outcomes[row].findings if f.metric != "cost"]
-        return all(
-            f.verdict is Verdict.PASS for f in findings if f.metric not in self.measured or self.has(f.metric, row)
-        )
+        return self.scores.prunes(row, self.part)
 
     def looks_safe(self, row: int) -> bool:
         """No mean is beyond the tolerance."""
@@ -61,8 +61,6 @@ class Summary:
         goal.require_known(scores.about)
         self.scores, self.goal, self.cells = scores, goal, scores.cells
         self.labels = {name: metric.label for name, metric in scores.about.items()}
-        if scores.manifest.models.judge.startswith("local"):
-            self.labels["answer_relevancy"] += "*"
         self.own = Sample(scores, goal, scores.everything)
         drawn = scores.mask_of(scores.manifest.drawn)
         self.is_searched = len(set(scores.counts.cases.sum(axis=1))) > 1 or not drawn.all()
@@ -87,12 +85,12 @@ class Summary:
     @cached_property
     def table(self) -> pd.DataFrame:
         rows = [
-            (cell.strategy, json.dumps(cell.params), metric, *measured[row])
+            (cell.strategy, json.dumps(cell.params), metric, *measured[row], self.verdict(row))
             for row, cell in enumerate(self.cells)
             for metric, measured in self.own.measured.items()
             if measured[row].n_cases
         ]
-        return pd.DataFrame(rows, columns=["strategy", "params", "metric", *Measured._fields])
+        return pd.DataFrame(rows, columns=["strategy", "params", "metric", *Measured._fields, "verdict"])
 
     def verdict(self, row: int) -> str:
         if not self.goal.fits(self.scores, row):
@@ -153,18 +151,39 @@ class Summary:
     @cached_property
     def featured(self) -> list[int]:
         """`full`, and the best cell of each strategy."""
-        return [FULL, *map(self._best_of, self.pruners.values())]
+        return [FULL, *(self.pick(rows).row for rows in self.pruners.values())]
 
-    def _best_of(self, rows: list[int]) -> int:
-        """Among those that save anything, the cheapest that looks safe, or else the one that loses least."""
+    def pick(self, rows: list[int]) -> Pick:
+        """Every view goes by this. One that is shown to be safe comes before one that only looks it."""
         chosen = self.recommendation.row
         if chosen is not None and chosen in rows:
-            return chosen
-        usable = [row for row in rows if row not in self.ruled_out] or rows
-        pruning = list(filter(self._saves, usable)) or list(filter(self.common.prunes, usable)) or usable
-        if safe := list(filter(self.common.looks_safe, pruning)):
-            return min(safe, key=self.price)
-        return max(pruning, key=lambda row: np.nan_to_num(self.quality(row), nan=-math.inf))
+            return Pick(chosen, "best")
+        usable = [row for row in rows if row not in self.ruled_out and self.common.prunes(row)] or rows
+        safe = [row for row in usable if self._is_within_the_tolerance(row)]
+        if saving := list(filter(self._saves, safe)):
+            return Pick(min(saving, key=lambda row: (self.verdict(row) != "PASS", self.price(row))), "best")
+        if safe:
+            return Pick(min(safe, key=self.price), "safe, but saves nothing")
+        closest = max(list(filter(self._saves, usable)) or usable, key=lambda row: np.nan_to_num(self.quality(row)))
+        return Pick(closest, "none is safe")
+
+    def _is_within_the_tolerance(self, row: int) -> bool:
+        return row not in self.ruled_out and self.common.looks_safe(row) and self.own.looks_safe(row)
 
     def _saves(self, row: int) -> bool:
-        return self.price(row) < choice.SAVES_BELOW
+        """Where the full history does not fit, a cell need not save anything."""
+        price = max(self.price(row), self.own.mean(self.price_metric, row))
+        return price < choice.SAVES_BELOW or not self.goal.fits(self.scores)
+
+    @property
+    def lead(self) -> int:
+        """The cell that the page's views open on."""
+        for row in (self.recommendation.row, self.recommendation.lead):
+            if row is not None:
+                return row
+        pruners = [row for rows in self.pruners.values() for row in rows]
+        return self.pick(pruners).row if pruners else len(self.cells) - 1
+
+    @property
+    def price_noun(self) -> str:
+        return "tokens" if self.price_metric == "tokens_kept" else "cost"

@@ -9,12 +9,12 @@ from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
+from prunebench.deciding.extent import extent_of
 from prunebench.deciding.scores import FULL
-from prunebench.phrases import counted
 from reports import setup, wording
 from reports.advice import Advice
 from reports.changes import Changes
-from reports.curves import FIVE_PRUNERS, metrics_of
+from reports.curves import FIVE_PRUNERS
 from reports.summary import Summary
 
 STYLES = {"PASS": "green", "FAIL": "red", "INCONCLUSIVE": "yellow", "OVERFLOWS": "red", "RULED OUT": "red"}
@@ -41,7 +41,8 @@ def show(advice: Advice, page: Path, changes: Changes | None = None) -> None:
 
 
 def _show_decision(advice: Advice) -> None:
-    print(advice.headline)
+    synthetic = setup.SYNTHETIC if advice.scores.manifest.data.synthetic else None
+    print("\n".join(filter(None, [synthetic, advice.headline, advice.applies_to])))
     if advice.row is None:
         return
     for title, lines in advice.facts.items():
@@ -54,28 +55,47 @@ def _rows_shown(summary: Summary) -> list[int]:
     if len(summary.cells) <= CELLS_SHOWN:
         return list(range(len(summary.cells)))
     five = [row for row in summary.featured if summary.cells[row].strategy in FIVE_PRUNERS]
-    others = [row for row in summary.featured[1:] if len(five) < 3 or row == summary.recommendation.row]
+    others = [row for row in summary.featured[1:] if len(five) < 3 or row == summary.lead]
     return list(dict.fromkeys([FULL, *five, *others]))
 
 
 def _show_cells(summary: Summary) -> None:
-    rows, common = _rows_shown(summary), summary.common
-    metrics = metrics_of(summary, rows)[:SCORES_SHOWN]
-    titles = {name: summary.labels[name].replace(" ", "\n", 1) for name in metrics} | {"tokens_kept": "Tokens\nkept"}
-    if summary.price_metric != "tokens_kept":
-        titles[summary.price_metric] = "Cost"
-    header, table = ["Setting", *titles.values()], []
+    """The figures and verdicts are those of summary.csv and of the page's All settings."""
+    rows, own = _rows_shown(summary), summary.own
+    metrics = [name for name in summary.scores.quality if any(own.has(name, row) for row in rows)][:SCORES_SHOWN]
+    prices = {"tokens_kept": "Tokens\nkept"}
+    prices.setdefault(summary.price_metric, "Cost")
+    titles = [summary.labels[name].replace(" ", "\n", 1) for name in metrics]
+    header = ["Setting", *titles, *prices.values(), "Pruned\nconversations", "Verdict"]
+    table = []
     for row in rows:
-        cell = summary.cells[row]
-        name = "no pruning" if row == FULL else cell.label + (" (control)" if cell.control else "")
-        table.append([name, *(wording.number(common.mean(metric, row), metric) for metric in titles)])
-    if not summary.is_searched:
-        header.append("Verdict")
-        table = [[*line, summary.verdict(row)] for line, row in zip(table, rows, strict=True)]
-    extent = f"the same {counted(common.part.sum(), 'conversation')} of {setup.data_name(summary.scores)}"
-    print(f"\nOn {extent}:" if len(rows) == len(summary.cells) else f"\nThe best of each pruner, on {extent}:")
+        extent = extent_of(summary.scores, row)
+        table.append(
+            [
+                _name(summary, row, shows_all=len(rows) == len(summary.cells)),
+                *(_score(summary, metric, row) for metric in metrics),
+                *(wording.number(own.mean(metric, row), metric) for metric in prices),
+                f"{extent.conversations} of {extent.of_conversations}",
+                summary.verdict(row),
+            ]
+        )
+    print(
+        f"\nOn {setup.data_name(summary.scores)}, the scores with no pruning, and their change where a setting prunes:"
+    )
     print_table(header, table)
     print()
+
+
+def _name(summary: Summary, row: int, shows_all: bool) -> str:
+    cell = summary.cells[row]
+    if cell.control:
+        return "no pruning" if row == FULL else f"{cell.label} (control)"
+    return cell.label if shows_all else f"{cell.label} ({summary.pick(summary.pruners[cell.strategy]).standing})"
+
+
+def _score(summary: Summary, metric: str, row: int) -> str:
+    measured = summary.own.measured[metric][row]
+    return wording.number(measured.mean, metric) if row == FULL else wording.percent(measured.pruned_drift, 0)
 
 
 def _show_why_not(advice: Advice) -> None:

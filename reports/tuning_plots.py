@@ -1,22 +1,24 @@
 """Each score against each swept parameter, and heat maps for pairs of them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter
 
 from prunebench.store import override
 from reports import wording
-from reports.curves import Curve, best_safe, curves_of, metrics_of
+from reports.curves import TOKENS, Curve, curves_of, metrics_of
 from reports.figures import Sheet, add_reference, provenance, shortened
 from reports.style import LINE_COLOURS, style_of
-from reports.summary import Summary
+from reports.summary import Pick, Summary
 
 ALWAYS_DRAWN = ("faithfulness", "answer_relevancy")
-MOST_TICKS, CLOSEST_TICKS = 8, 0.07  # the second as a share of the axis
+CHARACTER_WIDTH = 0.032  # of a tick's label, as a share of the axis
+LOG_FROM = 8  # the largest value over the smallest
 LARGEST_MAP = 8
 
 
@@ -44,7 +46,7 @@ def _moving(summary: Summary, rows: list[int]) -> tuple[list[str], list[str]]:
 
 
 def _is_flat(summary: Summary, metric: str, rows: list[int]) -> bool:
-    return not any(summary.common.measured[metric][row].drift for row in rows)
+    return not any(summary.common.measured[metric][row].pruned_drift for row in rows)
 
 
 def _rows_of(curves: list[Curve]) -> list[int]:
@@ -65,30 +67,45 @@ def _curves(summary: Summary, all_curves: list[Curve]) -> Sheet:
     scores, notes = _moving(summary, rows)
     shared = _fixed_in_all(curves)
     places = _places([value for curve in curves for value in curve.values])
-    best, is_shown = best_safe(summary, rows)
-    sheet = Sheet(f"{strategy}: what {axis} does to the scores", len(scores) + 1)
-    for panel, metric in zip(sheet.panels, [*scores, summary.price_metric], strict=True):
+    pick, prices = summary.pick(rows), _price_metrics(summary)
+    sheet = Sheet(f"{strategy}: what {axis} does to the scores", len(scores) + len(prices))
+    for panel, metric in zip(sheet.panels, [*scores, *prices], strict=True):
         for number, curve in enumerate(curves):
             label = _spelled(_without(curve.fixed, shared)) or strategy
             colour = LINE_COLOURS[number] if len(curves) > 1 else style_of(strategy)[0]
             points = _Points(summary, curve, metric, places)
             points.draw(panel, colour, label)
-            if best in curve.rows:
-                points.ring(panel, best, _best_label(summary, best, axis, is_shown))
+            if pick.standing == "best" and pick.row in curve.rows:
+                points.ring(panel, pick.row, f"best: {_value_and_price(summary, pick.row, axis)}")
         _finish(panel, summary, metric, rows[0])
         _mark_axis(panel, axis, places)
-    notes = _notes_on_the_best(best, is_shown) + notes
+    notes = _notes_on_the_pick(summary, pick, axis) + notes
     if len(curves) < len(all_curves):
         notes.append(f"{len(curves)} of {len(all_curves)} lines; curves.csv has all.")
     fixed = f"Fixed: {_spelled(shared)}, and the defaults." if shared else "Other parameters are at their defaults."
-    sheet.add_key([*notes, "Bars are paired 95% intervals.", *provenance(summary, scores, rows[0]), fixed])
+    sheet.add_key(
+        [
+            *notes,
+            "Scores are on the cases that each value prunes. Bars are paired 95% intervals.",
+            *provenance(summary, scores, rows[0]),
+            fixed,
+        ]
+    )
     return sheet
 
 
-def _notes_on_the_best(best: int | None, is_shown: bool) -> list[str]:
-    if best is None:
+def _price_metrics(summary: Summary) -> list[str]:
+    return list(dict.fromkeys([TOKENS, summary.price_metric]))
+
+
+def _notes_on_the_pick(summary: Summary, pick: Pick, axis: str) -> list[str]:
+    if pick.standing == "none is safe":
         return ["No value here both prunes and stays within the tolerance."]
-    if not is_shown:
+    if pick.standing != "best":
+        return [
+            f"No value is both safe and a saving. The tightest safe one is {_value_and_price(summary, pick.row, axis)}."
+        ]
+    if summary.verdict(pick.row) != "PASS":
         return ["The best value is within the tolerance on average, but these cases are too few to show it."]
     return []
 
@@ -100,10 +117,11 @@ class _Points:
         self._summary, self._curve, self._metric = summary, curve, metric
         measured = [summary.common.measured[metric][row] for row in curve.rows]
         self._x = np.array([places[override(value)] for value in curve.values])
-        if metric == summary.price_metric:
-            self._y, self._low, self._high = np.array([(m.mean, m.ci_low, m.ci_high) for m in measured]).T
+        if metric in _price_metrics(summary):
+            points = [(m.mean, m.ci_low, m.ci_high) for m in measured]
         else:
-            self._y, self._low, self._high = np.array([(m.drift, m.drift_low, m.drift_high) for m in measured]).T
+            points = [(m.pruned_drift, m.pruned_drift_low, m.pruned_drift_high) for m in measured]
+        self._y, self._low, self._high = np.array(points).T
 
     def draw(self, panel: Any, colour: str, label: str) -> None:
         panel.vlines(self._x, self._low, self._high, color=colour, alpha=0.45, linewidth=1.5)
@@ -118,16 +136,16 @@ class _Points:
         panel.plot(self._x[at], self._y[at], "o", markersize=12, fillstyle="none", color="black", label=label)
 
 
-def _best_label(summary: Summary, row: int, axis: str, is_shown: bool) -> str:
+def _value_and_price(summary: Summary, row: int, axis: str) -> str:
     value = _spelled({axis: summary.cells[row].flat_params.get(axis)})
-    what = "tokens" if summary.price_metric == "tokens_kept" else "cost"
-    return f"best {'safe ' if is_shown else ''}value: {value}, at {summary.price(row):.0%} of the {what}"
+    return f"{value}, at {summary.price(row):.0%} of the {summary.price_noun}"
 
 
 def _finish(panel: Any, summary: Summary, metric: str, row: int) -> None:
-    if metric == summary.price_metric:
+    if metric in _price_metrics(summary):
         add_reference(panel, 1)
-        panel.set(title=_price_title(summary), ylim=(0, max(1.1, panel.get_ylim()[1])))
+        title = "Tokens kept" if metric == TOKENS else "Cost"
+        panel.set(title=f"{title}, as a share of no pruning", ylim=(0, max(1.1, panel.get_ylim()[1])))
         panel.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0%}"))
         return
     about, full = summary.scores.about[metric], summary.common.measured[metric][row].full_mean
@@ -140,36 +158,26 @@ def _finish(panel: Any, summary: Summary, metric: str, row: int) -> None:
     )
 
 
-def _price_title(summary: Summary) -> str:
-    return (
-        "Tokens, as a share of no pruning"
-        if summary.price_metric == "tokens_kept"
-        else "Cost, as a share of no pruning"
-    )
-
-
 def _places(values: list[Any]) -> dict[str, float]:
-    """Numbers are to scale, with "none" to their left. Other values are evenly spaced."""
+    """Numbers are to scale, or to a log scale if they lie far apart, with "none" to their left. The rest are even."""
     numbers = [value for value in values if type(value) in (int, float)]
     has_other_values = len(numbers) + values.count(None) < len(values)
     if has_other_values or len(set(numbers)) < 2:
         distinct = dict.fromkeys(map(override, values))
         return {spelled: place for place, spelled in enumerate(distinct)}
-    left = min(numbers) - (max(numbers) - min(numbers)) / 4
-    return {override(value): left if value is None else value for value in values}
+    scale = math.log if 0 < min(numbers) * LOG_FROM <= max(numbers) else float
+    left = scale(min(numbers)) - (scale(max(numbers)) - scale(min(numbers))) / 4
+    return {override(value): left if value is None else scale(value) for value in values}
 
 
 def _mark_axis(panel: Any, axis: str, places: dict[str, float]) -> None:
     ticks = sorted(places.values())
     span = ticks[-1] - ticks[0]
     panel.set(xlabel=axis, xlim=(ticks[0] - 0.07 * span, ticks[-1] + 0.07 * span))
-    longest = max(map(len, places))
-    crowded = min(b - a for a, b in pairwise(ticks)) < span * max(CLOSEST_TICKS, longest * 0.032)
-    if not crowded or any(spelled != override(place) for spelled, place in places.items()):
-        every = 1 + (len(places) - 1) // MOST_TICKS
-        panel.set_xticks([*places.values()][::every], [_tick(spelled) for spelled in places][::every])
-    else:
-        panel.xaxis.set_major_locator(MaxNLocator(5, integer=all(isinstance(place, int) for place in ticks)))
+    labels = [_tick(spelled) for spelled in places]
+    is_crowded = min(b - a for a, b in pairwise(ticks)) < span * max(map(len, labels)) * CHARACTER_WIDTH
+    panel.set_xticks([*places.values()], labels, **({"rotation": 60, "size": 6.5} if is_crowded else {}))
+    panel.tick_params(axis="x", pad=1 if is_crowded else 3.5)
 
 
 def _tick(spelled: str) -> str:
@@ -193,10 +201,10 @@ def _grid(curves: list[Curve], down: str) -> list[Curve]:
 def _heat_map(summary: Summary, curves: list[Curve], down: str) -> Sheet:
     across, rows = curves[0].axis, _rows_of(curves)
     scores, notes = _moving(summary, rows)
-    sheet = Sheet(f"{curves[0].strategy}: {down} × {across}", len(scores) + 1)
-    for panel, metric in zip(sheet.panels, [*scores, summary.price_metric], strict=True):
+    sheet = Sheet(f"{curves[0].strategy}: {down} × {across}", len(scores) + len(_price_metrics(summary)))
+    for panel, metric in zip(sheet.panels, [*scores, *_price_metrics(summary)], strict=True):
         measured = summary.common.measured[metric]
-        drifts = np.array([[measured[row].drift for row in curve.rows] for curve in curves])
+        drifts = np.array([[measured[row].pruned_drift for row in curve.rows] for curve in curves])
         harm = -summary.scores.about[metric].direction * drifts
         panel.pcolormesh(harm, cmap="Oranges", vmin=0, vmax=1.5, edgecolors="white", linewidth=0.5)
         for (y, x), drift in np.ndenumerate(drifts):
@@ -206,6 +214,6 @@ def _heat_map(summary: Summary, curves: list[Curve], down: str) -> Sheet:
         panel.set(title=title, xlabel=across, ylabel=down)
         panel.set_xticks(np.arange(drifts.shape[1]) + 0.5, [_tick(override(value)) for value in curves[0].values])
         panel.set_yticks(np.arange(len(curves)) + 0.5, [_tick(override(curve.fixed[down])) for curve in curves])
-    key = "Each figure is the change from no pruning. The more orange, the worse."
+    key = "Each figure is the change from no pruning, on the cases that are pruned. The more orange, the worse."
     sheet.add_key([key, *notes, *provenance(summary, scores, rows[0])])
     return sheet

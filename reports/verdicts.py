@@ -3,23 +3,24 @@
 import json
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from xml.etree import ElementTree
 
 from prunebench.deciding.baseline import Baseline
+from prunebench.deciding.extent import Extent, extent_of, weak_spot
+from prunebench.deciding.goal import Goal
 from prunebench.deciding.rule import Finding, Outcome, Rule, Verdict
-from prunebench.deciding.scores import Scores, losses
+from prunebench.deciding.scores import Scores
 from prunebench.errors import writing
-from prunebench.store import Case, Json, Result, RunFolder
-from prunebench.store.privacy import shareable
+from prunebench.phrases import counted
+from prunebench.store import Json
 from reports import setup, wording
 from reports.terminal import print_table
+from reports.worse_cases import CASES_SHOWN, WorseCases, worse_cases
 
 FORMAT_VERSION = 1
-CASES_SHOWN = 5
 HEADER = ["metric", "reference", "this cell", "drift (95% interval)", "verdict", "why"]
 
 
@@ -77,6 +78,7 @@ class GateReport:
     folder: Path
     scores: Scores
     row: int
+    goal: Goal
     comparisons: list[Comparison]
 
     @cached_property
@@ -104,16 +106,27 @@ class GateReport:
         moved = "" if math.isnan(finding.drift.mean) else f", which moves {wording.drift(finding.drift)}"
         lead = "The closest metric is" if self.verdict is Verdict.PASS else "Decided by"
         why = f"{lead} {finding.metric}{moved}: {finding.reason}"
-        return f"{self.verdict.name}: {label} against {comparison.against}. {why}."
+        if finding.metric == "quality":
+            why = finding.reason[0].upper() + finding.reason[1:]
+        spot = setup.where_it_suffers(self.scores, weak_spot(self.scores, self.row, self.goal))
+        return " ".join(filter(None, [f"{self.verdict.name}: {label} against {comparison.against}. {why}.", spot]))
 
     @cached_property
     def changed_metrics(self) -> list[str]:
         baselines = [comparison.baseline for comparison in self.comparisons if comparison.baseline]
         return baselines[0].changed_metrics(self.scores, self.row) if baselines else []
 
+    @cached_property
+    def _extent(self) -> Extent:
+        return extent_of(self.scores, self.row)
+
     @property
     def notes(self) -> list[str]:
-        found = [setup.basis(self.scores, self.row), f"Prices: {setup.prices_label(self.scores)}."]
+        found = [setup.what_it_prunes(self._extent), setup.basis(self.scores, self.row)]
+        if baseline := self._deciding[0].baseline:
+            either = int(baseline.pruned_by_either(self.scores, self.row).sum())
+            found.insert(1, f"Against the baseline, they are held on the {either:,} that either side prunes.")
+        found += [f"Prices: {setup.prices_label(self.scores)}.", *setup.warnings(self.scores)]
         if changed := self.changed_metrics:
             found.append(
                 f"Not held to the baseline, which has an earlier version of each: {', '.join(changed)}. "
@@ -121,35 +134,21 @@ class GateReport:
             )
         return found
 
-    @cached_property
+    @property
     def worst_cases(self) -> list[Json]:
+        return self._worse.worst
+
+    @cached_property
+    def _worse(self) -> WorseCases:
         """Against whichever reference decided."""
-        worst: list[Json] = []
-        for result in RunFolder(self.folder).results():
-            if any(self._losing(result)):  # masking a long conversation takes a while
-                worst += self._losing(shareable(result, self.scores.manifest.include_text))
-            worst.sort(key=lambda case: (not case["fault"], -sum(abs(now - old) for old, now in case["lost"].values())))
-            del worst[CASES_SHOWN:]
-        return worst
+        return worse_cases(self.folder, self.scores, self.row, self._deciding[0].baseline)
 
-    def _losing(self, result: Result) -> Iterator[Json]:
-        label, baseline = self.scores.cells[self.row].label, self._deciding[0].baseline
-        questions = {probe.id: probe.question for probe in result.stretch.probes}
-        full = {case.probe: case.scores for case in result.cases if case.cell == "full"}
-        for case in result.cases:
-            if case.cell == label:
-                before = baseline.of_probe(_name_of(case)) if baseline else full[case.probe]
-                yield from self._if_it_loses(case, before, questions[case.probe])
-
-    def _if_it_loses(self, case: Case, before: dict[str, float], question: str | None) -> Iterator[Json]:
-        left_out = self.changed_metrics if self._deciding[0].baseline else []
-        worse = [metric for metric in losses(case.scores, before, self.scores.about) if metric not in left_out]
-        if not worse and not case.fault:
-            return
-        found = {"case": _name_of(case), "fault": case.fault, "lost": {m: (before[m], case.scores[m]) for m in worse}}
-        if self.scores.manifest.include_text:
-            found |= {"question": question, "answer": case.answer}
-        yield found
+    @property
+    def _worse_title(self) -> str:
+        count, total = self._worse.total, self._extent.of_probes
+        return f"{count:,} of {counted(total, 'case')} got worse" + (
+            f". The worst {CASES_SHOWN}" if count > CASES_SHOWN else ""
+        )
 
     def publish(self, out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
@@ -160,14 +159,18 @@ class GateReport:
             print(f"\n{comparison.title}:")
             print_table(HEADER, comparison.rows)
         if self.worst_cases:
-            print("\n  ".join(["\nWorst cases:", *map(_describe, self.worst_cases)]))
+            print("\n  ".join([f"\n{self._worse_title}:", *map(_describe, self.worst_cases)]))
         print("\n".join(["", *self.notes, f"gate.json, gate.xml and gate.md are in {out}", self.sentence]))
 
     def _json(self) -> str:
         record = {
             "format_version": FORMAT_VERSION,
             "verdict": self.verdict.name,
+            "sentence": self.sentence,
+            "notes": self.notes,
             "metric": self._deciding[1].metric,
+            "prunes": self._extent._asdict(),
+            "cases_worse": self._worse.total,
             "cell": self.scores.cells[self.row].label,
             "rests_on": setup.basis(self.scores, self.row),
             "prices": setup.prices_label(self.scores),
@@ -211,18 +214,33 @@ class GateReport:
             lines += [f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *rows)]
         lines += ["", *(f"- {_code(note)}" for note in self.notes)]
         if self.worst_cases:
-            lines += ["", "### Worst cases", "", *(f"- {_code(_describe(case))}" for case in self.worst_cases)]
+            lines += [
+                "",
+                "### Worst cases",
+                "",
+                f"{self._worse_title}:",
+                "",
+                *(f"- {_code(_describe(case))}" for case in self.worst_cases),
+            ]
         return "\n".join(lines)
 
 
-def _name_of(case: Case) -> str:
-    return f"{case.conversation}/{case.probe}"
+def gate_headline(folder: Path, scores: Scores) -> list[str]:
+    """Where a gate made this run, its verdict and then its notes."""
+    if "baseline" not in scores.manifest.config or not (folder / "gate.json").exists():
+        return []
+    record = json.loads((folder / "gate.json").read_text("utf-8"))
+    return [record["sentence"], *record["notes"]] if "sentence" in record else []
 
 
 def _describe(case: Json) -> str:
     lost = ", ".join(f"{metric} {old:.2f} → {now:.2f}" for metric, (old, now) in case["lost"].items())
     quoted = [f'{field}: "{case[field][:120]}"' for field in ("question", "answer") if case.get(field)]
-    return _one_line("; ".join(filter(None, [case["case"], case["fault"], lost, *quoted])))
+    gone = [
+        f"lost message {each['message']}" + (f': "{each["text"]}"' if each["text"] else "")
+        for each in case["lost_messages"]
+    ]
+    return _one_line("; ".join(filter(None, [case["case"], case["fault"], lost, *quoted, *gone])))
 
 
 def _one_line(text: str) -> str:

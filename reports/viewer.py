@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prunebench import keys
-from prunebench.deciding.scores import Scores, loss
+from prunebench.deciding.scores import FULL, Scores, loss
 from prunebench.history.pruned import Reason
 from prunebench.store import Case, Json, Result, RunFolder, Stretch, pack
 from prunebench.store.privacy import shareable, without_quotes
@@ -17,15 +17,15 @@ from reports import turns, wording
 from reports.cases import Cases, cut
 from reports.turns import Turns
 
-CASES_SHOWN, FEWEST_SHOWN = 20, 3  # for each cell
+CASES_SHOWN = 20  # for each cell
 EVERY_CASE_UP_TO = 3000  # in a run this small, every case has its decisions in the page
 TEXT_BUDGET = 5_000_000  # bytes; past it, the longest messages are cut
 LONGEST_MESSAGE, SHORTEST_CUT = 20_000, 24
-UNSCORED = 1e-3  # such a case ranks below any loss
+LONGEST_LINE = 300  # of the question and the answers that every case has in the page
 
 
 class Typical(NamedTuple):
-    """The conversation of middle length."""
+    """The conversation in which the leading cell changes the bill most."""
 
     id: str
     by_cell: list[Turns | None]
@@ -47,26 +47,25 @@ class _CellsCases:
             self.losing += 1
         if why := case.error or next(iter(case.unscored.values()), None):
             self.unscored[why] += 1
-            lost = lost or UNSCORED
-        if lost or len(self.worst) < FEWEST_SHOWN:
+        if lost:
             self.worst.append(_Ranked(lost, probe))
 
     def trim(self) -> None:
-        worst = heapq.nlargest(CASES_SHOWN, self.worst, key=lambda ranked: ranked.loss)
-        self.worst = [ranked for place, ranked in enumerate(worst) if ranked.loss or place < FEWEST_SHOWN]
+        self.worst = heapq.nlargest(CASES_SHOWN, self.worst, key=lambda ranked: ranked.loss)
 
 
 class Viewer:
     """It reads the run twice: to find the worst cases, and then for their text."""
 
-    def __init__(self, folder: Path, scores: Scores) -> None:
-        self._scores, self._include_text = scores, scores.manifest.include_text
+    def __init__(self, folder: Path, scores: Scores, lead: int) -> None:
+        self._scores, self._lead, self._include_text = scores, lead, scores.manifest.include_text
         self._labels = [cell.label for cell in scores.cells]
         self._cells = {label: _CellsCases() for label in self._labels}
         self._lengths: dict[str, np.ndarray] = {}  # of each stretch's messages
         self._stretches: list[Json] = []
         self.pieces: dict[str, Json] = {}
         self.typical: Typical | None = None
+        self._widest_gap = 0.0
         for result in RunFolder(folder).results():
             self._survey(result)
         self._shows_every_case = scores.counts.cases.sum() <= EVERY_CASE_UP_TO
@@ -81,19 +80,29 @@ class Viewer:
         return {self._scores.probes[probe].stretch for _, probe in self._wanted}
 
     def _add_pieces(self, folder: Path) -> None:
-        middle = _holding_the_middle({id: int(sizes.sum()) for id, sizes in self._lengths.items()})
+        answers: dict[str, dict[int, str]] = {label: {} for label in self._labels}
         for index, result in enumerate(RunFolder(folder).results()):
-            self._add_turns(index, result.stretch, is_typical=result.stretch.id == middle)
-            self._add_text(index, result)
-        for row in range(len(self._labels)):
-            self.pieces[f"scores-{row}"] = score_columns(self._scores, row)
+            self._add_turns(index, result.stretch)
+            shown = shareable(result, self._include_text)
+            self._add_text(index, shown)
+            for case, place in self._placed(index, shown):
+                if case.answer:
+                    answers[case.cell][place] = case.answer[:LONGEST_LINE]
+        longest = _cut_at([np.array([*map(len, own.values())]) for own in answers.values()])
+        for row, own in enumerate(answers.values()):
+            cut_answers = {place: cut(answer, longest) for place, answer in own.items()}
+            self.pieces[f"scores-{row}"] = score_columns(self._scores, row) | {"answers": cut_answers}
+
+    def _placed(self, index: int, result: Result) -> list[tuple[Case, int]]:
+        """Each case with its probe's place among all the run's probes."""
+        place_of = {probe.id: n for n, probe in enumerate(result.stretch.probes, self._stretches[index]["first"])}
+        return [(case, place_of[case.probe]) for case in result.cases]
 
     def _survey(self, result: Result) -> None:
         stretch, before = result.stretch, self._stretches[-1] if self._stretches else {"first": 0, "count": 0}
         first = before["first"] + before["count"]
-        self._stretches.append(
-            {"id": stretch.id, "of": stretch.conversation, "first": first, "count": len(stretch.probes)}
-        )
+        names = {"id": stretch.id, "of": stretch.conversation}
+        self._stretches.append(names | {"first": first, "count": len(stretch.probes), "tokens": stretch.tokens})
         self._lengths[stretch.id] = np.array([len(m.text.encode(errors="replace")) for m in stretch.messages])
         place_of = {probe.id: place for place, probe in enumerate(stretch.probes, first)}
         full = {case.probe: case for case in result.cases if case.cell == "full"}
@@ -102,24 +111,30 @@ class Viewer:
         for cell in self._cells.values():
             cell.trim()
 
-    def _add_turns(self, index: int, stretch: Stretch, is_typical: bool) -> None:
+    def _add_turns(self, index: int, stretch: Stretch) -> None:
         series = [turns.turns(stretch, label, self._scores.prices) for label in self._labels]
-        if is_typical:
-            self.typical = Typical(stretch.id, series)
+        unpruned, lead = series[FULL], series[self._lead]
+        self._stretches[index]["cost"] = round(float(unpruned.spent[-1]), 6) if unpruned else None
+        gap = abs(unpruned.spent[-1] - lead.spent[-1]) if unpruned and lead else -1
+        if not self.typical or gap > self._widest_gap:
+            self.typical, self._widest_gap = Typical(stretch.id, series), gap
         in_the_page = len(self._labels) * len(self._stretches)
         self.pieces[f"turns-{index}"] = {"cells": [each and turns.packed(each, in_the_page) for each in series]}
 
     def _add_text(self, index: int, result: Result) -> None:
-        place_of = {probe.id: n for n, probe in enumerate(result.stretch.probes, self._stretches[index]["first"])}
-        piece = self.pieces[f"text-{index}"] = {"probes": list(place_of), "cases": {}}
+        probes = result.stretch.probes
+        piece = self.pieces[f"text-{index}"] = {
+            "probes": [probe.id for probe in probes],
+            "questions": [cut(probe.question, LONGEST_LINE) for probe in probes],
+            "cases": {},
+        }
         if result.stretch.id not in self._with_text:
             return
-        result = shareable(result, self._include_text)
         cases = Cases(result)
         piece["cases"] = {
-            f"{self._labels.index(case.cell)}/{place_of[case.probe]}": cases.shown(case)
-            for case in result.cases
-            if self._shows_every_case or (case.cell, place_of[case.probe]) in self._wanted
+            f"{self._labels.index(case.cell)}/{place}": cases.shown(case)
+            for case, place in self._placed(index, result)
+            if self._shows_every_case or (case.cell, place) in self._wanted
         }
         piece["system"] = cut(result.stretch.system, self._longest)
         piece["messages"] = [[role, name, cut(text, self._longest)] for role, name, text in result.stretch.messages]
@@ -159,13 +174,6 @@ def _about_the_metrics(scores: Scores) -> Json:
     }
 
 
-def _holding_the_middle(sizes: dict[str, int]) -> str | None:
-    """Half of all text is in conversations no longer than this one. Most are shorter, but they cost little."""
-    ids = sorted(sizes, key=sizes.__getitem__)
-    totals = np.cumsum([sizes[id] for id in ids])
-    return ids[totals.searchsorted(totals[-1] / 2)] if ids else None
-
-
 def _cut_at(lengths: list[np.ndarray]) -> int:
     everything, limit = np.concatenate([*lengths, []]), LONGEST_MESSAGE
     while limit > SHORTEST_CUT and np.minimum(everything, limit).sum() > TEXT_BUDGET:
@@ -188,7 +196,8 @@ def score_columns(scores: Scores, row: int, places: np.ndarray | None = None, si
 
 
 def costs_by_conversation(scores: Scores, row: int) -> dict[str, float]:
-    if "cost" not in scores.metrics:
+    """With re-reads, as every other view has them."""
+    if scores.bill not in scores.metrics:
         return {}
-    costs, _, conversations = scores.paired("cost", row)
+    costs, _, conversations = scores.paired(scores.bill, row)
     return {scores.conversations[at].id: round(cost, 6) for at, cost in zip(conversations, costs.tolist(), strict=True)}

@@ -9,6 +9,7 @@ import itertools
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -48,35 +49,47 @@ def launch(command: str, help: str | None) -> None:
         print((help or "") + HYDRA_HELP, end="")
         return
     gc.set_threshold(50_000)  # a run holds many small records, and scanning them often takes a tenth of its time
-    codes = []
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            sys.exit(_through_hydra(command, Path(scratch)))
+    except PrunebenchError as error:
+        sys.exit(_complain(error))
+    except KeyboardInterrupt:
+        stopped = "\nStopped. A sweep or a gate goes on from here when you give the same command."
+        print(stopped, file=sys.stderr, flush=True)
+        os._exit(130)  # threads that wait on a server would hold up an ordinary exit
+
+
+def _through_hydra(command: str, scratch: Path) -> int:
+    """Returns the exit code. A launcher may run each task in another process, so tasks leave theirs in `scratch`."""
 
     def task(config: Any) -> None:
-        try:
-            codes.append(run(command, _plain(config)))
-            sys.stdout.flush()
-        except BrokenPipeError:  # the reader, such as `head`, has seen enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            codes.append(CLOSED_PIPE)
-        except (PrunebenchError, OSError) as error:
-            codes.append(_complain(error))
+        (scratch / "multirun.yaml").unlink(missing_ok=True)  # Hydra's copy of the config, with any secret in it
+        (scratch / f"{_exit_code(command, config)}.code").touch()
 
+    require_unhidden()
+    _refuse_shadowed_configs(sys.argv)
+    _let_hydra_parse()
+    _offer_strategies(command)
+    sys.argv[1:] = _overrides(sys.argv[1:])
+    os.environ["PRUNEBENCH_SCRATCH"] = str(scratch)
+    require("hydra", "logs").main(str(CONF), command, version_base="1.3")(task)()
+    codes = [int(file.stem) for file in scratch.glob("*.code")]
+    if not codes and (scratch / "multirun.yaml").exists():
+        raise PrunebenchError("the tasks ran on other machines, so their exit codes are not known; read their reports")
+    return min(filter(None, codes), default=0)
+
+
+def _exit_code(command: str, config: Any) -> int:
     try:
-        require_unhidden()
-        _refuse_shadowed_configs(sys.argv)
-        _let_hydra_parse()
-        _offer_strategies(command)
-        sys.argv[1:] = _overrides(sys.argv[1:])
-        require("hydra", "logs").main(str(CONF), command, version_base="1.3")(task)()
-    except PrunebenchError as error:
-        codes.append(_complain(error))
-    except KeyboardInterrupt:
-        print(
-            "\nStopped. A sweep or a gate goes on from here when you give the same command.",
-            file=sys.stderr,
-            flush=True,
-        )
-        os._exit(130)  # threads that wait on a server would hold up an ordinary exit
-    sys.exit(min(filter(None, codes), default=0))
+        code = run(command, _plain(config))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return CLOSED_PIPE
+    except (PrunebenchError, OSError) as error:
+        return _complain(error)
 
 
 def run(command: str, config: Config) -> int:

@@ -1,3 +1,2 @@
 name: local
-reranker: cross-encoder/ms-marco-MiniLM-L6-v2
-reader: google/flan-t5-base
+reader: deepset/roberta-base-squad2   # an extractive question-answering model

@@ -1,4 +1,4 @@
 name: local
 entailment: cross-encoder/nli-deberta-v3-small
 reranker: cross-encoder/ms-marco-MiniLM-L6-v2
-reader: google/flan-t5-base
+reader: deepset/roberta-base-squad2

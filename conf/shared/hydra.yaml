@@ -6,4 +6,6 @@ defaults:
 hydra:
   output_subdir: null
   run: {dir: .}
-  sweep: {dir: runs, subdir: .}
+  sweep:
+    dir: ${oc.env:PRUNEBENCH_SCRATCH,runs}   # a private folder that goes when the command ends
+    subdir: .

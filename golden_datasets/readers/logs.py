@@ -1,7 +1,7 @@
 """From a file's records to its conversations, told by their structure."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -226,8 +226,8 @@ def _loader(value: Any, reading: Reading) -> Any:
 
 def _log(record: Record, id: str, reading: Reading) -> Conversation:
     value = _without_padding(record.value) if record.tabular else record.value
-    if isinstance(value, dict):
-        id = next((str(value[key]) for key in ID_KEYS if isinstance(value.get(key), str | int)), id)
+    own_ids = [str(value[key]) for key in ID_KEYS if isinstance(value, dict) and isinstance(value.get(key), str | int)]
+    id = own_ids[0] if own_ids else id
     try:
         if record.problem:
             raise InputError(record.problem)
@@ -238,7 +238,7 @@ def _log(record: Record, id: str, reading: Reading) -> Conversation:
                 raise InputError(f"field {error} is missing") from None
             except (TypeError, AttributeError, ValueError) as error:
                 raise InputError(f"is not a {loader.__name__.rpartition('.')[2]} record: {error}") from None
-        return _unlabelled(value, id, reading)
+        return replace(_unlabelled(value, id, reading), is_named=bool(own_ids))
     except InputError as error:
         raise InputError(f"{record.where}: {error}") from None
 
@@ -282,7 +282,8 @@ def _golden(records: Iterable[Record]) -> Iterator[Reader]:
 def _from_rows(found: rows.Rows, id: str, reading: Reading) -> Conversation:
     entries = rows.entries(found, reading.notes)
     try:
-        return _unlabelled([entry for entry, _ in entries], id, reading, found.day_first)
+        conversation = _unlabelled([entry for entry, _ in entries], id, reading, found.day_first)
+        return replace(conversation, is_named=bool(found.id))
     except EntryError as error:
         raise InputError(f"{entries[error.index][1].where}: {error.problem}") from None
     except InputError as error:

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+import numpy as np
+
+from golden_datasets.readers.prose import words_taken
 from prunebench.history import History
 from prunebench.history.conversations import Probe
 from prunebench.history.lookup import holders, lines_of, spaced, text_as_spaced
@@ -34,7 +37,18 @@ def as_needed(probe: Probe, history: History) -> Probe:
     reply = list(takewhile(lambda message: message.role == "assistant", history.messages[probe.position :]))
     quotes = dict.fromkeys(_quotes(reply, history, probe.position))
     taken = set(_taken(reply, history, probe.position))
-    return replace(probe, state=tuple(value for value in probe.state if value[0] in taken), quotes=tuple(quotes))
+    at_hand = _at_hand(history, probe.position)
+    values = [value for (value,) in probe.state if value in taken and not mentions(at_hand, value)]
+    words = [word for word in words_taken(reply, history, probe.position, at_hand) if word not in values]
+    return replace(probe, state=tuple((value,) for value in values + words), quotes=tuple(quotes))
+
+
+def _at_hand(history: History, position: int) -> str:
+    """What the step's own request holds, which no pruner may take away. It is case-folded."""
+    asked = history.at(position)
+    stays = asked.units_with(asked.current | asked.has("protected"))[asked.unit_of]
+    texts = (asked.messages[index].content for index in np.flatnonzero(stays))
+    return "\n".join([history.envelope.system, *texts]).casefold()
 
 
 def _taken(reply: Sequence[Message], history: History, position: int) -> Iterator[str]:

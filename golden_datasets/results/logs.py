@@ -1,5 +1,7 @@
 """One side of a comparison, from the usage that its logs record."""
 
+import hashlib
+import math
 from collections import Counter, defaultdict
 from operator import attrgetter
 
@@ -17,16 +19,16 @@ def read_side(source: Source, prices: PriceList) -> Side:
     side, survey = Side(source.name, []), Survey()
     sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
     first_request: dict[str, tuple[float, float]] = {}  # its time and its tokens
+    tasks: dict[str, str] = {}
     for stretch in source.read(survey):
+        tasks.setdefault(stretch.unit, _task_of(stretch))
         if step := next(filter(attrgetter("billed"), stretch.steps), None):
             sums[stretch.unit].update(_sums(stretch, prices, step.position))
             first = _time_and_tokens(step)
             first_request[stretch.unit] = min(first, first_request.get(stretch.unit, first))
     for id, own in sums.items():
-        if own["with_usage"]:
-            figures = {name: own[name] for name in ("cost", "steps", "rereads", "failed_calls", "user_turns")}
-            side.totals.append(Totals(id, first_tokens=first_request[id][1], **figures))
-    if not side.totals:
+        side.totals.append(totals_of(id, own)._replace(first_tokens=first_request[id][1], task=tasks[id]))
+    if not any(own["with_usage"] for own in sums.values()):
         raise InputError(
             f"{source.name} records no usage, and compare takes nothing from a model; "
             "give logs that have it, or a table with the columns id and cost"
@@ -37,6 +39,20 @@ def read_side(source: Source, prices: PriceList) -> Side:
     return side
 
 
+def totals_of(id: str, sums: Counter[str]) -> Totals:
+    """A request with no usage is taken to cost what the others did, and is never free."""
+    cost = sums["cost"] * sums["steps"] / sums["with_usage"] if sums["with_usage"] else math.nan
+    return Totals(id, cost, sums["steps"], sums["rereads"], sums["failed_calls"], user_turns=sums["user_turns"])
+
+
+def _task_of(conversation: Conversation) -> str:
+    """Its own id or else its opening request. A name that was made from a file's says nothing of the task."""
+    if conversation.is_named:
+        return conversation.id
+    opening = next((message.text for message in conversation.history.messages if message.role == "user"), "")
+    return hashlib.sha256(opening.encode(errors="replace")).hexdigest()
+
+
 def _time_and_tokens(step: Step) -> tuple[float, float]:
     return step.time or 0, step.usage.prompt if step.usage else 0
 
@@ -44,7 +60,9 @@ def _time_and_tokens(step: Step) -> tuple[float, float]:
 def _notes(survey: Survey, total: Counter[str]) -> list[str]:
     notes = survey.notes + [f"skipped {record}" for record in survey.skipped[:3]]
     if unpaid := total["steps"] - total["with_usage"]:
-        notes.append(f"{unpaid:,} requests record no usage, so their cost is left out")
+        notes.append(
+            f"{unpaid:,} requests record no usage, so each counts as the mean of the others in its conversation"
+        )
     return notes
 
 

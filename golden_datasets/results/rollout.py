@@ -10,9 +10,10 @@ from pydantic import ValidationError
 from golden_datasets.readers import records
 from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.usage import recorded
+from golden_datasets.results.logs import totals_of
 from prunebench.billing.price_list import PriceList
 from prunebench.billing.recorded import RecordedBill
-from prunebench.deciding.sides import Side, Totals
+from prunebench.deciding.sides import Side
 from prunebench.errors import InputError
 from prunebench.history.conversations import Step
 from prunebench.rollout_log import FORMAT_VERSION, MARK, LogLine
@@ -53,7 +54,7 @@ def read_rollout(path: Path, prices: PriceList) -> RolloutLog:
     if not settings:
         raise InputError(f"{path} holds no line of a hook's log; give the file that log= names")
     control, treated = _sides(conversations, models, notes)
-    if conversations and not control.totals and not treated.totals:
+    if conversations and not any(each.sums["with_usage"] for each in conversations.values()):
         raise InputError(f"{path} records no usage; with the Agents SDK, also give the run hooks=pruning")
     share = shadow["pruned"] / shadow["whole"] if shadow["whole"] else None
     return RolloutLog(control, treated, list(settings), notes.lines(), share)
@@ -69,9 +70,8 @@ def _sides(conversations: dict[str, _Conversation], models: dict[str, set[str]],
     for id, each in conversations.items():
         if len(each.sides) > 1:
             notes.add("a conversation that changed sides, as when holdout= is changed, was left out")
-        elif each.sums["steps"]:
-            figures = {name: each.sums[name] for name in ("cost", "steps", "rereads", "failed_calls", "user_turns")}
-            sides[each.first.side].totals.append(Totals(id, first_tokens=each.first.tokens or 0, **figures))
+        else:
+            sides[each.first.side].totals.append(totals_of(id, each.sums)._replace(first_tokens=each.first.tokens or 0))
     return sides["control"], sides["treated"]
 
 
@@ -89,6 +89,7 @@ def _add(conversation: _Conversation, line: LogLine, prices: PriceList, notes: N
     sums: dict[str, float] = {
         "cost": RecordedBill([Step(0, 1, line.time, line.model, usage)], prices).paid.dollars,
         "steps": 1,
+        "with_usage": 1,
         "rereads": line.rereads,
         "failed_calls": line.failed_calls,
         "user_turns": max(0, line.user_turns - conversation.user_turns),

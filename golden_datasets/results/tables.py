@@ -15,11 +15,14 @@ from golden_datasets.readers.records import Record
 from golden_datasets.readers.tables import Row, column_name
 from prunebench.deciding.sides import MEASURES, Side, Totals
 from prunebench.errors import InputError
+from prunebench.formats import is_message
 
 _IDS = ("id", "instance_id", "task_id")
 _OF_A_LOG = ("role", "content", "messages", "request", "request_body", "response", "input")
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")  # of a spreadsheet; they are no tasks
 _WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
+_DECIMAL_COMMA = re.compile(r"\d,(?:\d{1,2}|\d{4,})(?![\d.])|\b0,\d")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _BLANKS = ("", "none", "nan", "null", "n/a", "na")
 
 
@@ -27,7 +30,7 @@ def rows_of(data: Any, needed: str = "cost") -> list[Record] | None:
     """None where the data is no such table, as a log is not."""
 
     def is_header(names: Sequence[str]) -> bool:
-        return needed in names and not set(names).isdisjoint(_IDS) and set(names).isdisjoint(_OF_A_LOG)
+        return not set(names).isdisjoint(_IDS) and set(names).isdisjoint(_OF_A_LOG) and any(needed in n for n in names)
 
     if isinstance(data, str) and not Path(data).expanduser().is_file():
         return None
@@ -38,22 +41,35 @@ def rows_of(data: Any, needed: str = "cost") -> list[Record] | None:
         return None
     if not head or not isinstance(head[0].value, dict) or not is_header([*map(column_name, head[0].value)]):
         return None
+    if any(isinstance(value, list) and any(map(is_message, value[:3])) for value in head[0].value.values()):
+        return None
+    if needed not in map(column_name, head[0].value):
+        alike = next(name for name in head[0].value if needed in column_name(name))
+        raise InputError(f"{head[0].where}: there is no column '{needed}'; if '{alike}' is that, rename it")
     return [*head, *stream]
 
 
 def read_side(rows: Iterable[Record], name: str) -> Side:
     """Several rows with one id are runs of one task, and count as their mean."""
     runs: defaultdict[str, list[list[float]]] = defaultdict(list)
-    for id, row, where in _identified(rows):
-        runs[id].append([_number(row.get(measure), measure, where) for measure in MEASURES])
-        if math.isnan(runs[id][-1][0]):
+    identified = list(_identified(rows))
+    has_decimal_commas = any(_DECIMAL_COMMA.search(str(row.get(m))) for _, row, _ in identified for m in MEASURES)
+    for id, row, where in identified:
+        cost, *others = (_number(row.get(measure), measure, where, has_decimal_commas) for measure in MEASURES)
+        if math.isnan(cost):
             raise InputError(f"{where}: field 'cost' is empty; fill it in, or remove the row")
-    side = Side(name, [Totals(id, *map(_mean, np.array(figures).T)) for id, figures in runs.items()])
-    if free := int((side.values("cost") == 0).sum()):
-        side.notes.append(f"a cost of 0 is taken as it stands ({free})")
+        runs[id].append([cost or math.nan, *others])
+    side = Side(name, [_totals(id, figures) for id, figures in runs.items()])
+    if free := int(np.isnan(side.values("cost")).sum()):
+        side.notes.append(f"a cost of 0 is taken as not known, and left out of the cost ({free})")
     if repeated := sum(len(figures) > 1 for figures in runs.values()):
         side.notes.append(f"an id with several rows counts once, by their mean ({repeated})")
     return side
+
+
+def _totals(id: str, runs: list[list[float]]) -> Totals:
+    cost, steps, rereads, failed_calls, success = map(_mean, np.array(runs).T)
+    return Totals(id, cost, steps, rereads, failed_calls, success, task=id)
 
 
 def with_successes(side: Side, path: str) -> Side:
@@ -89,13 +105,16 @@ def _identified(rows: Iterable[Record]) -> Iterator[tuple[str, Row, str]]:
             yield id, row, record.where
 
 
-def _number(value: Any, name: str, where: str) -> float:
+def _number(value: Any, name: str, where: str, has_decimal_commas: bool = False) -> float:
     text = str(value).strip().lower()
     if text in _BLANKS:
         return math.nan
     text = re.sub(r"^[$€£]\s*|\s*(?:[$€£]|usd)$", "", text)
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise InputError(f"{where}: field '{name}' is {value!r}, which has two readings; write it with no comma")
+    if grouped := _THOUSANDS.fullmatch(text):
+        if grouped[1] == "." and has_decimal_commas:
+            text = text.replace(".", "")
+        elif grouped[1] == "," and not has_decimal_commas:
+            raise InputError(f"{where}: field '{name}' is {value!r}, which has two readings; write it with no comma")
     if text.rfind(",") > text.rfind("."):  # a decimal comma
         text = text.replace(".", "").replace(",", ".")
     try:

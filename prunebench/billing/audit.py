@@ -10,6 +10,7 @@ from prunebench.billing import traffic
 from prunebench.billing.price_list import PriceList
 from prunebench.billing.recorded import Paid
 from prunebench.billing.statement import OUTPUT, Statement
+from prunebench.billing.tariffs import Tariff
 from prunebench.packing import unpack
 
 
@@ -31,7 +32,7 @@ class Audit:
         return Audit(parts=dict(parts), **sums)
 
 
-def audit(statement: Statement, tariffs: Sequence[str | None], prices: PriceList) -> Audit:
+def audit(statement: Statement, tariffs: Sequence[Tariff], prices: PriceList) -> Audit:
     table = statement.table
     bill = traffic.bill(table, tariffs, prices)
     floor = traffic.bill(_with_no_history(table, statement.system_tokens), tariffs, prices)

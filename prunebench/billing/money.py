@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from prunebench.billing.audit import Audit
+from prunebench.billing.catalogue import UNDATED_BEFORE
 from prunebench.billing.statement import RESULTS
 from prunebench.phrases import counted
 
 MISMATCH = 0.1
 DAY, DAYS_A_MONTH, FEWEST_DAYS = 86_400, 30.44, 7
-UNDATED_BEFORE = 978_307_200  # a time with no date falls in the year 2000
 TOOLS_SHOWN = 6
 
 
@@ -60,6 +60,11 @@ class Money:
     @property
     def recorded(self) -> float | None:
         return self.audit.paid.dollars if self.audit.paid.requests else None
+
+    @property
+    def whole(self) -> float:
+        """What was recorded, and the modelled cost of the requests that record no usage."""
+        return self.audit.paid.dollars + self.audit.modelled - self.audit.modelled_where_recorded
 
     @property
     def lost(self) -> int:

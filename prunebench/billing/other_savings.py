@@ -43,7 +43,7 @@ class OtherSavings:
         self._loops: list[_Loop] = []
         self._kinds: Counter[str] = Counter()
 
-    def add(self, conversation: Conversation, statement: Statement, tariffs: Sequence[str]) -> None:
+    def add(self, conversation: Conversation, statement: Statement, tariffs: Sequence[Tariff]) -> None:
         table = statement.table
         dollars = traffic.bill(table, tariffs, self._prices).dollars
         self._kinds[conversation.kind or ""] += len(table)
@@ -57,15 +57,15 @@ class OtherSavings:
                 self._by_lifetime[hour] += dollars.sum() - self._with_lifetime(table, tariffs, hour)
         self._loops += _loops_in(conversation, dollars)
 
-    def _with_lifetime(self, table: np.ndarray, tariffs: Sequence[str], hour: bool) -> float:
+    def _with_lifetime(self, table: np.ndarray, tariffs: Sequence[Tariff], hour: bool) -> float:
         """A cache that was lost in a pause holds if the pause was shorter. One lost to a change is lost still."""
-        changed = {name: Tariff.named(name)._replace(hour=hour, outlasts=0).name for name in set(tariffs)}
-        if all(Tariff.named(name).hour == hour for name in changed):
+        changed = [tariff._replace(hour=hour, outlasts=0) for tariff in tariffs]
+        if all(tariff.hour == hour for tariff in tariffs):
             return float(traffic.bill(table, tariffs, self._prices).dollars.sum())
         table, seconds = table.copy(), 3600 if hour else 300
         table["real_cache"][(table["paused"] > 0) & (table["gap"] <= seconds)] = math.inf
         table["real_cache"][np.isinf(table["real_cache"]) & (table["gap"] > seconds)] = 0
-        return float(traffic.bill(table, [changed[name] for name in tariffs], self._prices).dollars.sum())
+        return float(traffic.bill(table, changed, self._prices).dollars.sum())
 
     def worth_naming(self, bill: float) -> list[OtherSaving]:
         """The largest first. They overlap, so they do not add up."""

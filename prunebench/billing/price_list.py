@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
+from prunebench.billing.catalogue import entry_of, price_of
 from prunebench.billing.prices import Prices
 from prunebench.billing.tariffs import Tariff
-from prunebench.errors import ConfigError, require, unknown
+from prunebench.errors import ConfigError, unknown
 
 Values = dict[str, Any]
 
@@ -48,13 +49,13 @@ _CACHE_FIELDS = {"caching", "cache_seconds"}
 
 
 class PriceList:
-    def __init__(self, settings: Mapping[str, Any], known: Mapping[str, Values] | None = None) -> None:
+    def __init__(self, settings: Mapping[str, Any], known: Mapping[Tariff, Values] | None = None) -> None:
         """`known` holds the prices that a finished run found, so that its figures never move."""
         self._own = dict(settings)
         self._preset = self._own.pop("preset", None)
         if self._preset not in (None, *PRESETS):
             raise unknown("prices", self._preset, PRESETS)
-        self.used = {model: Prices.of(values, "prices") for model, values in (known or {}).items()}
+        self.used = {tariff: Prices.of(values, "prices") for tariff, values in (known or {}).items()}
         self._default = self._resolve(Tariff())
 
     @property
@@ -65,22 +66,22 @@ class PriceList:
     def are_listed(self) -> bool:
         return self._preset == "auto" and not self._own
 
-    def of(self, tariff: str | None) -> Prices:
-        """By the name of a `Tariff`, which may be just a model's."""
-        if (name := tariff or "") not in self.used:
-            self.used[name] = self._resolve(Tariff.named(name)) if self.follows_log else self._default
-        return self.used[name]
+    def of(self, tariff: Tariff) -> Prices:
+        if tariff not in self.used:
+            self.used[tariff] = self._resolve(tariff) if self.follows_log else self._default
+        return self.used[tariff]
 
-    def with_a_cache(self, tariff: str) -> Prices:
+    def with_a_cache(self, tariff: Tariff) -> Prices:
         """The same, had the conversation used its provider's cache."""
-        terms = Tariff.named(tariff)
-        return self._resolve(terms._replace(uncached=False)) if terms.uncached and self.follows_log else self.of(tariff)
+        return (
+            self._resolve(tariff._replace(uncached=False)) if tariff.uncached and self.follows_log else self.of(tariff)
+        )
 
     @property
     def label(self) -> str:
         return self.label_of(self.used)
 
-    def label_of(self, tariffs: Iterable[str]) -> str:
+    def label_of(self, tariffs: Iterable[Tariff]) -> str:
         """Each model once, with all the terms of its cache."""
         by_model: dict[str, dict[str, None]] = {}
         for prices in [self.of(tariff) for tariff in list(tariffs)] or [self._default]:
@@ -105,7 +106,7 @@ class PriceList:
     def _unlisted_models(self) -> list[str]:
         if not self.follows_log or "input" in self._own:
             return []
-        models = dict.fromkeys(Tariff.named(name).model for name in self.used)
+        models = dict.fromkeys(tariff.model for tariff in self.used)
         return [model for model in models if model and not listed(model)]
 
     def _looks_like_dollars(self, name: str) -> bool:
@@ -133,7 +134,7 @@ class PriceList:
         """The list price of the model that the user names or, failing that, of the log's."""
         named = self._own.get("model")
         if not named:
-            return listed(tariff.model) if tariff.model else None
+            return listed(tariff.model, tariff.rate) if tariff.model else None
         found = listed(str(named))
         if not found and self._own.keys().isdisjoint(("input", "output")):
             raise ConfigError(
@@ -160,18 +161,9 @@ def _under(tariff: Tariff, listed_values: Values) -> Values:
 
 
 @cache
-def listed(model: str) -> Values | None:
-    """Today's price in genai-prices' own data, which needs no network."""
-    snapshot = require("genai_prices.data_snapshot", "logs").get_snapshot()
-    plain = re.sub(r"^(?:.*/)?(?:\w+\.)?anthropic\.|^.*/|-v\d(?::\d)?$|@.*$|\[.*\]$", "", model.strip().lower())
-    for name in (model, plain, plain.replace(" ", "-"), re.sub(r"[ .]", "-", plain)):
-        try:
-            _, entry = snapshot.find_provider_model(name, None, None, None)
-        except LookupError:
-            continue
-        now = datetime.datetime.now(datetime.UTC)
-        return _values(entry.id, entry.name or entry.id, entry.get_prices(now), now.date())
-    return None
+def listed(model: str, rate: int | None = None) -> Values | None:
+    entry = entry_of(model)
+    return _values(entry.id, entry.name or entry.id, *price_of(entry, rate)) if entry else None
 
 
 def _values(id: str, name: str, price: Any, day: datetime.date) -> Values | None:

@@ -44,11 +44,11 @@ class RecordedBill:
             self.shown.append(self._add(step, last_with_model.get(step.model), tariff))
             last_with_model[step.model] = step
 
-    def _add(self, step: Step, before: Step | None, tariff: str) -> Shown:
+    def _add(self, step: Step, before: Step | None, tariff: Tariff) -> Shown:
         usage = step.usage
         if not usage or not step.billed:
             return Shown()
-        prices = self._list_prices.of(Tariff(step.model or "", fast=usage.fast).name)
+        prices = self._list_prices.of(Tariff(tariff.model, fast=usage.fast, rate=tariff.rate))
         other_dollars = self._other_passes(usage, prices)
         self.paid.dollars += usage.dollars or list_price(usage, prices) + other_dollars
         self.paid.requests += 1
@@ -70,7 +70,8 @@ class RecordedBill:
     def _other_passes(self, usage: Recorded, own_prices: Prices) -> float:
         """Their dollars. An advisor's pass may be another model's."""
         return sum(
-            list_price(each, self._list_prices.of(model) if model else own_prices) for model, each in usage.other_passes
+            list_price(each, self._list_prices.of(Tariff(model)) if model else own_prices)
+            for model, each in usage.other_passes
         )
 
 

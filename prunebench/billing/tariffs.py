@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
+from prunebench.billing.catalogue import rate_at
 from prunebench.history.conversations import Step
 
 LOST_SHARE = 0.9  # a cache that gives less than this share of the last prompt was lost
@@ -18,33 +19,21 @@ class Tariff(NamedTuple):
     fast: bool = False
     uncached: bool = False  # the conversation never touched the cache
     outlasts: int = 0  # seconds that its cache was seen to last
-
-    @property
-    def name(self) -> str:
-        """As a run folder stores it: the model alone, where the usage shows nothing more."""
-        terms = [flag for flag in ("hour", "fast", "uncached") if getattr(self, flag)]
-        if self.outlasts:
-            terms.append(str(self.outlasts))
-        return " | ".join([self.model, *terms])
-
-    @classmethod
-    def named(cls, name: str) -> "Tariff":
-        model, *terms = name.split(" | ")
-        outlasts = next((int(term) for term in terms if term.isdecimal()), 0)
-        return cls(model, "hour" in terms, "fast" in terms, "uncached" in terms, outlasts)
+    rate: int | None = None  # which of the model's dated prices held at the time
 
 
-def tariffs_of(steps: Sequence[Step]) -> list[str]:
+def tariffs_of(steps: Sequence[Step]) -> list[Tariff]:
     """A request that writes nothing has the lifetime of the last one that did."""
     uncached, outlasts = _never_cached(steps), _lifetime_seen(steps)
-    names, hour = [], False
+    tariffs, hour = [], False
     for step in steps:
         if step.usage and step.usage.written:
             hour = 2 * step.usage.written_for_an_hour > step.usage.written
         fast = bool(step.usage and step.usage.fast)
         already_covered = hour and outlasts <= 3600
-        names.append(Tariff(step.model or "", hour, fast, uncached, 0 if already_covered else outlasts).name)
-    return names
+        rate = rate_at(step.model, step.time)
+        tariffs.append(Tariff(step.model or "", hour, fast, uncached, 0 if already_covered else outlasts, rate))
+    return tariffs
 
 
 def _never_cached(steps: Sequence[Step]) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from prunebench.billing.price_list import PriceList
 from prunebench.billing.prices import Prices
+from prunebench.billing.tariffs import Tariff
 
 REREAD_CALL_TOKENS = 100  # the reply that asks for a lost result again
 
@@ -62,15 +63,17 @@ class Bill(NamedTuple):
         return np.asarray(self.input + self.output + self.pruner)
 
 
-def bill(table: np.ndarray, tariffs: Sequence[str | None], prices: PriceList, ideal: bool = False) -> Bill:
+def bill(table: np.ndarray, tariffs: Sequence[Tariff], prices: PriceList, ideal: bool = False) -> Bill:
     """`tariffs` has one for each step of the conversation. An `ideal` cache is lost only as its provider says."""
-    names = np.array([tariffs[int(step)] or "" for step in table["step"]])
+    rows_under: dict[Tariff, list[int]] = {}
+    for row, step in enumerate(table["step"].astype(int).tolist()):
+        rows_under.setdefault(tariffs[step], []).append(row)
     columns = np.zeros((len(Bill._fields), len(table)))
-    for name in np.unique(names).tolist():
-        rows = table[names == name]
+    for tariff, rows in rows_under.items():
+        part = table[rows]
         if ideal:
-            rows["real_cache"] = math.nan
-        columns[:, names == name] = _bill(rows, prices.with_a_cache(name) if ideal else prices.of(name))
+            part["real_cache"] = math.nan
+        columns[:, rows] = _bill(part, prices.with_a_cache(tariff) if ideal else prices.of(tariff))
     return Bill(*columns)
 
 

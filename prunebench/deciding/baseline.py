@@ -1,20 +1,21 @@
 """A baseline file: one cell's score on each probe, with no conversation text, made to be committed."""
 
 import json
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from prunebench.deciding import statistics
-from prunebench.deciding.rule import Paired
-from prunebench.deciding.scores import Scores
+from prunebench.deciding.scores import Paired, Scores
 from prunebench.errors import InputError, writing
 from prunebench.scoring.metrics import Described, Metric
 from prunebench.store import Manifest
 from prunebench.validation import first_fault
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+RETIRED_ANSWERER = "local: "  # how baselines before version 4 name the local answerer of their time
 
 
 class Baseline(BaseModel):
@@ -31,6 +32,8 @@ class Baseline(BaseModel):
     cost_ratio_with_rereads: float | None = None
     cut_requests: int | None = None
     metric_versions: dict[str, int] = {}  # those past 1
+    # From version 4:
+    pruned: list[str] = []  # the probes whose history it changed
 
     @classmethod
     def of(cls, scores: Scores, row: int) -> "Baseline":
@@ -50,6 +53,7 @@ class Baseline(BaseModel):
             cost_ratio_with_rereads=_ratio(scores, row, scores.bill),
             cut_requests=int(scores.counts.cut_requests[row].sum()),
             metric_versions=manifest.metric_versions,
+            pruned=list(compress(_all_keys(scores), scores.pruned[row])),
         )
 
     @classmethod
@@ -78,7 +82,7 @@ class Baseline(BaseModel):
         differences = [
             f"{name} was {self.made_from.get(name)}, and is now {now}"
             for name, now in made_from(manifest, self.prunebench_baseline).items()
-            if not same(name, self.made_from.get(name, ""), now)
+            if not same(name, self.made_from.get(name, ""), now) and name not in self._outdated_roles(manifest)
         ]
         if differences:
             raise InputError(
@@ -86,32 +90,56 @@ class Baseline(BaseModel):
                 "Run with the baseline's settings, or write a new one with update_baseline=true"
             )
 
+    def _outdated_roles(self, manifest: Manifest) -> list[str]:
+        """Those whose scores are left out anyway, so that it does not matter who plays them now."""
+        if self.made_from.get("answerer", "").startswith(RETIRED_ANSWERER) and manifest.format_version > 3:
+            return ["answerer", "judge", "answerer's endpoint", "judge's endpoint"]
+        was_judged = self.made_from.get("judge") != "none"
+        is_rescored = self.metric_versions.get("correctness") != manifest.metric_versions.get("correctness")
+        return ["judge", "judge's endpoint"] if was_judged and is_rescored else []
+
     def changed_metrics(self, scores: Scores, row: int) -> list[str]:
         """Those that are now measured otherwise, so that the two scores cannot be compared."""
         rewrites = scores.counts.rewritten[row].any()
-        return [
-            name
-            for name in self.scores
-            if self.metric_versions.get(name, 1) != scores.manifest.metric_versions.get(name, 1)
-            and (rewrites or not scores.about[name].changed_for_rewrites_alone)
-        ]
+        has_other_answers = "answerer" in self._outdated_roles(scores.manifest)
+
+        def has_changed(name: str) -> bool:
+            metric = scores.about.get(name)
+            if has_other_answers and metric and (metric.needs == "answer" or isinstance(metric, Described)):
+                return True
+            if self.metric_versions.get(name, 1) == scores.manifest.metric_versions.get(name, 1):
+                return False
+            return bool(rewrites or not (metric and metric.changed_for_rewrites_alone))
+
+        return list(filter(has_changed, self.scores))
 
     def of_probe(self, name: str) -> dict[str, float]:
         return {metric: score for metric, by_probe in self.scores.items() if (score := by_probe.get(name)) is not None}
 
-    def paired_with(self, scores: Scores, row: int) -> dict[Metric, Paired]:
-        """On the baseline's metrics that have not changed. One that this run lacks has no cases, and so cannot pass."""
+    def pruned_by_either(self, scores: Scores, row: int) -> np.ndarray:
+        """A mask of probes."""
+        return np.asarray(scores.pruned[row] | np.isin(_all_keys(scores), self.pruned))
+
+    def paired_with(self, scores: Scores, row: int, names: list[str]) -> dict[Metric, Paired]:
+        """On the cases that either side prunes. A metric that this run lacks has no cases, and so cannot pass."""
+        either = self.pruned_by_either(scores, row)
+        holds_answers = any(scores.about.get(name, Metric).needs == "answer" for name in names)
         pairs: dict[Metric, Paired] = {}
-        changed = self.changed_metrics(scores, row)
-        for name in (name for name in self.scores if name not in changed):
+        for name in names:
             if name not in scores.metrics:
                 pairs[Described(name=name)] = Paired(np.zeros(0), np.zeros(0), np.zeros(0))
                 continue
-            values, _, conversations, ran = scores.metrics[name]
-            before = np.array([self.scores[name].get(key) for key in _keys(scores, name)], dtype=float)
-            inside = ran[row] | ~np.isnan(before)
-            differs = float(not np.array_equal(values[row], before))
-            pairs[scores.about[name]] = Paired(values[row, inside], before[inside], conversations[inside], differs)
+            values, columns, conversations, _ = scores.metrics[name]
+            keys, metric = _keys(scores, name), scores.about[name]
+            before = np.array([self.scores[name].get(key) for key in keys], dtype=float)
+            inside = either[columns]
+            if self.prunebench_baseline < 4:  # it does not say what it pruned, but a score that differs shows that
+                inside |= values[row] != before
+            inside &= np.isin(keys, list(self.scores[name]))
+            if metric.yields_to_answers and holds_answers:
+                inside &= ~scores.answered[row, columns]
+            if inside.any():
+                pairs[metric] = Paired(values[row, inside], before[inside], conversations[inside])
         return pairs
 
 
@@ -135,6 +163,10 @@ def _ratio(scores: Scores, row: int, metric: str) -> float | None:
     return None if np.isnan(drift) else 1 + drift
 
 
+def _all_keys(scores: Scores) -> list[str]:
+    return [f"{probe.stretch}/{probe.id}" for probe in scores.probes]
+
+
 def _keys(scores: Scores, metric: str) -> list[str]:
-    probes = [scores.probes[column] for column in scores.metrics[metric].columns]
-    return [f"{probe.stretch}/{probe.id}" for probe in probes]
+    keys = _all_keys(scores)
+    return [keys[column] for column in scores.metrics[metric].columns]

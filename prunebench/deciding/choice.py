@@ -14,7 +14,7 @@ from prunebench.deciding import statistics
 from prunebench.deciding.comparison import against_full
 from prunebench.deciding.goal import Goal
 from prunebench.deciding.rule import MIN_CONVERSATIONS, Outcome, Verdict
-from prunebench.deciding.scores import Scores
+from prunebench.deciding.scores import FULL, Scores
 
 FIRST_ROUND = 12  # the conversations that a search tries every cell on, and draws its curves from
 MOST_CHOOSING = 100
@@ -60,6 +60,21 @@ def contenders(scores: Scores, goal: Goal, part: np.ndarray | None = None) -> li
     return sorted((row for row in prices if prices[row] < most), key=prices.__getitem__)
 
 
+def least_lossy(scores: Scores, goal: Goal, rows: Iterable[int]) -> list[int]:
+    """Where some loss cannot be avoided: the cells that keep the guards, by their worst score on the same cases."""
+    usable = [row for row in rows if against_full(scores, row, goal).keeps_guards]
+    shortfalls: dict[int, list[float]] = {row: [] for row in usable}
+    for name in scores.quality:
+        values, columns, conversations, ran = scores.metrics[name]
+        common = ran[[FULL, *usable]].all(axis=0)
+        if scores.about[name].yields_to_answers:
+            common &= ~scores.answered[usable][:, columns].all(axis=0)
+        for row in usable if common.any() else ():
+            drift = statistics.drift(values[row, common], values[FULL, common], conversations[common])
+            shortfalls[row].append(np.nan_to_num(-scores.about[name].direction * drift.mean, nan=1))
+    return sorted(usable, key=lambda row: (round(max(shortfalls[row], default=0), 3), price(scores, row, goal)))
+
+
 def has_lost(scores: Scores, row: int, goal: Goal, outcome: Outcome) -> bool:
     """It fails on quality or on a guard, or is so far beyond the tolerance that it needs no interval."""
     if any(finding.verdict is Verdict.FAIL and finding.metric != "cost" for finding in outcome.findings):
@@ -67,7 +82,7 @@ def has_lost(scores: Scores, row: int, goal: Goal, outcome: Outcome) -> bool:
     return any(
         finding.loss > goal.allows(finding.metric) + CLEAR_LOSS
         and finding.drift.conversations >= ENOUGH_CONVERSATIONS
-        and len(scores.paired(finding.metric, row)[0]) >= ENOUGH_CASES
+        and len(scores.paired(finding.metric, row, probes=scores.pruned[row]).candidate) >= ENOUGH_CASES
         for finding in outcome.quality
     )
 

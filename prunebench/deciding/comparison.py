@@ -8,14 +8,25 @@ import numpy as np
 from prunebench.deciding import statistics
 from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.goal import Goal
-from prunebench.deciding.rule import ROUNDING, Finding, Outcome, Paired, Rule, Verdict, decide
-from prunebench.deciding.scores import Scores
+from prunebench.deciding.rule import ROUNDING, Finding, Outcome, Rule, Verdict, decide
+from prunebench.deciding.scores import Paired, Scores
 from prunebench.deciding.statistics import Estimate
+from prunebench.scoring.metrics import Metric
 
 NO_QUALITY = Finding(
     "quality", Verdict.INCONCLUSIVE, "no quality metric was scored; use data with probes, or an answerer"
 )
-ONLY_VALID = Finding("valid", Verdict.PASS, "every history is valid, and the baseline holds it to nothing else")
+ALL_CHANGED = Finding(
+    "quality",
+    Verdict.INCONCLUSIVE,
+    "every quality score of the baseline is now measured otherwise; write it again with update_baseline=true",
+)
+NOTHING_PRUNED = Finding("quality", Verdict.PASS, "it pruned nothing, so it lost nothing")
+NO_PROBE_PRUNED = Finding(
+    "quality",
+    Verdict.INCONCLUSIVE,
+    "no quality metric covers the requests that it prunes; add questions to those chats",
+)
 
 
 def against_full(
@@ -23,11 +34,7 @@ def against_full(
 ) -> Outcome:
     """`part` is a mask of conversations."""
     part = scores.everything if part is None else part
-    changed = scores.counts.changed[row, part].sum() / max(1, scores.counts.cases[row, part].sum())
-    pairs = {scores.about[name]: Paired(*scores.paired(name, row, part), changed) for name in scores.quality}
-    findings = decide(pairs, goal.allows, rule)
-    if not any(metric.shows_history_kept for metric in pairs):
-        findings.append(NO_QUALITY)
+    findings = _quality(scores, row, goal, rule, part)
     findings += _faults(scores, row, goal, part)
     findings += _protection(scores, row, goal, part)
     findings += _current_request(scores, row, part)
@@ -37,9 +44,35 @@ def against_full(
     return Outcome(findings)
 
 
+def _quality(scores: Scores, row: int, goal: Goal, rule: Rule, part: np.ndarray) -> list[Finding]:
+    """Each metric on the cases that the cell prunes."""
+    if not any(scores.about[name].shows_history_kept for name in scores.quality):
+        missing = NO_QUALITY
+    elif scores.counts.cases[row, part].any() and not scores.prunes(row, part):
+        return [NOTHING_PRUNED]
+    else:
+        missing = NO_PROBE_PRUNED
+    pairs, informing = {}, []
+    for name in scores.quality:
+        pair = scores.paired(name, row, part, scores.at_stake(name, row))
+        was_tried = len(scores.paired(name, row, part).candidate)
+        if len(pair.candidate) or not was_tried:
+            pairs[scores.about[name]] = pair
+        elif len((pruned := scores.paired(name, row, part, scores.pruned[row])).candidate):
+            informing.append(_informing(name, pruned))
+    findings = decide(pairs, goal.allows, rule) + informing
+    return findings if any(metric.shows_history_kept for metric in pairs) else [*findings, missing]
+
+
+def _informing(name: str, pair: Paired) -> Finding:
+    means = (float(np.nanmean(values)) for values in (pair.candidate, pair.reference))
+    reason = "for information only, since the model's own answers decide"
+    return Finding(name, Verdict.PASS, reason, next(means), next(means), statistics.drift(*pair))
+
+
 def against_baseline(scores: Scores, row: int, goal: Goal, rule: Rule, baseline: Baseline) -> Outcome:
     everything = scores.everything
-    findings = decide(baseline.paired_with(scores, row), goal.allows, rule) if baseline.scores else [NO_QUALITY]
+    findings = _quality_against(baseline, scores, row, goal, rule)
     findings += _faults(scores, row, goal, everything)
     if baseline.protected_kept is not None:
         findings += _protection(scores, row, goal, everything, baseline.protected_kept, baseline.unprotected)
@@ -47,7 +80,22 @@ def against_baseline(scores: Scores, row: int, goal: Goal, rule: Rule, baseline:
         findings += _current_request(scores, row, everything, baseline.cut_requests)
     if goal.objective == "cost":
         findings += _cost_against(baseline, scores, row, goal)
-    return Outcome(findings or [ONLY_VALID])
+    return Outcome(findings)
+
+
+def _quality_against(baseline: Baseline, scores: Scores, row: int, goal: Goal, rule: Rule) -> list[Finding]:
+    """Each metric on the cases that either side prunes."""
+    held = [name for name in baseline.scores if name not in baseline.changed_metrics(scores, row)]
+    if not any(scores.about.get(name, Metric).shows_history_kept for name in held):
+        missing = ALL_CHANGED if len(held) < len(baseline.scores) else NO_QUALITY
+    elif not baseline.pruned_by_either(scores, row).any() and not scores.prunes(row):
+        return [NOTHING_PRUNED]
+    else:
+        missing = NO_PROBE_PRUNED
+    pairs = baseline.paired_with(scores, row, held)
+    repeats = all(np.array_equal(pair.candidate, pair.reference) for pair in pairs.values())
+    findings = decide(pairs, goal.allows, rule, repeats)
+    return findings if any(metric.shows_history_kept for metric in pairs) else [*findings, missing]
 
 
 def cost_drift(scores: Scores, row: int, metric: str, part: np.ndarray | None = None) -> Estimate:

@@ -7,21 +7,24 @@ from functools import cached_property
 import numpy as np
 
 from prunebench.deciding.choice import SAVES_BELOW
-from prunebench.deciding.rule import ERRORS_FOR_POWER, MIN_CONVERSATIONS, Finding, Outcome, Paired, Verdict, decide
+from prunebench.deciding.rule import ERRORS_FOR_POWER, MIN_CONVERSATIONS, Finding, Outcome, Verdict, decide
+from prunebench.deciding.scores import Paired
 from prunebench.deciding.sides import MEASURES, Change, Side, paired_change, unpaired_change
 from prunebench.deciding.statistics import Estimate
 from prunebench.scoring.metrics import Described
 
-PAIRED_FROM = 0.8  # the share of the smaller side whose ids the other has
+PAIRED_FROM = 0.8  # the share of the smaller side whose tasks the other has
+ADJUSTED = ("cost", "steps")
 ADJUSTED_FROM = 20  # conversations a side; with fewer, a covariate adds more error than it takes out
 ERRORS_FOR_A_SAVING = 2.8  # by these a two-sided 95% interval leaves out 1, four times in five
+ENDS_EARLY = 0.1  # of the steps
 SMALLEST_SAVING = 0.05  # for saying how many conversations it would take
 
 
 class Experiment:
     def __init__(self, control: Side, treated: Side, tolerance: float) -> None:
         self.tolerance = tolerance
-        shared = {each.id for each in control.totals} & {each.id for each in treated.totals}
+        shared = control.by_task.keys() & treated.by_task.keys()
         sizes = len(control.totals), len(treated.totals)
         self.paired = bool(shared) and len(shared) >= PAIRED_FROM * min(sizes)
         self.unmatched = sum(sizes) - 2 * len(shared) if self.paired else 0
@@ -55,7 +58,7 @@ class Experiment:
     def changes(self) -> dict[str, Change]:
         found = {name: self.plain_change(name) for name in MEASURES}
         if covariates := list(self.covariates.values()):
-            for name in ("cost", "steps"):
+            for name in ADJUSTED:
                 found[name] = unpaired_change(self.control.values(name), self.treated.values(name), covariates)
         return {name: change for name, change in found.items() if change}
 
@@ -70,12 +73,26 @@ class Experiment:
             return Finding("cost", Verdict.INCONCLUSIVE, "there are too few to tell", more_conversations=more)
         low, high = cost.interval
         if high < 1 and cost.ratio < SAVES_BELOW:
-            return Finding("cost", Verdict.PASS, "the saving is shown")
+            doubt = self._other_cause_of_the_saving()
+            return Finding("cost", Verdict.INCONCLUSIVE if doubt else Verdict.PASS, doubt or "the saving is shown")
         if low >= SAVES_BELOW:
             return Finding("cost", Verdict.FAIL, "it costs more" if low > 1 else "it saves nothing")
         gap = max(abs(cost.log_ratio.mean), SMALLEST_SAVING)
         more = self._more(ERRORS_FOR_A_SAVING * cost.log_ratio.error / gap)
         return Finding("cost", Verdict.INCONCLUSIVE, "no saving is shown", more_conversations=more)
+
+    def _other_cause_of_the_saving(self) -> str | None:
+        """A conversation that breaks down is cheap. Only a measure of success can tell it from one that is done."""
+        if "success" in self.changes:
+            return None
+        way_on = "give each one's success to tell that from a saving"
+        steps = self.plain_change("steps")
+        if steps and steps.interval[1] < 1 and steps.ratio < 1 - ENDS_EARLY:
+            return f"the treated conversations end early, after {1 - steps.ratio:.0%} fewer steps; {way_on}"
+        control, treated = (np.isnan(side.values("cost")).mean() for side in (self.control, self.treated))
+        if treated > control + self.tolerance:
+            return f"{treated:.0%} of the treated side has no cost, as when a run fails; {way_on}"
+        return None
 
     def _success(self) -> list[Finding]:
         if "success" not in self.changes:
@@ -92,6 +109,11 @@ class Experiment:
             Verdict.FAIL: f"success falls by more than {limit}",
             Verdict.INCONCLUSIVE: f"a loss of success over {limit} is not ruled out",
         }
+        change = self.changes["success"]
+        rise = f"success rose from {change.control:.1%} to {change.treated:.1%}"
+        if change.treated > change.control:
+            reasons[Verdict.PASS] = rise
+            reasons[Verdict.INCONCLUSIVE] = f"{rise}, but a loss over {limit} is not ruled out"
         return [replace(finding, reason=reasons[finding.verdict])]
 
     def _unpaired_success(self, control: np.ndarray, treated: np.ndarray) -> Finding:
@@ -116,5 +138,6 @@ def _variance(successes: np.ndarray) -> float:
     return float(share * (1 - share) / (len(successes) + 2))
 
 
-def _only(side: Side, ids: set[str]) -> Side:
-    return replace(side, totals=sorted(each for each in side.totals if each.id in ids))
+def _only(side: Side, tasks: set[str]) -> Side:
+    by_task = side.by_task
+    return replace(side, totals=[by_task[task] for task in sorted(tasks)])

@@ -8,8 +8,9 @@ import numpy as np
 from prunebench.deciding import choice
 from prunebench.deciding.comparison import against_full
 from prunebench.deciding.goal import Goal
-from prunebench.deciding.rule import MIN_CONVERSATIONS, Outcome, Verdict
+from prunebench.deciding.rule import MIN_CONVERSATIONS, Outcome, Verdict, is_out_of_reach
 from prunebench.deciding.scores import Scores
+from prunebench.phrases import counted
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,43 @@ def recommend(scores: Scores, goal: Goal) -> Recommendation:
         return Recommendation("cannot tell", obstacle)
     overall = {row: against_full(scores, row, goal) for row in choice.contenders(scores, goal)}
     open_rows = [row for row, outcome in overall.items() if not choice.has_lost(scores, row, goal, outcome)]
-    if not open_rows:
-        return _none_will_do(scores, goal, overall)
-
     choosing = scores.mask_of(scores.manifest.choosing)
-    tested = _confirm(scores, goal, choosing)
+    tested = _confirm(scores, goal, choosing) if open_rows else {}
     for row in reversed(tested):  # the cheapest first
-        is_confirmed = tested[row].verdict is Verdict.PASS and row in open_rows
-        if not is_confirmed or not _holds_on_all(scores, goal, row, overall[row]):
-            continue
-        proof = f"chosen on {choosing.sum()} conversations and confirmed on the other {(~choosing).sum()}"
-        sentence = (
-            f"Use {scores.cells[row].label}: it takes {_share(scores, row, goal)}, within the tolerance ({proof})."
-        )
-        return Recommendation("use", sentence, row=row, tested=tested)
+        passes_both = tested[row].verdict is Verdict.PASS and row in open_rows and overall[row].verdict is Verdict.PASS
+        if passes_both and choice.shows_a_saving(scores, row, goal):
+            return Recommendation("use", _advice_to_use(scores, row, goal, choosing), row=row, tested=tested)
+    if not goal.fits(scores):
+        return _best_that_fits(scores, goal, overall, tested)
+    if not open_rows:
+        return _do_not_prune(scores, goal, overall)
     return _cannot_tell(scores, goal, overall, open_rows, tested)
+
+
+def _advice_to_use(scores: Scores, row: int, goal: Goal, choosing: np.ndarray) -> str:
+    pruned = scores.counts.changed[row] > 0
+    chosen, confirmed = (int((pruned & part).sum()) for part in (choosing, ~choosing))
+    proof = f"chosen on {counted(chosen, 'conversation')} that it prunes, and confirmed on {confirmed} others"
+    return f"Use {scores.cells[row].label}: it {saving_in_words(scores, row, goal)}, within the tolerance ({proof})."
+
+
+def _best_that_fits(
+    scores: Scores, goal: Goal, overall: dict[int, Outcome], tested: dict[int, Outcome]
+) -> Recommendation:
+    """The full history is no option, so the cells are ranked against each other."""
+    limit = f"context_limit={goal.context_limit}"
+    on_all = [row for row in overall if scores.ran_on_all(row, scores.everything)]
+    ranked = choice.least_lossy(scores, goal, on_all) or choice.least_lossy(scores, goal, overall)
+    if not ranked:
+        sentence = f"No setting here always gives a valid history within {limit}. Try max_tokens={goal.context_limit}."
+        return Recommendation("nothing fits", sentence)
+    row = ranked[0]
+    loss = _worst_loss(scores, overall[row], ": it") or ", and no loss showed"
+    sentence = (
+        f"Use {scores.cells[row].label}. The full history overflows {limit}, and of the settings that fit this one "
+        f"loses least{loss}. It {saving_in_words(scores, row, goal)}."
+    )
+    return Recommendation("use", sentence, row=row, tested=tested)
 
 
 def _why_there_is_no_choice(scores: Scores) -> str | None:
@@ -65,14 +88,12 @@ def _confirm(scores: Scores, goal: Goal, choosing: np.ndarray) -> dict[int, Outc
     return tested
 
 
-def _holds_on_all(scores: Scores, goal: Goal, row: int, outcome: Outcome) -> bool:
-    """Over all the conversations, its saving is shown and no mean is beyond its tolerance."""
-    return choice.shows_a_saving(scores, row, goal) and not any(f.leans_to_fail for f in outcome.quality)
-
-
-def _share(scores: Scores, row: int, goal: Goal) -> str:
-    what = "total tokens" if goal.measure(scores) == "tokens" else "cost"
-    return f"{choice.price(scores, row, goal):.0%} of the {what} of no pruning"
+def saving_in_words(scores: Scores, row: int, goal: Goal) -> str:
+    """As in "saves 18% of the cost"."""
+    change, of_tokens = choice.price(scores, row, goal) - 1, goal.measure(scores) == "tokens"
+    if change <= 0:
+        return f"saves {-change:z.0%} of the {'tokens' if of_tokens else 'cost'}"
+    return f"sends {change:.0%} more tokens" if of_tokens else f"costs {change:.0%} more"
 
 
 def _cannot_tell(
@@ -83,7 +104,8 @@ def _cannot_tell(
     outcome = overall[row]
     looks_safe = not any(finding.leans_to_fail for finding in outcome.findings)
     if looks_safe:
-        lead = f"In the lead is {scores.cells[row].label}{_worst_loss(scores, outcome)}."
+        saving = saving_in_words(scores, row, goal)
+        lead = f"In the lead is {scores.cells[row].label}, which {saving}{_worst_loss(scores, outcome, ' and')}."
     else:
         lead = f"So far no setting that saves looks safe. The closest is {_closest(scores, overall)}."
     if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
@@ -91,9 +113,12 @@ def _cannot_tell(
         return Recommendation("cannot tell", sentence, tested=tested)
     if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(scores, row, goal):
         lead += " It is not shown to save anything."
-    elif looks_safe:
-        lead += _what_holds_it_back(outcome)
-    sentence = f"This data cannot tell; about {_more_needed(scores, row, outcome)} more conversations would. {lead}"
+    more = _more_needed(scores, row, outcome)
+    if is_out_of_reach(more, len(scores.conversations)):
+        sentence = f"This data cannot tell. {lead}{_what_it_can_show(scores, goal, outcome)}"
+    else:
+        shown = _what_it_can_show(scores, goal, outcome) if looks_safe else ""
+        sentence = f"This data cannot tell; about {more} more conversations would. {lead}{shown}"
     return Recommendation("cannot tell", sentence, lead=row if looks_safe else None, tested=tested)
 
 
@@ -102,7 +127,7 @@ def _in_the_lead(scores: Scores, overall: dict[int, Outcome], open_rows: list[in
         return min(choice.assurance(overall[row], 2), choice.SURE), scores.tried_on(row)
 
     # A search leaves most cells unanswered, and what was never scored cannot lead.
-    scored = [row for row in open_rows if all(len(scores.paired(name, row)[0]) for name in scores.quality)]
+    scored = [row for row in open_rows if all(scores.has(name, row) for name in scores.quality)]
     return max(scored or open_rows, key=promise)
 
 
@@ -111,44 +136,39 @@ def _closest(scores: Scores, outcomes: dict[int, Outcome]) -> str:
     return scores.cells[row].label + _worst_loss(scores, outcomes[row])
 
 
-def _what_holds_it_back(outcome: Outcome) -> str:
-    if outcome.verdict is not Verdict.INCONCLUSIVE or outcome.deciding.room.conversations < MIN_CONVERSATIONS:
+def _what_it_can_show(scores: Scores, goal: Goal, outcome: Outcome) -> str:
+    unsettled = [finding for finding in outcome.quality if finding.verdict is Verdict.INCONCLUSIVE]
+    bounds = [finding.showable(goal.allows(finding.metric)) for finding in unsettled]
+    if not bounds or None in bounds:
         return ""
-    return f" What holds it back is {outcome.deciding.metric}, for which you could also widen the tolerance."
+    bound = max(filter(None, bounds))
+    return f" What this data can show is a loss under {bound:.0%}; if that will do, give tolerance={bound:g}."
 
 
 def _more_needed(scores: Scores, row: int, outcome: Outcome) -> int:
-    """Two thirds of the conversations confirm, so it takes half as many again as would settle the gate."""
-    count = len(scores.conversations)
-    needed = max(scores.tried_on(row) + (outcome.more_conversations or 0), MIN_CONVERSATIONS) * 3 // 2
-    return max(needed - count, count // 2, 1)
+    """Only those that it prunes count, and two thirds confirm, so it takes more than would settle the gate."""
+    count, pruned = len(scores.conversations), max(1, int(np.count_nonzero(scores.counts.changed[row])))
+    needed = max(pruned + (outcome.more_conversations or 0), MIN_CONVERSATIONS) * 3 / 2
+    return max(round(needed * scores.tried_on(row) / pruned) - count, count // 2, 1)
 
 
 def _loss_of(outcome: Outcome) -> float:
     return outcome.worst.loss if outcome.worst and outcome.keeps_guards else np.inf
 
 
-def _worst_loss(scores: Scores, outcome: Outcome) -> str:
+def _worst_loss(scores: Scores, outcome: Outcome, link: str = ", which") -> str:
     worst = outcome.worst
     if not worst or worst.loss < 0.005:
         return ""
-    return f", which scores {worst.loss:.0%} worse on {scores.about[worst.metric].label.lower()}"
+    return f"{link} scores {worst.loss:.0%} worse on {scores.about[worst.metric].label.lower()} where it prunes"
 
 
-def _none_will_do(scores: Scores, goal: Goal, lost: dict[int, Outcome]) -> Recommendation:
-    saving, limit = "tokens" if goal.measure(scores) == "tokens" else "money", f"context_limit={goal.context_limit}"
-    if not lost and goal.fits(scores):
+def _do_not_prune(scores: Scores, goal: Goal, lost: dict[int, Outcome]) -> Recommendation:
+    saving = "tokens" if goal.measure(scores) == "tokens" else "money"
+    if not lost:
         sentence = f"no setting here both saves {saving} and gives every request a valid history within its budget"
         return Recommendation("do not prune", f"Do not prune: {sentence}.")
-    if not lost:
-        sentence = f"No setting here always gives a valid history within {limit}. Try smaller budgets."
-        return Recommendation("nothing fits", sentence)
-    row = min(lost, key=lambda row: _loss_of(lost[row]))
-    closest = _closest(scores, lost)
-    if goal.fits(scores):
-        sentence = f"Do not prune: every setting here that saves {saving} loses too much."
-        return Recommendation(
-            "do not prune", f"{sentence} The closest is {closest}." if lost[row].keeps_guards else sentence
-        )
-    sentence = f"The full history overflows {limit}, and every setting that fits loses more than the tolerance."
-    return Recommendation("nothing fits", f"{sentence} The one that loses least is {closest}.", lead=row)
+    sentence = f"Do not prune: every setting here that saves {saving} loses too much."
+    if any(outcome.keeps_guards for outcome in lost.values()):
+        sentence += f" The closest is {_closest(scores, lost)}."
+    return Recommendation("do not prune", sentence)

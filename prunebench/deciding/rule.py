@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from prunebench.deciding import statistics
+from prunebench.deciding.scores import Paired
 from prunebench.deciding.statistics import Estimate
 from prunebench.phrases import counted
 from prunebench.scoring.metrics import Metric
@@ -17,6 +18,7 @@ Rule = Literal["interval", "point"]
 DEFAULT_TOLERANCE = 0.05
 MIN_CONVERSATIONS = 5
 ROUNDING = 1e-9
+WITHIN_REACH = 10  # times the data; to ask for more than that is no advice
 ERRORS_FOR_POWER = 2.5  # a gap of this many standard errors is found four times in five
 
 
@@ -26,15 +28,6 @@ class Verdict(IntEnum):
     PASS = 0
     FAIL = 3
     INCONCLUSIVE = 4
-
-
-class Paired(NamedTuple):
-    """One metric on the same probes, twice. NaN is unscored."""
-
-    candidate: np.ndarray
-    reference: np.ndarray
-    conversations: np.ndarray
-    changed: float = 1.0  # the share of probes whose history differs between the two
 
 
 @dataclass(frozen=True)
@@ -54,6 +47,13 @@ class Finding:
     def is_of_quality(self) -> bool:
         """Otherwise it is a guard's, or no case was scored."""
         return not math.isnan(self.loss)
+
+    def showable(self, tolerance: float) -> float | None:
+        """The tolerance that these cases could show. A wider one also widens the error, so it takes twice the gap."""
+        if self.room.conversations < MIN_CONVERSATIONS or not self.reference:
+            return None
+        wider = tolerance + 2 * (self.room.margin(0.95) - self.room.mean) / abs(self.reference)
+        return math.ceil(wider * 100) / 100 if wider < 0.9 else None
 
     @property
     def leans_to_fail(self) -> bool:
@@ -115,17 +115,21 @@ def _more_for(finding: Finding) -> int:
     return finding.more_conversations or 0
 
 
-def decide(pairs: Mapping[Metric, Paired], allows: Callable[[str], float], rule: Rule = "interval") -> list[Finding]:
-    return [_weigh(metric, pair, allows(metric.name), rule, len(pairs)) for metric, pair in pairs.items()]
+def decide(
+    pairs: Mapping[Metric, Paired], allows: Callable[[str], float], rule: Rule = "interval", repeats: bool = False
+) -> list[Finding]:
+    """`repeats` says that the two sides are one setting with the very same scores, so no loss can be hiding."""
+    return [_weigh(metric, pair, allows(metric.name), rule, len(pairs), repeats) for metric, pair in pairs.items()]
 
 
-def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: int) -> Finding:
+def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: int, repeats: bool) -> Finding:
     scored = ~np.isnan(pair.candidate) & ~np.isnan(pair.reference)
     if not scored.any():
         return Finding(metric.name, Verdict.INCONCLUSIVE, f"no case was scored on {metric.name}")
-    drift = statistics.drift(pair.candidate, pair.reference, pair.conversations)
+    drift = statistics.drift(*pair)
     worst, best = _extremes(metric, pair)
-    room, limit = _room(worst, tolerance), f"{tolerance * 100:g}%"
+    room = _slack(worst, tolerance) if repeats else _room(worst, tolerance)
+    limit = f"{tolerance * 100:g}%"
     measured = Finding(
         metric.name,
         Verdict.INCONCLUSIVE,
@@ -157,17 +161,21 @@ def _more_conversations(room: Estimate) -> int:
 
 
 def _too_few(finding: Finding, cases: int, more: int, tolerance: float) -> str:
-    """With both ways on: more data, or the tolerance that these cases could show."""
-    room = finding.room
-    reason = f"too few cases to tell ({cases:,} in {counted(room.conversations, 'conversation')}); "
-    reason += f"about {more} more conversations would"
-    if room.conversations < MIN_CONVERSATIONS or not finding.reference:
-        return reason
-    # A wider tolerance also widens the error that `_room` allows for, so it takes more than the shortfall.
-    wider = tolerance + 2 * (room.margin(0.95) - room.mean) / abs(finding.reference)
-    if wider >= 0.9:
-        return f"{reason}, or a wider tolerance for {finding.metric}"
-    return f"{reason}, or a wider tolerance, such as tolerance={{{finding.metric}:{math.ceil(wider * 100) / 100:g}}}"
+    """With both ways on: more data, where that is within reach, and the tolerance that these cases could show."""
+    count, wider = finding.room.conversations, finding.showable(tolerance)
+    reason = f"too few pruned cases to tell ({cases:,} in {counted(count, 'conversation')})"
+    example = f"a wider tolerance for {finding.metric}"
+    if wider:
+        example = f"a wider tolerance, such as tolerance={{{finding.metric}:{wider:g}}}"
+    if is_out_of_reach(more, count):
+        shown = f"they show only that the loss is under {wider:.0%}" if wider else "the loss is close to the tolerance"
+        return f"{reason}; {shown}, so use {example}"
+    reason += f"; about {more} more conversations would"
+    return reason if count < MIN_CONVERSATIONS else f"{reason}, or {example}"
+
+
+def is_out_of_reach(more: int, conversations: int) -> bool:
+    return more > WITHIN_REACH * max(conversations, MIN_CONVERSATIONS)
 
 
 def _extremes(metric: Metric, pair: Paired) -> tuple[Paired, Paired]:
@@ -195,12 +203,12 @@ def _room(pair: Paired, tolerance: float) -> Estimate:
     Losses come in lumps, and a sample that happens to hold few shows little spread. At the tolerance, n probes would
     hold further losses of n * slack in all. As independent lumps of size L (a compound Poisson sum), their variance
     is that total times E[L²] / E[L], so the mean's variance grows by slack * lump / n. The lump is that ratio over
-    the conversations that lost something, and at least one whole probe. An unchanged history can lose nothing.
+    the conversations that lost something, and at least one whole probe.
     """
     slack = _slack(pair, tolerance)
     losses = np.maximum(np.bincount(pair.conversations, pair.reference - pair.candidate), 0)
     lump = max((sizes**2).sum() / max(sizes.sum(), ROUNDING) for sizes in (abs(pair.reference), losses))
-    unseen = pair.changed * max(slack.mean, 0) * lump / len(pair.candidate)
+    unseen = max(slack.mean, 0) * lump / len(pair.candidate)
     return slack._replace(error=math.sqrt(slack.error**2 + unseen))
 
 

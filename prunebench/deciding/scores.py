@@ -22,11 +22,20 @@ class Values(NamedTuple):
     ran: np.ndarray  # False where a search did not try the cell
 
 
+class Paired(NamedTuple):
+    """One metric on the same probes, twice. NaN is unscored."""
+
+    candidate: np.ndarray
+    reference: np.ndarray
+    conversations: np.ndarray
+
+
 @dataclass
 class Counts:
     """Each is an array of cells by conversations."""
 
     requests: np.ndarray
+    pruned_requests: np.ndarray
     cases: np.ndarray
     changed: np.ndarray  # cases whose history the pruner changed
     rewritten: np.ndarray  # and those in which it sent text of its own
@@ -73,26 +82,46 @@ class Scores:
     probes: list[ScoredProbe]
     metrics: dict[str, Values]
     counts: Counts
+    pruned: np.ndarray  # cells by probes: whether the cell changed that probe's history
     problems: Counter[Problem] = field(default_factory=Counter)
     prices: PriceList | None = None  # None for a run that stored dollars alone
     audit: Audit = field(default_factory=Audit)  # of the whole log, with no pruning
+    unfit: int = 0  # requests and questions that no setting could fit in the context limit
 
     @cached_property
     def about(self) -> dict[str, Metric]:
         return metrics_of(self.manifest)
 
-    def paired(self, name: str, row: int, part: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The cell's values, those of `full`, and their conversations. `part` is a mask of conversations."""
-        values, _, conversations, ran = self.metrics[name]
+    def paired(self, name: str, row: int, part: np.ndarray | None = None, probes: np.ndarray | None = None) -> Paired:
+        """The cell beside `full`. `part` is a mask of conversations, and `probes` one of probes."""
+        values, columns, conversations, ran = self.metrics[name]
         inside = ran[row] & ran[FULL]
         if part is not None:
             inside &= part[conversations]
-        return values[row, inside], values[FULL, inside], conversations[inside]
+        if probes is not None:
+            inside &= probes[columns]
+        return Paired(values[row, inside], values[FULL, inside], conversations[inside])
+
+    def at_stake(self, name: str, row: int) -> np.ndarray:
+        """The probes on which the metric is held to the tolerance. One that is never pruned proves nothing."""
+        if self.about[name].yields_to_answers:
+            return np.asarray(self.pruned[row] & ~self.answered[row])
+        return np.asarray(self.pruned[row])
+
+    @cached_property
+    def answered(self) -> np.ndarray:
+        """Cells by probes: whether a real model's answer has a score."""
+        found = np.zeros_like(self.pruned)
+        for name in self.quality if self.manifest.models.answerer_is_real else ():
+            if self.about[name].needs == "answer":
+                values, columns, _, ran = self.metrics[name]
+                found[:, columns] |= ran & ~np.isnan(values)
+        return found
 
     def mean(self, name: str, row: int, part: np.ndarray | None = None) -> float:
         if name not in self.metrics:
             return np.nan
-        chosen = self.paired(name, row, part)[0]
+        chosen = self.paired(name, row, part).candidate
         return np.nan if np.isnan(chosen).all() else float(np.nanmean(chosen))
 
     def mask_of(self, ids: list[str] | None) -> np.ndarray:
@@ -122,9 +151,14 @@ class Scores:
         """For each cell, whether it pruned every request to a valid history."""
         return np.asarray((self.counts.invalid + self.counts.errors).sum(axis=1) == 0)
 
+    def prunes(self, row: int, part: np.ndarray | None = None) -> bool:
+        """Whether the cell changes any probe or request."""
+        changes = self.counts.changed[row] + self.counts.pruned_requests[row]
+        return bool(changes[self.everything if part is None else part].any())
+
     def tried_on(self, row: int) -> int:
         """How many conversations the cell ran on."""
-        return int(np.count_nonzero(self.counts.cases[row]))
+        return int(np.count_nonzero(self.counts.cases[row] + self.counts.requests[row]))
 
     def on_common_cases(self, part: np.ndarray) -> "Scores":
         """In these conversations, each metric on just the cases that all cells with that metric share."""

@@ -1,6 +1,7 @@
 """What two sides of a rollout came to, and the ratio of treated to control on each measure."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -24,6 +25,7 @@ class Totals(NamedTuple):
     success: float = math.nan
     first_tokens: float = math.nan  # the size of its first request, which no pruner has touched
     user_turns: float = math.nan
+    task: str | None = None  # by which it pairs with one of the other side
 
 
 @dataclass
@@ -33,6 +35,12 @@ class Side:
     times: list[float] = field(default_factory=list)  # when each began
     models: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def by_task(self) -> dict[str, Totals]:
+        """Without a task that several share, since nothing says which is whose partner."""
+        runs = Counter(each.task for each in self.totals)
+        return {each.task: each for each in self.totals if each.task and runs[each.task] == 1}
 
     def values(self, name: str) -> np.ndarray:
         return np.array([getattr(each, name) for each in self.totals], dtype=float)

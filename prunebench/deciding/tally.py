@@ -60,6 +60,8 @@ class _Tally:
         self._audit = Audit()
         self._blocks: dict[str, list[Values]] = defaultdict(list)  # by metric, one for each stretch
         self._bills: dict[str, dict[tuple[int, int], list[float]]] = defaultdict(lambda: defaultdict(list))
+        self._pruned = [np.zeros((len(cells), 0), dtype=bool)]  # then one for each stretch
+        self._unfit = 0
         self._has_recorded_steps = False
 
     def add(self, result: Result) -> None:
@@ -70,6 +72,7 @@ class _Tally:
             self._counts.append(Counts.zeros(len(self._cells)))
         self._conversations[index].tokens += stretch.tokens
         self._conversations[index].times += stretch.span or ()
+        self._unfit += stretch.unfit
         self._add_cases(result, index)
         for label, account in stretch.replay.items():
             self._count_account(account, self._row_of[label], self._counts[index])
@@ -93,6 +96,8 @@ class _Tally:
             probes=self._probes,
             metrics=self._metrics(),
             counts=counts,
+            pruned=np.concatenate(self._pruned, axis=1),
+            unfit=self._unfit,
             problems=self._problems,
             prices=self._prices,
             audit=self._audit,
@@ -134,8 +139,10 @@ class _Tally:
         column_of = {probe.id: column for column, probe in enumerate(result.stretch.probes)}
         not_tried = np.inf
         tables: dict[str, np.ndarray] = defaultdict(lambda: np.full((len(self._cells), len(column_of)), not_tried))
+        self._pruned.append(np.zeros((len(self._cells), len(column_of)), dtype=bool))
         for case in result.cases:
             row, column = self._row_of[case.cell], column_of[case.probe]
+            self._pruned[-1][row, column] = not case.unchanged
             for name, value in case.scores.items():
                 tables[name][row, column] = value
             for name in case.unscored:
@@ -172,6 +179,7 @@ class _Tally:
 
     def _count_account(self, account: Account, row: int, counts: Counts) -> None:
         counts.requests[row] += account.requests
+        counts.pruned_requests[row] += account.pruned
         counts.invalid[row] += len(account.faults)
         counts.errors[row] += len(account.errors)
         counts.unprotected[row] += account.unprotected

@@ -73,6 +73,7 @@ class Conversation:
     logged_steps: list[Step] | None = None
     part_of: str | None = None
     kind: str | None = None  # the kind of log, if it has no probes of its own
+    is_named: bool = False  # its record gives its id, which is otherwise made from its file's name
     forked: bool = False  # its log says that it starts with a copy of another's
     names_requests: bool = False  # its log has the provider's id of each, by which the reader has told copies
 

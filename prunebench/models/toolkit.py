@@ -8,7 +8,7 @@ from prunebench.models.cache import Cache, MemoryCache
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import Embedder, LocalEmbedder
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder
-from prunebench.models.seq2seq import Seq2Seq, YesOrNo
+from prunebench.models.seq2seq import DEFAULT_PRUNER, DEFAULT_SUMMARISER, Seq2Seq
 
 
 class Model(Protocol):
@@ -45,14 +45,14 @@ class Models:
         self.tokenizer = tokenizer or Tokenizer()
         self.embedder = embedder or LocalEmbedder(cache)
         self.reranker = reranker or CrossEncoder(cache)
-        self.pruner = pruner or YesOrNo(cache)
-        self.summariser = summariser or Seq2Seq(cache)
+        self.pruner = pruner or Seq2Seq(cache, DEFAULT_PRUNER)
+        self.summariser = summariser or Seq2Seq(cache, DEFAULT_SUMMARISER)
 
     @classmethod
     def named(cls, models: Mapping[Any, str | dict[str, Any]]) -> "Models":
         """For each role, a local model's name or an endpoint's settings."""
         cache = MemoryCache()
-        local = {"embedder": LocalEmbedder, "pruner": YesOrNo, "summariser": Seq2Seq}
+        local = {"embedder": LocalEmbedder, "pruner": Seq2Seq, "summariser": Seq2Seq}
         built: dict[str, Any] = {}
         for role, model in models.items():
             if role == "tokenizer":

@@ -5,32 +5,17 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from prunebench.errors import Raised, Unscored, calling
 from prunebench.formats.requests import chat_messages, chat_tools
+from prunebench.history import History
 from prunebench.history.conversations import Probe
-from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
-from prunebench.history.text import passages
 from prunebench.models.cache import Cache, Stored, key_of
-from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.endpoint import Endpoint
-from prunebench.models.seq2seq import Seq2Seq
-from prunebench.models.toolkit import Model
-from prunebench.models.word_vectors import WordVectors
 from prunebench.parallel import attempt_each
 
-READER_PROMPT = (
-    '{text}\n\nAnswer the question from the text above. If the text does not say, answer "unanswerable".\n'
-    "Question: {question}"
-)
-PASSAGES_READ, PASSAGE_CHARACTERS, QUESTION_CHARACTERS = 3, 400, 400  # together they fit the reader's window
-ANSWER_TOKENS = 32
-IRRELEVANT_BELOW = -9.5  # the reranker's log-odds. Such a passage only distracts the reader
 INFERRED_TOOLS = "inferred tools"  # their key in a conversation's memory
 
 
@@ -39,105 +24,19 @@ class Asked:
     pruned: Pruned
     sample: int = 0  # above 0, the same request is sent afresh
     lane: str | None = None  # shared by the recorded steps of one cell, each of which extends the last
+    evidence: tuple[int, ...] = ()  # where it stood, which guides the local reader
 
 
 class Answerer(ABC):
     identity: str
     deterministic = False
     acts = False  # whether it can call the log's tools
-    models: Sequence[Model] = ()
 
-    def handles(self, probe: Probe) -> bool:
+    def handles(self, probe: Probe, conversation: History) -> bool:
         return True
 
     @abstractmethod
     def answer(self, requests: Sequence[Asked]) -> Sequence[str | Unscored]: ...
-
-
-class LocalAnswerer(Answerer):
-    """Rerank, then read. It shows whether what an answer needs survived, not how a large model takes a long prompt."""
-
-    deterministic = True
-
-    def __init__(self, reranker: CrossEncoder, reader: Seq2Seq, shortlist: int | None = None) -> None:
-        """The reranker sees only the `shortlist` passages whose words are nearest to the question's, or all.
-
-        The words are the reranker's own, so that the answerer shares no model with a pruner.
-        """
-        self._reranker, self._reader, self._shortlist = reranker, reader, shortlist
-        self._words = WordVectors(reranker.name)
-        self._least_score = IRRELEVANT_BELOW if shortlist else -np.inf
-        self.models = (self._words, reranker, reader) if shortlist else (reranker, reader)
-        first = f"{shortlist} passages by near words, " if shortlist else ""
-        self.identity = f"local: {first}{reranker.identity}, then {reader.identity}"
-
-    def handles(self, probe: Probe) -> bool:
-        """It extracts a phrase, so it can neither call a tool nor follow an instruction."""
-        return probe.kind != "tool_step" and probe.instruction is None
-
-    def answer(self, requests: Sequence[Asked]) -> list[str]:
-        questions = [request.pruned.history.query[-QUESTION_CHARACTERS:] for request in requests]
-        split = cache(_passages)  # cells keep many of the same messages
-        offered = [_readable(request.pruned, split) for request in requests]
-        offered = list(map(self._shortlisted, questions, offered))
-        scores = self._reranked(questions, offered)
-        read = [self._best(question, found, scores) for question, found in zip(questions, offered, strict=True)]
-        prompts = list(map(_reader_prompt, questions, read))
-        distinct = list(dict.fromkeys(filter(None, prompts)))
-        answers = dict(zip(distinct, self._reader.complete(distinct, ANSWER_TOKENS), strict=True))
-        return [answers.get(prompt) or "unanswerable" for prompt in prompts]
-
-    def _reranked(self, questions: list[str], offered: list[list["Passage"]]) -> dict[tuple[str, str], float]:
-        """The score of each pair of a question and a passage, where there are too many passages to read all."""
-        pairs: dict[tuple[str, str], None] = {}
-        for question, found in zip(questions, offered, strict=True):
-            if len(found) > PASSAGES_READ:
-                pairs |= {(question, passage.ranked): None for passage in found}
-        return dict(zip(pairs, self._reranker.scores(list(pairs)).tolist(), strict=True))
-
-    def _best(self, question: str, found: list["Passage"], scores: dict[tuple[str, str], float]) -> list["Passage"]:
-        """In the order of the history."""
-        if len(found) <= PASSAGES_READ:
-            return found
-        own = [scores[question, passage.ranked] for passage in found]
-        best = sorted(np.argsort(own, kind="stable")[-PASSAGES_READ:])
-        return [found[index] for index in best if own[index] >= self._least_score]
-
-    def _shortlisted(self, question: str, found: list["Passage"]) -> list["Passage"]:
-        """A word counts for a passage by how far it stands out from the other passages."""
-        if not self._shortlist or len(found) <= self._shortlist:
-            return found
-        cosines = self._words.closest(question, [passage.ranked for passage in found])
-        standing_out = (cosines - cosines.mean(axis=0)) / (cosines.std(axis=0) + 0.02)
-        scores = standing_out.clip(0).sum(axis=1)
-        scores[-1] = np.inf  # a follow-up refers to what was just said, in words of its own
-        return [found[index] for index in sorted(np.argsort(scores, kind="stable")[-self._shortlist :])]
-
-
-class Passage(NamedTuple):
-    ranked: str  # as the reranker sees it
-    read: str  # as the reader does
-
-
-def _reader_prompt(question: str, found: list[Passage]) -> str:
-    """Empty where there is nothing to read."""
-    text = "\n".join(passage.read for passage in found)
-    return READER_PROMPT.format(text=text, question=question) if text else ""
-
-
-def _readable(pruned: Pruned, split: Callable[[Message], list[Passage]]) -> list[Passage]:
-    """The system prompt and all that is left, except the question itself."""
-    found = [Passage(part, part) for part in passages(pruned.history.envelope.system, PASSAGE_CHARACTERS)]
-    for message, source in zip(pruned.messages, pruned.sources, strict=True):
-        if source != pruned.history.query_index:
-            found += split(message)
-    return found
-
-
-def _passages(message: Message) -> list[Passage]:
-    speaker = f"{message.name}: " if message.name and message.role != "tool" else ""
-    date = f"[{message.date}] " if message.date else ""
-    return [Passage(speaker + part, date + speaker + part) for part in passages(message.content, PASSAGE_CHARACTERS)]
 
 
 class EndpointAnswerer(Answerer):
@@ -149,7 +48,7 @@ class EndpointAnswerer(Answerer):
         if only_acts:
             self.identity += ", for same_action alone"
 
-    def handles(self, probe: Probe) -> bool:
+    def handles(self, probe: Probe, conversation: History) -> bool:
         return not self._only_acts
 
     def answer(self, requests: Sequence[Asked]) -> list[str | Unscored]:

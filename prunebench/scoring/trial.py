@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from prunebench.errors import Unscored
 from prunebench.formats.validity import Fault
 from prunebench.history import History
 from prunebench.history.conversations import Probe
@@ -15,7 +16,7 @@ from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
 from prunebench.history.text import mentions
 from prunebench.scoring.answerers import Answerer
-from prunebench.scoring.judges import Exam
+from prunebench.scoring.judges import Answered, Exam, Grade
 from prunebench.scoring.meanings import meanings
 
 HOLDERS_READ = 12  # the last messages with a value, which say what it means
@@ -47,7 +48,8 @@ class ProbeContext:
         whole = self.conversation
         lines = whole.memo("lines", lambda: [message.line for message in whole.messages])
         context = [*filter(None, [whole.envelope.system]), *lines[: self.probe.position]]
-        return Exam(self.history.query, context, self.probe.references, self.probe.kind)
+        evidence = tuple(lines[index] for index in self.probe.evidence)
+        return Exam(self.history.query, context, self.probe.references, self.probe.kind, evidence)
 
     @cached_property
     def values(self) -> list[Need]:
@@ -103,7 +105,12 @@ class Trial:
     full_tokens: int
     faults: tuple[list[Fault], list[Fault]]  # the pruner's, and the input's
     answer: str | None = None
+    grade: Grade | Unscored | None = None
     cell: str = ""
+
+    @property
+    def answered(self) -> Answered:
+        return Answered(self.context.exam, self.answer or "")
 
     @cached_property
     def full(self) -> list[Any]:

@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from prunebench.setting import Setting, override
+from prunebench.store.tariffs import StoredTariff
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 Json = dict[str, Any]
 
 
@@ -54,6 +55,11 @@ class ModelNames(BaseModel):
     tokenizer: str = ""
     pruners: list[str] = []
 
+    @property
+    def answerer_is_real(self) -> bool:
+        """A team's model or application, and not the local reader that stands in for one."""
+        return self.answerer.startswith(("endpoint", "custom"))
+
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
@@ -66,11 +72,12 @@ class Manifest(BaseModel):
     cells: list[Cell] = []
     phrases: dict[str, str] = {}  # what each strategy does
     left_out: list[str] = []  # why some strategies did not run
+    about_answers: list[str] = []  # which were left out and why, and who judged them
     choosing: list[str] = []  # the conversations that choose a setting, in their order; the others confirm it
     drawn: list[str] | None = None  # those that the curves come from; None is all
     metrics: list[Json] = []  # the user's own, described
     metric_versions: dict[str, int] = {}  # those past 1
-    prices: dict[str, Json] | None = None  # by tariff; None for a run that stored dollars alone
+    prices: dict[StoredTariff, Json] | None = None  # None for a run that stored dollars alone
     models: ModelNames = ModelNames()
     endpoints: dict[str, str] = {}
     deterministic: bool = True
@@ -83,6 +90,10 @@ class Manifest(BaseModel):
     @property
     def finished(self) -> bool:
         return self.status == "finished"
+
+    @property
+    def counts_pruned_requests(self) -> bool:
+        return self.format_version >= 4
 
     @property
     def include_text(self) -> bool:

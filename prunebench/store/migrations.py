@@ -14,6 +14,11 @@ from prunebench.store.manifest import Json
 _ROW_2 = np.dtype([(name, "<f4") for name in traffic.Row._fields[:16]])
 
 
+def are_needed(stored_manifest: Json) -> bool:
+    """Version 4 only added fields to version 3."""
+    return bool(stored_manifest["format_version"] < 3)
+
+
 def manifest(old: Json, conversations: list[str]) -> Json:
     config, data = old["config"], old["data"]
     setting = {"rules": config.get("rules", []), "clip": config.get("clip", False), "models": _local_models(config)}

@@ -12,6 +12,7 @@ from prunebench.billing.audit import Audit
 from prunebench.billing.statement import Statement
 from prunebench.packing import unpack
 from prunebench.store.manifest import Json
+from prunebench.store.tariffs import StoredTariff
 
 
 class StoredMessage(NamedTuple):
@@ -39,6 +40,7 @@ class Account(BaseModel):
     """What one cell's requests in one stretch come to."""
 
     requests: int = 0
+    pruned: float = 0  # of those, the requests that it changed
     probed: int = 0
     largest: int = 0  # prompt
     required: int = 0  # the budget that would have held every request
@@ -68,11 +70,12 @@ class Stretch(BaseModel):
     system: str
     messages: list[StoredMessage]
     probes: list[StoredProbe]
-    tariffs: list[str | None] = []  # for each step
+    tariffs: list[StoredTariff] = []  # for each step
     span: tuple[float, float] | None = None  # the times of its first and last request
     statement: Statement | None = None
     audit: Audit | None = None  # a run folder of version 2 has this in place of the statement
     replay: dict[str, Account]  # by a cell's label
+    unfit: int = 0  # requests and questions that no setting could fit in the context limit; they have no cases
     partial: bool = False  # `max_spend` cut it short
 
     @property

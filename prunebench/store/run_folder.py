@@ -36,7 +36,7 @@ class RunFolder:
 
     def manifest(self) -> Manifest:
         stored = self.stored_manifest()
-        if stored["format_version"] < FORMAT_VERSION:
+        if migrations.are_needed(stored):
             ids = {record.get("part_of") or record["id"]: None for _, record in self._lines(CONVERSATIONS)}
             stored = migrations.manifest(stored, list(ids))
         try:
@@ -89,7 +89,7 @@ class RunFolder:
         return all(file.exists() and file.stat().st_size >= end for file, end in files.items())
 
     def results(self) -> Iterator[Result]:
-        is_old = self.stored_manifest()["format_version"] < FORMAT_VERSION
+        is_old = migrations.are_needed(self.stored_manifest())
         case_lines = self._lines(CASES)
         for _, record in self._lines(CONVERSATIONS):
             cases = [Case(**case) for _, case in islice(case_lines, record["cases"])]

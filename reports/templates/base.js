@@ -49,6 +49,15 @@ function probeName(probe) {
   return `${stretch.id}/${stretch.probes[probe - stretch.first]}`;
 }
 
+function questionOf(probe) {
+  const stretch = stretchOf(probe);
+  return stretch.questions[probe - stretch.first] || probeName(probe);
+}
+
+// The run's own settings, then those of the run that it is compared with.
+const allLabels = [...cellLabels, ...data.others];
+const answerOf = (row, probe) => piece(`scores-${row}`).answers[probe];
+
 // For each metric, a score for each probe: NaN is unscored, and Infinity was not tried.
 async function scoresOf(row) {
   const entries = Object.entries(piece(`scores-${row}`).scores);

@@ -128,23 +128,28 @@ function causeCard(cause, address) {
     make("p", {}, `That message was ${action} from the request after message ${cause.since} on: ${reason}.`));
 }
 
-// A large run's page holds the decisions of each cell's worst cases alone.
-async function scoresView(row, probe) {
-  const [own, full] = await Promise.all([scoresOf(row), scoresOf(0)]);
-  const arm = columns => {
-    const tried = Object.keys(columns).filter(metric => columns[metric][probe] !== Infinity);
+// One probe under any two settings. A large run's page holds the messages of each cell's worst cases alone.
+async function pairView(first, second, probe) {
+  if (!exists(allLabels, first) || !exists(allLabels, second)) return missing("setting");
+  const stretch = stretchOf(+probe);
+  if (!stretch) return missing("case");
+  const card = async row => {
+    const columns = await scoresOf(row), tried = Object.keys(columns).filter(metric => columns[metric][probe] !== Infinity);
     const pick = test => Object.fromEntries(tried.filter(metric => test(columns[metric][probe])).map(metric => [metric, columns[metric][probe] || 0]));
-    return { scores: pick(Number.isFinite), unscored: pick(Number.isNaN) };
+    return answerCard(row ? allLabels[row] : "No pruning", { scores: pick(Number.isFinite), unscored: pick(Number.isNaN), answer: answerOf(row, probe) });
   };
-  return [heading(probeName(probe)),
-    make("div", { class: "pair" }, answerCard("No pruning", arm(full)), answerCard(cellLabels[row], arm(own))),
-    make("p", { class: "note" }, "To stay small, this page has the messages of each cell's worst cases alone. The run's cases.jsonl has them all."),
-    make("p", {}, make("a", { href: `#turns/${stretchOf(probe).index}/0/${row}` }, "This conversation turn by turn"))];
+  const own = [first, second].filter(row => row < cellLabels.length), inDetail = own.filter(row => row && stretch.cases[`${row}/${probe}`]);
+  return [heading(questionOf(probe)),
+    make("p", { class: "quiet" }, probeName(probe)),
+    make("div", { class: "pair" }, await card(first), await card(second)),
+    ...inDetail.map(row => make("p", {}, make("a", { href: `#case/${row}/${probe}` }, `The messages that ${cellLabels[row]} kept`))),
+    !inDetail.length && make("p", { class: "note" }, "To stay small, this page has the messages of each setting's worst cases alone. The run's cases.jsonl has them all."),
+    own.length && make("p", {}, make("a", { href: `#turns/${stretch.index}/${own.length > 1 ? own[0] : 0}/${own.at(-1)}` }, "This conversation turn by turn"))];
 }
 
 async function caseView(row, probe, address, next) {
   const stretch = stretchOf(probe), item = stretch.cases[`${row}/${probe}`];
-  if (!item) return scoresView(row, probe);
+  if (!item) return pairView(0, row, probe);
   const marks = await marksOf(item, stretch.messages), kept = marks.filter(mark => mark.action === "kept").length;
   const fact = (title, values) => values?.length && make("p", { class: "text" }, make("span", { class: "quiet" }, title), values.join(" | "));
   const extra = (title, text) => text && make("div", { class: "message kept" }, make("small", {}, title), make("div", { class: "text" }, text));

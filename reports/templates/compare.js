@@ -35,12 +35,10 @@ function billRows(before, now) {
 }
 
 async function compareView(first = 0, second = data.lead) {
-  const labels = [...cellLabels, ...data.others];
+  const labels = allLabels;
   if (!exists(labels, first) || !exists(labels, second)) return missing("setting");
   const { rows, cases } = differences(...await Promise.all([scoresOf(first), scoresOf(second)]));
   const shown = value => Number.isNaN(value) ? "unscored" : value.toFixed(2);
-  // This page has the cases of its own run alone.
-  const row = [second, first].find(candidate => candidate < cellLabels.length);
   const worse = cases.filter(entry => entry.moved.some(([metric, old, value]) => Number.isNaN(value) || isWorse(metric, value, old))).length;
   const failed = cases.filter(entry => entry.size >= 1000).length;
   return [
@@ -52,9 +50,10 @@ async function compareView(first = 0, second = data.lead) {
       make("thead", {}, make("tr", {}, ["", "From", "To", "Change", "Changed"].map(title => make("th", {}, title)))),
       make("tbody", {}, billRows(piece(`scores-${first}`), piece(`scores-${second}`)), rows))),
     make("p", {}, `${whole(cases.length)} cases differ, and ${whole(worse)} got worse.${cases.length > CHANGES_SHOWN ? ` These ${CHANGES_SHOWN} differ most.` : ""}`),
-    ...cases.slice(0, CHANGES_SHOWN).map(({ probe, moved }) => make(...row === undefined ? ["div", { class: "card" }] : ["a", { class: "card", href: `#case/${row}/${probe}` }],
-      make("h3", {}, probeName(probe)),
-      row !== undefined && make("small", {}, `Opens it under ${cellLabels[row]}`),
+    ...cases.slice(0, CHANGES_SHOWN).map(({ probe, moved }) => make("a", { class: "card", href: `#pair/${first}/${second}/${probe}` },
+      make("h3", {}, questionOf(probe)),
+      (answerOf(first, probe) || answerOf(second, probe)) && make("div", { class: "pair" }, [first, second].map(row =>
+        make("p", { class: "text" }, make("small", {}, labels[row]), answerOf(row, probe) ?? "(no answer)"))),
       make("p", {}, moved.map(([metric, old, value]) => [make("span", { class: `chip${isWorse(metric, value, old) ? " lost" : ""}` },
         `${data.labels[metric] ?? metric} ${shown(old)} → ${shown(value)}`), " "])))),
   ];

@@ -8,4 +8,5 @@ for (const figure of document.querySelectorAll("figure[data-tiles]")) {
     image.style.margin = `${-100 * top / width}% 0 0 ${-100 * left / width}%`;
     figure.append(tile);
   }
+  figure.append(make("a", { class: "save", href: source, download: `${figure.dataset.name}.svg` }, "Save this plot"));
 }

@@ -2,6 +2,7 @@
 const VIEWS = {
   cases: ["cases", casesView, 2],
   case: ["cases", oneCaseView, 2],
+  pair: ["cases", pairView, 3],
   turns: ["turns", turnsView, 3],
   changes: ["changes", compareView, 2],
 };

@@ -32,7 +32,16 @@ function turnsCard(label, series, top, last) {
 // A branch, a subagent's run or what follows a compaction is a part of its conversation.
 function stretchName(stretch) {
   const parts = data.stretches.filter(other => other.of === stretch.of);
-  return parts.length > 1 ? `${stretch.of}, part ${parts.indexOf(stretch) + 1} of ${parts.length}` : stretch.of;
+  const name = parts.length > 1 ? `${stretch.of}, part ${parts.indexOf(stretch) + 1} of ${parts.length}` : stretch.of;
+  return `${name}: ${whole(stretch.tokens)} tokens${stretch.cost === null ? "" : `, ${dollars(stretch.cost)}`}`;
+}
+
+function conversationChooser(chosen, address) {
+  const label = chooser("conversation", "Conversation", data.stretches.map(stretchName), chosen, address);
+  const select = label.querySelector("select"), size = option => data.stretches[option.value].tokens;
+  select.append(...[...select.options].sort((a, b) => size(b) - size(a)));
+  select.value = chosen;
+  return label;
 }
 
 async function turnsView(stretch = data.typical, first = 0, second = data.lead) {
@@ -45,7 +54,7 @@ async function turnsView(stretch = data.typical, first = 0, second = data.lead) 
   return [
     heading("Turn by turn"),
     make("p", { class: "controls" },
-      chooser("conversation", "Conversation", data.stretches.map(stretchName), stretch, value => `turns/${value}/${first}/${second}`),
+      conversationChooser(stretch, value => `turns/${value}/${first}/${second}`),
       chooser("first", "Setting", cellLabels, first, value => `turns/${stretch}/${value}/${second}`),
       chooser("second", "Against", cellLabels, second, value => `turns/${stretch}/${first}/${value}`)),
     data.knowsCache

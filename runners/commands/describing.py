@@ -16,8 +16,7 @@ from reports.description import Description, Read
 from runners.engine.progress import say
 from runners.shell import Config
 
-TOKENISED_CHARACTERS = 500_000  # past these, tokens are estimated from the characters, at the rate seen so far
-USUAL_RATE = 0.3
+TOKENS_A_CHARACTER = 0.3
 
 
 class DescribeOptions(Source):
@@ -27,33 +26,25 @@ class DescribeOptions(Source):
     as_json: bool
 
 
-class Estimator:
-    """Tokenising takes a hundred times as long as reading, and recorded usage makes it needless."""
-
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer, self._characters, self._tokens = tokenizer, 0, 0
-
-    def sizes(self, conversation: Conversation) -> Sizes:
-        history, envelope = conversation.history, conversation.history.envelope
-        lengths = np.array([len(m.content) + len(m.thinking or "") for m in history.messages])
-        fixed = np.array([MESSAGE_OVERHEAD + m.media_tokens for m in history.messages])
-        if self._characters < TOKENISED_CHARACTERS and not any(step.usage for step in conversation.steps):
-            counts = self._tokenizer.of_messages(history)
-            self._characters, self._tokens = self._characters + lengths.sum(), self._tokens + (counts - fixed).sum()
-            return Sizes(conversation, counts, self._tokenizer.of_envelope(history))
-        rate = self._tokens / self._characters if self._characters else USUAL_RATE
-        around = len(envelope.system) + (len(json.dumps(envelope.tools, default=str)) if envelope.tools else 0)
-        return Sizes(conversation, fixed + lengths * rate, round(around * rate))
+def _sizes(conversation: Conversation, tokenizer: Tokenizer) -> Sizes:
+    """Tokenising takes a hundred times as long as reading. Where every request records its size, lengths will do."""
+    history, envelope = conversation.history, conversation.history.envelope
+    if not all(step.usage for step in conversation.steps if step.billed):
+        return Sizes(conversation, tokenizer.of_messages(history), tokenizer.of_envelope(history))
+    lengths = np.array([len(m.content) + len(m.thinking or "") for m in history.messages])
+    fixed = np.array([MESSAGE_OVERHEAD + m.media_tokens for m in history.messages])
+    around = len(envelope.system) + (len(json.dumps(envelope.tools, default=str)) if envelope.tools else 0)
+    return Sizes(conversation, fixed + lengths * TOKENS_A_CHARACTER, round(around * TOKENS_A_CHARACTER))
 
 
 def run(config: Config) -> dict[str, Any]:
     settings = {"as_json" if name == "json" else name: value for name, value in config.items()}
     options = DescribeOptions.of(settings, "describe")
     description = Description(options.name, PriceList(options.prices), options.conversations_per_month)
-    estimator, survey = Estimator(Tokenizer(options.tokenizer)), Survey()
+    tokenizer, survey = Tokenizer(options.tokenizer), Survey()
     for number, conversation in enumerate(options.read(survey), 1):
-        description.add(conversation, estimator.sizes(conversation))
-        if not number % 2000:
+        description.add(conversation, _sizes(conversation, tokenizer))
+        if not number % 500:
             say(f"Read {number:,} conversations")
     read = Read(
         conversations=survey.conversations,

@@ -1,6 +1,5 @@
 """Hold one cell against `full`, a baseline file, or both."""
 
-import re
 from pathlib import Path
 
 from prunebench.deciding.baseline import Baseline
@@ -11,8 +10,9 @@ from prunebench.deciding.scores import Scores
 from prunebench.deciding.tally import read_scores
 from prunebench.errors import ConfigError, PrunebenchError
 from prunebench.store import Cell, RunFolder
+from reports import publish
 from reports.verdicts import Comparison, GateReport
-from runners.commands.sweeping import reported, require_working_code
+from runners.commands.sweeping import require_working_code
 from runners.engine import progress
 from runners.engine.cells import DEFAULT_STRATEGY, chosen, strategy_of
 from runners.engine.options import GateOptions, Group
@@ -44,9 +44,13 @@ def run(config: Config) -> GateReport | None:
     require_working_code(scores, [row])
     if options.update_baseline and options.baseline:
         _update(scores, row, Path(options.baseline))
-        return None
-    report = GateReport(folder, scores, row, _comparisons(scores, row, _goal(config, scores), options, baseline))
-    report.publish(Path(options.out) if options.run and options.out else folder)
+        report = None
+    else:
+        goal = _goal(config, scores)
+        report = GateReport(folder, scores, row, goal, _comparisons(scores, row, goal, options, baseline))
+        report.publish(Path(options.out) if options.run and options.out else folder)
+    if not options.run:
+        publish(folder, quiet=True)  # after the verdict, which its page opens with
     return report
 
 
@@ -74,36 +78,10 @@ def _require_as_run(config: Config, folder: Path) -> None:
 
 def _sweep(options: GateOptions, baseline: Baseline | None) -> Path:
     update = {"strategy": options.strategy or {"name": DEFAULT_STRATEGY}}
-    if baseline:
-        update |= _local_models_of(baseline, options)
-    elif options.update_baseline:
-        update |= _portable_local_models(options)
     with progress.shown() as bar:
         if not (folder := carry_out(options.model_copy(update=update), bar, baseline)):
             raise PrunebenchError("a dry run gives no verdict; drop dry_run=true to run the gate")
-        reported(folder, bar)
     return folder
-
-
-def _local_models_of(baseline: Baseline, options: GateOptions) -> dict[str, Group]:
-    """Unless told otherwise, local models run as they did for the baseline, whatever today's defaults are."""
-    found = {}
-    for role in ("answerer", "judge"):
-        identity, given = baseline.made_from.get(role, ""), getattr(options, role)
-        if given["name"] != "local" or not identity.startswith("local"):
-            continue
-        then: Group = {"precision": "int8" if " in int8" in identity else "float32"}
-        if role == "answerer":
-            shortlist = re.match(r"local: (\d+) passages", identity)
-            then["shortlist"] = int(shortlist[1]) if shortlist else None
-        found[role] = then | given
-    return found
-
-
-def _portable_local_models(options: GateOptions) -> dict[str, Group]:
-    """A baseline is held against runs on other machines, and int8's answers differ between processors."""
-    roles = {"answerer": options.answerer, "judge": options.judge}
-    return {role: {"precision": "float32", **given} for role, given in roles.items() if given["name"] == "local"}
 
 
 def _goal(config: Config, scores: Scores) -> Goal:
@@ -164,10 +142,5 @@ def _update(scores: Scores, row: int, path: Path) -> None:
         )
     if unscored := sum(value is None for values in baseline.scores.values() for value in values.values()):
         print(f"warning: {unscored} of its scores are unscored, and count against every later run")
-    if any(" in int8" in identity for identity in baseline.made_from.values()):
-        print(
-            "warning: these scores are from int8 models, so the gate can fail on another processor; "
-            "write the baseline without run= and without precision=int8"
-        )
     baseline.write(path)
     print(f"Wrote the baseline {path} for {baseline.cell}. Commit it.")

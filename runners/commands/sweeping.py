@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
 
 from prunebench.deciding.scores import FULL, Scores
 from prunebench.errors import PrunebenchError
@@ -10,7 +9,6 @@ from reports import publish, terminal
 from reports.run import Run
 from runners.engine import progress
 from runners.engine.options import RunOptions
-from runners.engine.progress import Progress
 from runners.engine.running import carry_out
 from runners.shell import Config
 
@@ -22,15 +20,11 @@ def run(config: Config) -> Run | None:
     with progress.shown() as bar:
         if not (folder := carry_out(options, bar)):
             return None
-        finished = reported(folder, bar)
+        bar.stage("Drawing the report", 1, 1)
+        finished = Run(folder, publish(folder, quiet=True))
     terminal.show(finished.advice, finished.report)
     require_working_code(finished.advice.scores, range(len(finished.advice.scores.cells)))
     return finished
-
-
-def reported(folder: Path, bar: Progress) -> Run:
-    bar.stage("Drawing the report", 1, 1)
-    return Run(folder, publish(folder, quiet=True))
 
 
 def require_working_code(scores: Scores, rows: Iterable[int]) -> None:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,7 @@ class LoggedRequests:
     conversation: Conversation
     sizes: Sizes
     recorded: RecordedBill
+    unfit: set[int] = field(default_factory=set)  # the steps that no setting could fit in the context limit
 
     @cached_property
     def billed(self) -> list[int]:
@@ -121,6 +122,7 @@ class Bookkeeper:
             )
         )
         if number in self._weights:
+            self._account.pruned += 0 if output.pruned.unchanged else self._weights[number]
             self._seconds.append(output.seconds + sum(call.seconds for call in calls))
         if lost is not None:
             self._account.probed += 1
@@ -157,7 +159,8 @@ class Bookkeeper:
 
     def account(self) -> Account:
         account, table = self._account, np.array(self._rows, traffic.ROW)
-        account.largest = round(float(table["tokens"].max(initial=0)))
+        could_fit = ~np.isin(table["step"], list(self._logged.unfit))
+        account.largest = round(float(table["tokens"][could_fit].max(initial=0)))
         if self._rows and not self._failed:
             account.traffic = pack(table)
             account.pruner_tokens = float(table["weight"] @ (table["pruner_input"] + table["pruner_output"]))

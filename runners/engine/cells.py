@@ -56,8 +56,18 @@ def expand(options: RunOptions, grid: Grid) -> list[RunnableCell]:
     for name in grid.keys() - {_name_of_step(step) for step in steps}:
         strategy_class(name)
     for step in steps:
-        found += _cells_of(step, grid.get(_name_of_step(step)) or {})
+        found += _cells_of(step, _axes_for(step, options, grid))
     return _distinct(found)
+
+
+def _axes_for(step: Group, options: RunOptions, grid: Grid) -> Group | list[Group]:
+    """A strategy that is listed with parameters is one setting, unless the user gives it axes too."""
+    name = _name_of_step(step)
+    is_listed = isinstance(options.strategies, list) and step in map(as_step, options.strategies)
+    if is_listed and len(step) > 1 and options.grid.get("auto"):
+        own = options.grid.get(name)
+        return own if isinstance(own, dict) else {}
+    return grid.get(name) or {}
 
 
 def _cells_of(step: Group, given: Group | list[Group]) -> Iterator[RunnableCell]:

@@ -20,6 +20,7 @@ LONG_LOOP = 10  # requests for each user message, on average
 
 @dataclass
 class Profile:
+    limit: int | None = None  # the context limit
     prompts: list[int] = field(default_factory=list)  # the size of each request and probe
     must_stay: int = 0  # the most that one of them protects
     turns: int = 0
@@ -28,8 +29,8 @@ class Profile:
     has_tools: bool = False
 
     @classmethod
-    def of(cls, conversations: Iterable[Conversation], tokenizer: Tokenizer) -> "Profile":
-        profile = cls()
+    def of(cls, conversations: Iterable[Conversation], tokenizer: Tokenizer, limit: int | None) -> "Profile":
+        profile = cls(limit)
         for conversation in conversations:
             profile._add(conversation, tokenizer)
         return profile
@@ -44,17 +45,19 @@ class Profile:
         running = np.add.reduceat(sizes, history.unit_starts)[history.unit_of] * history.has("tool")
         query = sizes[history.turn_starts][history.turn_of]
         least = envelope + np.cumsum(sizes * history.has("protected")) + query + running
-        self.must_stay = max(self.must_stay, int(least[last].max(initial=0)))
+        could_fit = least[last][least[last] <= (self.limit or np.inf)]
+        self.must_stay = max(self.must_stay, int(could_fit.max(initial=0)))
         self.turns += int(history.has("user").sum())
         self.most_turns = max(self.most_turns, int(history.has("user").sum()))
         self.requests += len(conversation.steps)
         self.has_tools |= bool(history.has("tool").any())
 
-    def budgets(self, shares: Iterable[float], limit: int | None) -> list[int]:
-        """Round sizes near these shares of a large prompt, with room beside what must stay."""
-        large = min(float(np.quantile(self.prompts, 0.9)), limit or np.inf)
+    def budgets(self, *shares: float) -> list[int]:
+        """Round sizes near these shares of a large prompt, with room beside what must stay, and the limit itself."""
+        large = min(float(np.quantile(self.prompts, 0.9)), self.limit or np.inf)
         allowed = [size for size in LADDER if size >= self.must_stay * 1.1 + 100] or [2 * self.must_stay]
-        return sorted({int(min(allowed, key=lambda size: abs(np.log(size / (share * large))))) for share in shares})
+        sizes = {int(min(allowed, key=lambda size: abs(np.log(size / (share * large))))) for share in shares}
+        return sorted({min(size, self.limit) for size in (*sizes, self.limit)} if self.limit else sizes)
 
 
 def grid_for(options: RunOptions, tokenizer: Tokenizer, profiled: Iterable[Conversation]) -> tuple[Grid, list[str]]:
@@ -62,28 +65,26 @@ def grid_for(options: RunOptions, tokenizer: Tokenizer, profiled: Iterable[Conve
     given = {name: axes or {} for name, axes in options.grid.items() if axes is not True and name != "auto"}
     if not options.grid.get("auto") or (options.strategy and options.strategies is None):
         return {**given}, []
-    profile = Profile.of(profiled, tokenizer)
+    profile = Profile.of(profiled, tokenizer, options.context_limit)
     if not options.names_cells:
-        return _without_misfits(_fitted(profile, options.context_limit), profile, options)
-    usual = _usual(profile, options.context_limit)
+        return _without_misfits(_fitted(profile), profile, options)
+    usual = _usual(profile)
     return {**usual, **{name: usual.get(name, {}) | axes for name, axes in given.items()}}, []
 
 
-def _usual(profile: Profile, limit: int | None) -> dict[str, Group]:
-    """`grid=default`, with larger budgets where its own are far too small to matter."""
+def _usual(profile: Profile) -> dict[str, Group]:
+    """`grid=default`, with other budgets where its own are far too small to matter, or there is a limit to fit."""
     grid: dict[str, Group] = yaml.safe_load((CONF / "grid/default.yaml").read_text("utf-8"))
-    if np.median(profile.prompts) > 25_000:
+    if profile.limit or np.median(profile.prompts) > 25_000:
         for name in ("fifo", "stepped_fifo", "hybrid", "rir", "random", "llm_prompt"):
             shares = (0.25, 0.5, 0.75) if "max_tokens" in grid[name] else (0.5,)
-            grid[name]["max_tokens"] = profile.budgets(shares, limit)
+            grid[name]["max_tokens"] = profile.budgets(*shares)
     return grid
 
 
-def _fitted(profile: Profile, limit: int | None) -> Grid:
-    def budgets(*shares: float) -> list[int]:
-        return profile.budgets(shares, limit)
-
-    capped = {"max_tokens": budgets(0.8)} if limit else {}
+def _fitted(profile: Profile) -> Grid:
+    budgets = profile.budgets
+    capped = {"max_tokens": budgets(0.8)[-1]} if profile.limit else {}
     batch = int(np.quantile(profile.prompts, 0.9)) // 5000 * 1000 or 500
     return {
         "working_set": {"aggressiveness": [0.0, 0.25, 0.5, 0.75, 1.0], **capped},
@@ -92,9 +93,9 @@ def _fitted(profile: Profile, limit: int | None) -> Grid:
         "fifo": {"max_tokens": budgets(0.07, 0.14, 0.3, 0.7)},
         "sliding_window": {"turns": [turns for turns in (2, 5, 10, 20, 40) if turns < profile.most_turns]},
         "top_k": [{"top_k": [1, 2, 3, 5, 10, 20]}, {"top_k": 10, "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}],
-        "rir": {"threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.65], "max_tokens": budgets(0.5)},
+        "rir": {"threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.65], "max_tokens": budgets(0.5)[-1]},
         "hybrid": {"max_tokens": budgets(0.05, 0.12, 0.25)},
-        "llm_prompt": {"max_turns": [1, 2, 3], "shortlist": 3, "max_tokens": budgets(0.5)},
+        "llm_prompt": {"max_turns": [1, 2, 3], "shortlist": 3, "max_tokens": budgets(0.5)[-1]},
         "empty": {},
         "random": {"max_tokens": budgets(0.25)},
         "oracle": {},

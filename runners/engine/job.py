@@ -13,6 +13,7 @@ class Job:
     cells: Sequence[RunnableCell]  # `full` comes first
     setting: Setting  # all but the strategy and its parameters
     replay_requests: int
+    context_limit: int | None = None
     answered: Sequence[str] | None = None  # the labels of the cells that get answers; None is all
     billed: bool = True
 

@@ -21,7 +21,7 @@ from runners.engine.settings import shared_setting
 ROLES = ("endpoint", "answerer", "judge", "embedder", "pruner", "summariser")
 PACKAGES = (
     *("prunebench", "deepeval", "ragas", "datasets", "pandas", "sentence-transformers", "matplotlib", "hydra-core"),
-    *("openai", "onnxruntime", "ctranslate2", "torch", "langchain-core", "genai-prices"),
+    *("openai", "onnxruntime", "torch", "transformers", "langchain-core", "genai-prices"),
 )
 
 

@@ -22,9 +22,11 @@ from runners.engine.progress import Advance
 from runners.engine.resources import Resources
 from runners.engine.scorer import Scorer
 from strategies import Request, Strategy
+from strategies.controls import Oracle
 
 # Model calls are batched across all cells: the pruners' for this many stops, and the answers for this many probes.
 STOPS_AT_ONCE, PROBES_AT_ONCE = 12, 24
+LEAST = Oracle()  # told of no evidence, it keeps only what must stay
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Stop:
     position: int
     step: int | None = None
     probes: list[ProbeContext] = field(default_factory=list)
+    is_unfit: bool = False  # what must stay is itself over the context limit
 
 
 class _Due(NamedTuple):
@@ -65,6 +68,8 @@ class Replay:
         self._requests = LoggedRequests(conversation, sizes, RecordedBill(conversation.steps, resources.list_prices))
         self._probes = [ProbeContext(probe, self._history, resources.answerer) for probe in conversation.probes]
         self._stops = self._lay_out()
+        if job.context_limit and not job.setting.clip:
+            self._set_aside_the_unfit(job.context_limit)
         self._books = [Bookkeeper(self._requests, self._weights(strategy)) for strategy in job.strategies]
         self._scorer = Scorer(conversation.id, [each.cell for each in job.cells], job.answered, resources)
 
@@ -96,6 +101,20 @@ class Replay:
                 asked.append(Stop(position, probes=[context]))
         return sorted([*recorded.values(), *asked], key=lambda stop: stop.position)
 
+    def _set_aside_the_unfit(self, limit: int) -> None:
+        """No setting can fit these, so they rule out none. Each is billed as the least that could be sent."""
+        for stop in self._stops:
+            if output_of(LEAST, self._request(stop), stop.position, self._sizes, []).ends[-1] > limit:
+                self._probes = [context for context in self._probes if context not in stop.probes]
+                stop.is_unfit, stop.probes = True, []
+                self._requests.unfit.update([] if stop.step is None else [stop.step])
+            for context in stop.probes:
+                context.release()
+
+    def _request(self, stop: Stop) -> Request:
+        history = stop.probes[0].history if stop.probes else self._history.at(stop.position)
+        return Request.under(self._job.setting, history, self._resources.models)
+
     def _weights(self, strategy: Strategy) -> dict[int, float]:
         """The steps from which this strategy is billed."""
         if not self._job.billed or strategy.name == "full":
@@ -112,8 +131,7 @@ class Replay:
         due = []
         for stop in stops:
             if rows := [row for row, book in enumerate(self._books) if stop.probes or book.wants(stop.step)]:
-                history = stop.probes[0].history if stop.probes else self._history.at(stop.position)
-                request = Request.under(self._job.setting, history, self._resources.models)
+                request = self._request(stop)
                 due += [_Due(stop, request, row) for row in rows]
         return due
 
@@ -127,7 +145,8 @@ class Replay:
 
         def prune(each: _Due) -> Output:
             needed = [index for context in each.stop.probes for index in context.needed_messages]
-            return output_of(strategies[each.row], each.request, each.stop.position, self._sizes, needed)
+            strategy = LEAST if each.stop.is_unfit else strategies[each.row]
+            return output_of(strategy, each.request, each.stop.position, self._sizes, needed)
 
         return attempt_each(prune, due, self._resources.pruning_threads)
 
@@ -177,5 +196,6 @@ class Replay:
             span=(min(times), max(times)) if times else None,
             statement=self._requests.statement,
             replay=self._accounts(),
+            unfit=sum(stop.is_unfit for stop in self._stops),
             partial=self._resources.ledger.cap_reached,
         )

@@ -1,35 +1,33 @@
 """The models of a run, built from its settings."""
 
-import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 
 from prunebench.billing.price_list import PriceList, listed
-from prunebench.errors import ConfigError, PrunebenchError, unknown
+from prunebench.errors import ConfigError, unknown
 from prunebench.history.tokens import Tokenizer
 from prunebench.imports import import_function, name_of
-from prunebench.models import hub
 from prunebench.models.cache import DiskCache
 from prunebench.models.connection import EndpointSettings
 from prunebench.models.cross_encoder import CrossEncoder
-from prunebench.models.embedder import LocalEmbedder
+from prunebench.models.embedder import DEFAULT_EMBEDDER, LocalEmbedder
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.ledger import Ledger
 from prunebench.models.seq2seq import Seq2Seq
+from prunebench.models.span_reader import SpanReader
 from prunebench.models.toolkit import LanguageModel, Model, Models
-from prunebench.models.word_vectors import WordVectors
-from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer, LocalAnswerer
+from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer
 from prunebench.scoring.judges import Judge
 from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
 from prunebench.scoring.judges.local import LocalJudge
 from prunebench.scoring.judges.ragas_judge import RagasJudge
 from prunebench.scoring.metrics import Metric, bundled
 from prunebench.scoring.own_metrics import own_metrics
+from prunebench.scoring.reader import LocalReader
 from prunebench.validation import Validated
 from runners.engine.options import Group, ModelOptions
 from strategies import Strategy
@@ -39,11 +37,8 @@ class OneModel(Validated):
     model: str
 
 
-class LocalAnswererSettings(Validated):
-    reranker: str
+class LocalReaderSettings(Validated):
     reader: str
-    precision: Literal["float32", "int8"] = "int8"
-    shortlist: int | None = Field(8, ge=3)
 
 
 class CustomAnswererSettings(Validated):
@@ -56,7 +51,6 @@ class LocalJudgeSettings(Validated):
     entailment: str
     reader: str
     reranker: str
-    precision: Literal["float32", "int8"] = "int8"
 
 
 class Resources:
@@ -72,7 +66,7 @@ class Resources:
         self.cache = DiskCache(Path(options.cache).expanduser())
         self.tokenizer = tokenizer or Tokenizer(options.tokenizer)
         self.endpoints: dict[str, Endpoint] = {}
-        self._loaded: dict[tuple[object, ...], Any] = {}
+        self._loaded: dict[tuple[type, str], Any] = {}
         name, settings = self._role("embedder", "local", "endpoint")
         self.models = Models(
             cache=self.cache,
@@ -89,12 +83,7 @@ class Resources:
     def answerer(self) -> Answerer | None:
         name, settings = self._role("answerer", "local", "endpoint", "actions", "custom", "none")
         if name == "local":
-            local = LocalAnswererSettings.of(settings, "answerer")
-            return LocalAnswerer(
-                self._local(CrossEncoder, local.reranker, local.precision),
-                self._local(Seq2Seq, local.reader, local.precision),
-                local.shortlist,
-            )
+            return LocalReader(self._local(SpanReader, LocalReaderSettings.of(settings, "answerer").reader))
         if name == "custom":
             own = CustomAnswererSettings.of(settings, "answerer")
             scope = self.run_id if own.version is None else f"version {own.version}"
@@ -111,7 +100,8 @@ class Resources:
             return LocalJudge(
                 self._local(CrossEncoder, local.entailment),
                 self._local(CrossEncoder, local.reranker),
-                self._local(Seq2Seq, local.reader, local.precision),
+                self._local(SpanReader, local.reader),
+                self._local(LocalEmbedder, DEFAULT_EMBEDDER),
             )
         endpoint = self._endpoint("judge", settings)
         return DeepEvalJudge(endpoint) if name == "deepeval" else RagasJudge(endpoint, self.models.embedder)
@@ -150,23 +140,11 @@ class Resources:
     def models_of(self, strategies: Iterable[Strategy]) -> list[Model]:
         return list({model.name: model for strategy in strategies for model in strategy.uses(self.models)}.values())
 
-    def prepare(self, strategies: Iterable[Strategy]) -> None:
-        """Download and convert this run's local models while it gets going. Whoever needs one first waits for it."""
-        roles = [role for role in (self.answerer, self.judge_if_needed) if role]
-        used = (*self.models_of(strategies), *(model for role in roles for model in role.models))
-
-        def prepare_each() -> None:
-            with suppress(PrunebenchError):  # it comes again at the model's first use, and stops the run there
-                local = (model for model in used if isinstance(model, CrossEncoder | Seq2Seq | WordVectors))
-                hub.convert(model.conversion for model in local if model.conversion)
-
-        threading.Thread(target=prepare_each, daemon=True).start()
-
     @property
     def writer(self) -> LanguageModel:
-        """The answerer's language model, for drafting questions."""
-        if isinstance(self.answerer, LocalAnswerer):
-            return self._local(Seq2Seq, self.options.answerer["reader"])
+        """The language model that drafts questions. The local reader cannot write, so the summariser stands in."""
+        if isinstance(self.answerer, LocalReader):
+            return self.models.summariser
         if "answerer" not in self.endpoints:
             raise ConfigError("answerer=custom cannot write questions; choose from: none, local, endpoint")
         return self.endpoints["answerer"]
@@ -177,7 +155,7 @@ class Resources:
     def runs_only_our_own(self, strategies: Iterable[Strategy]) -> bool:
         """No endpoint and no one else's code, since either may change without our knowing."""
         answers_locally = self.answerer is None or (
-            isinstance(self.answerer, LocalAnswerer) and isinstance(self.judge, LocalJudge)
+            isinstance(self.answerer, LocalReader) and isinstance(self.judge, LocalJudge)
         )
         return answers_locally and not (self.endpoints or self.options.metrics) and all(s.is_ours for s in strategies)
 
@@ -193,11 +171,10 @@ class Resources:
             return self._endpoint(role, settings)
         return self._local(Seq2Seq, OneModel.of(settings, role).model)
 
-    def _local(self, kind: type, name: str, precision: str = "float32") -> Any:
-        if (key := (kind, name, precision)) not in self._loaded:
-            settings = {} if precision == "float32" else {"precision": precision}
-            self._loaded[key] = kind(self.cache, name, self.options.device, **settings)
-        return self._loaded[key]
+    def _local(self, kind: type, name: str) -> Any:
+        if (kind, name) not in self._loaded:
+            self._loaded[kind, name] = kind(self.cache, name, self.options.device)
+        return self._loaded[kind, name]
 
     def _endpoint(self, role: str, overrides: Group) -> Endpoint:
         checked = _endpoint_settings({**self.options.endpoint, **overrides}, role)

@@ -13,7 +13,7 @@ from prunebench.models.ledger import Spend
 from prunebench.phrases import counted
 from prunebench.store import MANIFEST, Manifest, Result, RunFolder
 from prunebench.store.privacy import without_text
-from runners.engine import cells, code, folders, grids, progress, spending
+from runners.engine import answering, cells, code, folders, grids, progress, spending
 from runners.engine.cluster import Cluster
 from runners.engine.job import Job
 from runners.engine.manifest import manifest_of
@@ -24,11 +24,6 @@ from runners.engine.resources import Resources
 from runners.engine.search import search
 from runners.engine.trials import Replays
 
-NO_LOCAL_ANSWERS = (
-    "The local answerer is left out: these steps are mostly tool calls, which it cannot make. "
-    "answerer=actions lets your own model take them."
-)
-
 
 def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = None) -> Path | None:
     """The run folder, or None after a dry run. A baseline that the run could not be held against stops it early."""
@@ -37,7 +32,7 @@ def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = No
         raise ConfigError(
             "max_spend cannot be held across a cluster; use dry_run=true to see the price, or drop cluster"
         )
-    work, resources = _planned(options, baseline, bar)
+    work, resources = _planned(options, bar)
     options, manifest = work.options, work.manifest
     if baseline:
         baseline.require_like(manifest)
@@ -50,19 +45,17 @@ def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = No
     if options.dry_run:
         return None
     resources = Resources(options, manifest.id, resources.tokenizer)  # which has counted the texts for the grid
-    if not cluster.address:
-        resources.prepare(work.job.strategies)
     with folders.claimed(resumed or (Path(options.out).expanduser() if options.out else None)) as store:
         _store(work, resources, cluster, store)
         return store.path
 
 
-def _planned(options: RunOptions, baseline: Baseline | None, bar: Progress) -> tuple["Work", Resources]:
+def _planned(options: RunOptions, bar: Progress) -> tuple["Work", Resources]:
     resources = Resources(options)
     options.require_known(resources.about)
     survey = _survey(options)
-    has_nothing_to_answer = _has_nothing_to_answer(options, survey, baseline)
-    if has_nothing_to_answer:
+    about_answers = answering.notes(options, survey)
+    if options.answerer["name"] == "local" and not survey.readable:
         options = options.model_copy(update={"answerer": {"name": "none"}})
         resources = Resources(options)
     # The grid is fitted to a sample that no name or order of files changes.
@@ -71,20 +64,15 @@ def _planned(options: RunOptions, baseline: Baseline | None, bar: Progress) -> t
     runnable = cells.expand(options, grid)
     manifest = manifest_of(options, runnable, resources, survey)
     manifest.id, manifest.left_out = uuid.uuid4().hex, left_out
-    if has_nothing_to_answer:
-        manifest.left_out.append(NO_LOCAL_ANSWERS)
+    manifest.about_answers = about_answers
+    for note in about_answers:
+        progress.say(note)
     manifest.fingerprint = folders.fingerprint(runnable, resources, manifest)
     for warning in resources.prices.warnings:
         progress.say(f"warning: {warning}")
     spending.require_prices(resources)
-    return Work(options, Job(runnable, manifest.setting, options.replay_requests), manifest, bar), resources
-
-
-def _has_nothing_to_answer(options: RunOptions, survey: Survey, baseline: Baseline | None) -> bool:
-    """The local reader would score 0 on an agent's reports of its own work, and so stop every verdict."""
-    if baseline and baseline.made_from.get("answerer") != "none":
-        return False
-    return survey.is_mostly_tool_calls and options.answerer["name"] == options.judge["name"] == "local"
+    job = Job(runnable, manifest.setting, options.replay_requests, options.context_limit)
+    return Work(options, job, manifest, bar), resources
 
 
 def _survey(options: RunOptions) -> Survey:

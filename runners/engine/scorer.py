@@ -12,6 +12,7 @@ from prunebench.errors import Raised, Unscored
 from prunebench.scoring.answerers import Asked
 from prunebench.scoring.judges import Score
 from prunebench.scoring.metrics import Mark, Metric
+from prunebench.scoring.metrics.answers import Graded
 from prunebench.scoring.rewrites import cuts_the_request
 from prunebench.scoring.trial import ProbeContext, Trial
 from prunebench.store import Case, Cell, Json, pack
@@ -72,6 +73,7 @@ class Scorer:
         """Answer and score all that was added since the last call, in batches."""
         waiting, self._waiting = self._waiting, []
         unanswered = self._answer([each for each in waiting if self._gets_an_answer(each.trial.context, each.row)])
+        self._grade([each.trial for each in waiting if each.trial.answer is not None])
         for metric in self._resources.metrics:
             due = [each for each in waiting if self._applies(metric, each.trial.context, each.row)]
             self._score(metric, due, unanswered if metric.needs == "answer" else {})
@@ -85,7 +87,7 @@ class Scorer:
 
     def _gets_an_answer(self, context: ProbeContext, row: int) -> bool:
         answerer = self._resources.answerer
-        return bool(answerer and self._answered[row] and answerer.handles(context.probe))
+        return bool(answerer and self._answered[row] and answerer.handles(context.probe, context.conversation))
 
     def _applies(self, metric: Metric, context: ProbeContext, row: int) -> bool:
         match metric.needs:
@@ -111,10 +113,19 @@ class Scorer:
                 case.answer = trial.answer = answer
         return failed
 
+    def _grade(self, trials: list[Trial]) -> None:
+        graded = [metric for metric in self._resources.metrics if isinstance(metric, Graded)]
+        due = [trial for trial in trials if any(metric.applies(trial.context) for metric in graded)]
+        if distinct := list({trial.answered: None for trial in due}):
+            grade_of = dict(zip(distinct, self._resources.judge.grades(distinct), strict=True))
+            for trial in due:
+                trial.grade = grade_of[trial.answered]
+
     def _asked(self, waiting: _Waiting) -> Asked:
         cell, trial = self._cells[waiting.row], waiting.trial
         repeat = cell.params.get("repeat", 0) if cell.control else 0
-        return Asked(trial.result, sample=repeat, lane=None if trial.context.probe.question else trial.cell)
+        probe = trial.context.probe
+        return Asked(trial.result, sample=repeat, lane=None if probe.question else trial.cell, evidence=probe.evidence)
 
     def _score(self, metric: Metric, due: list[_Waiting], unscorable: dict[Trial, Unscored]) -> None:
         trials = [each.trial for each in due if each.trial not in unscorable]

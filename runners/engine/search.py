@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
+from math import inf
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from prunebench.store import Cell
 
 ROUNDS = (choice.FIRST_ROUND, 30)  # conversations, after each of which the cells that have clearly lost stop
 CONFIRMED, CONFIRMED_WITH_ANSWERS = 6, 3  # cells at most
+FALLBACKS = 3
 WITH_CURVES = ("fifo", "sliding_window", "top_k", "rir", "llm_prompt", "empty")
 
 
@@ -48,22 +50,24 @@ def search(trials: Trials, goal: Goal, confirming: int) -> list[int]:
         return choice.sequence(scores, goal, hopeful, scores.everything, confirming)
 
     alive = _race(trials, goal)
+    fallbacks = _least_lossy(trials.scores(), alive, goal)
     if leaders := front(alive):
         neighbours = trials.add_neighbours(leaders[len(leaders) // 2])
         trials.prune(neighbours, everyone)
         alive += neighbours
     if not trials.can_answer:
-        return _spread(front(alive), CONFIRMED)
+        return list(dict.fromkeys(_spread(front(alive), CONFIRMED) + fallbacks))
     curves = [row for row, cell in enumerate(trials.cells) if cell.strategy in WITH_CURVES]
     trials.answer(curves, everyone[: choice.FIRST_ROUND], sample=True)
 
     # A cell with no answers has the benefit of the doubt, so those that its answers rule out make room for others.
-    answered: set[int] = set()
+    answered = set(fallbacks)
+    trials.answer(answered, everyone)
     for _ in range(2):
         finalists = set(_spread(front(alive), CONFIRMED_WITH_ANSWERS))
         trials.answer(finalists - answered, everyone)
         answered |= finalists
-    return _spread(front(answered), CONFIRMED_WITH_ANSWERS)
+    return list(dict.fromkeys(_spread(front(answered), CONFIRMED_WITH_ANSWERS) + fallbacks))
 
 
 def _race(trials: Trials, goal: Goal) -> list[int]:
@@ -73,9 +77,23 @@ def _race(trials: Trials, goal: Goal) -> list[int]:
     for start, end in pairwise([0, *ends]):
         if start:
             scores = trials.scores()
-            alive = [row for row in alive if _goes_on(scores, row, goal)]
+            fallbacks = _least_lossy(scores, alive, goal)
+            alive = [row for row in alive if row in fallbacks or _goes_on(scores, row, goal)]
         trials.prune(alive, range(start, end))
     return alive
+
+
+def _least_lossy(scores: Scores, rows: Collection[int], goal: Goal) -> list[int]:
+    """Under a context limit there must be an answer even if every cell loses too much."""
+    if not goal.context_limit:
+        return []
+    fitting = [row for row in rows if scores.sound[row] and goal.fits(scores, row) and not scores.cells[row].control]
+    # One with no budget may yet overflow on a longer conversation.
+    with_a_budget = [
+        row for row in fitting if (scores.cells[row].params.get("max_tokens") or inf) <= goal.context_limit
+    ]
+    best = choice.least_lossy(scores, goal, fitting)[:FALLBACKS] + choice.least_lossy(scores, goal, with_a_budget)[:1]
+    return list(dict.fromkeys(best))
 
 
 def _goes_on(scores: Scores, row: int, goal: Goal) -> bool:

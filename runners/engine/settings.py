@@ -16,9 +16,9 @@ _OF_THE_RUN_ALONE = {"concurrency", "input_price", "output_price", "headers"}
 def shared_setting(resources: Resources, survey: Survey) -> Setting:
     """The cache's terms and the provider's rules are those of the model that takes most of the requests."""
     options = resources.options
-    tariff = max(survey.tariffs, key=survey.tariffs.__getitem__, default="")
+    tariff = max(survey.tariffs, key=survey.tariffs.__getitem__, default=Tariff())
     prices, rules = resources.prices.of(tariff), list(options.rules)
-    if binds_thinking(Tariff.named(tariff).model):
+    if binds_thinking(tariff.model):
         rules.append("bound_thinking")
     return Setting(
         rules=tuple(rules),

@@ -7,16 +7,19 @@ from prunebench.errors import ConfigError
 from prunebench.models import stand_ins
 from prunebench.models.cache import MemoryCache, key_of
 from prunebench.scoring.answerers import Answerer, CustomAnswerer
-from prunebench.scoring.judges import Answered, Judge, Score, Scores
+from prunebench.scoring.judges import Answered, Grade, Grades, Judge, Score, Scores
 from runners.engine.options import ModelOptions
 from runners.engine.resources import Resources
 
 
 class NoJudge(Judge):
+    def grades(self, answers: Sequence[Answered]) -> Grades:
+        return [Grade("commit", True)] * len(answers)
+
     def faithfulness(self, answers: Sequence[Answered]) -> Scores:
         return [Score(1.0)] * len(answers)
 
-    answer_relevancy = correctness = faithfulness
+    answer_relevancy = faithfulness
 
 
 class PlannedResources(Resources):

@@ -57,7 +57,7 @@ class Replays:
     def _sampled(self, stretch: Conversation, size: int) -> Conversation:
         """Of the probes that the answerer takes or, where it only acts, of all."""
         answerer = self._resources.answerer
-        probes = [probe for probe in stretch.probes if answerer and (answerer.acts or answerer.handles(probe))]
+        probes = [p for p in stretch.probes if answerer and (answerer.acts or answerer.handles(p, stretch.history))]
         drawn = random.Random(stretch.digest).sample(range(len(probes)), min(size, len(probes)))
         return replace(stretch, probes=[probes[index] for index in sorted(drawn)])
 

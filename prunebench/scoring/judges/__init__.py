@@ -3,10 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from prunebench.errors import Unscored
-from prunebench.models.toolkit import Model
 
 # By LongMemEval's question types, as its own src/evaluation/evaluate_qa.py grades them.
 _WHOLE = "An answer that gives only a part of the reference is wrong. One that gives every step towards it is right."
@@ -29,6 +28,7 @@ class Exam:
     context: Sequence[str]
     references: tuple[str, ...] = ()
     kind: str = ""
+    evidence: tuple[str, ...] = ()  # the messages that hold the answer
 
     @property
     def rubric(self) -> str:
@@ -48,12 +48,27 @@ class Score(NamedTuple):
 Scores = Sequence[Score | Unscored]
 
 
+Stance = Literal["commit", "hedge", "decline"]  # a hedge voices a doubt, and still gives an answer
+
+
+class Grade(NamedTuple):
+    stance: Stance
+    correct: bool | None  # None where there is no reference
+    reason: str = ""
+
+
+Grades = Sequence[Grade | Unscored]
+
+
 class Judge(ABC):
-    """Each method is named for its metric."""
+    """Each method that returns scores is named for its metric."""
 
     identity: str
     deterministic = False
-    models: Sequence[Model] = ()
+
+    @abstractmethod
+    def grades(self, answers: Sequence[Answered]) -> Grades:
+        """Whether each answer gives an answer at all, and whether it agrees with the reference."""
 
     @abstractmethod
     def faithfulness(self, answers: Sequence[Answered]) -> Scores: ...
@@ -61,5 +76,8 @@ class Judge(ABC):
     @abstractmethod
     def answer_relevancy(self, answers: Sequence[Answered]) -> Scores: ...
 
-    @abstractmethod
-    def correctness(self, answers: Sequence[Answered]) -> Scores: ...
+    def correctness(self, answers: Sequence[Answered]) -> Scores:
+        grades = self.grades(answers)
+        return [
+            each if isinstance(each, Unscored) else Score(float(bool(each.correct)), each.reason) for each in grades
+        ]

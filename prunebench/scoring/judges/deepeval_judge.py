@@ -4,7 +4,7 @@ from typing import Any
 
 from prunebench.models.endpoint import Endpoint
 from prunebench.scoring.judges import Answered, Score
-from prunebench.scoring.judges.libraries import CountedCalls, LibraryJudge, import_library
+from prunebench.scoring.judges.libraries import CountedCalls, LibraryJudge, import_library, with_its_question
 
 
 def _as_text(text: str) -> str:
@@ -33,11 +33,17 @@ class DeepEvalJudge(LibraryJudge):
             async def a_generate(self, prompt: str, schema: Any) -> Any:
                 return self.generate(prompt, schema)
 
-        self._model = Model
+        class Faithfulness(self._metrics.FaithfulnessMetric):  # type: ignore[name-defined]
+            def _generate_truths(self, retrieval_context: list[str], *_: Any, **__: Any) -> list[str]:
+                """The verdicts see the history itself. No list of facts from a long one is complete."""
+                return retrieval_context
+
+        self._model, self._faithfulness_metric = Model, Faithfulness
 
     def _faithfulness(self, answered: Answered) -> Score:
         # Left at its default, the metric passes claims that the history never mentions.
-        metric = self._measure(self._metrics.FaithfulnessMetric, answered, penalize_ambiguous_claims=True)
+        claimed = answered._replace(answer=with_its_question(answered))
+        metric = self._measure(self._faithfulness_metric, claimed, penalize_ambiguous_claims=True)
         return Score(metric.score, _objections(metric.claims, metric.verdicts))
 
     def _relevancy(self, answered: Answered) -> Score:

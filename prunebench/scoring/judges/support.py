@@ -10,10 +10,8 @@ import numpy as np
 
 from prunebench.history.text import passages, sentences, words
 from prunebench.models.cross_encoder import CrossEncoder
-from prunebench.models.seq2seq import Seq2Seq
-from prunebench.scoring.abstention import abstains
-from prunebench.scoring.judges import Answered
-from prunebench.scoring.judges.features import Features, columns, entailment_chances, probability, share, term_set
+from prunebench.scoring.judges import Answered, Score
+from prunebench.scoring.judges.features import Features, columns, log_odds, probability, share, term_set
 
 # Log-odds that people accept a claim. `python -m benchmarks.fit_judge` fits them.
 WEIGHTS = {
@@ -37,7 +35,7 @@ _PERSONAL = re.compile(
 _FIRST_PERSON = {"you are": "I am", "you're": "I'm", "your": "my", "you": "I"}
 
 
-def features(entailment: CrossEncoder, reader: Seq2Seq, claims: Sequence[Answered]) -> Features:
+def features(entailment: CrossEncoder, claims: Sequence[Answered]) -> Features:
     premises, rows = [], []
     for claim in claims:
         wanted, pieces = term_set(claim.answer), _context_passages(claim.exam.context)
@@ -48,7 +46,7 @@ def features(entailment: CrossEncoder, reader: Seq2Seq, claims: Sequence[Answere
             {
                 "terms_in_history": share(wanted, anywhere),
                 "pairs_in_passages": share(_pairs(claim.answer), _pairs(premises[-1])),
-                "new_number": any(term[0].isdigit() and len(term) > 1 for term in wanted - anywhere),
+                "new_number": any(term.lstrip("-")[0].isdigit() and len(term) > 1 for term in wanted - anywhere),
                 "personal": bool(_PERSONAL.search(claim.answer)),
             }
         )
@@ -56,7 +54,7 @@ def features(entailment: CrossEncoder, reader: Seq2Seq, claims: Sequence[Answere
         (premise, _in_their_words(claim.answer[:600], premise)) for premise, claim in zip(premises, claims, strict=True)
     ]
     return columns(rows) | {
-        "entailed": entailment_chances(reader, pairs),
+        "entailed": log_odds(entailment.probabilities(pairs, "entailment")),
         "contradicted": entailment.probabilities(pairs, "contradiction"),
     }
 
@@ -77,14 +75,17 @@ def chances(measured: Features) -> np.ndarray:
 
 
 def claims_of(answer: str) -> list[str]:
-    """A question, or a sentence that declines to answer, claims nothing."""
-    return [s for s in sentences(answer) if len(term_set(s)) > 1 and not s.endswith("?") and not abstains(s)]
+    """A question claims nothing."""
+    return [sentence for sentence in sentences(answer) if len(term_set(sentence)) > 1 and not sentence.endswith("?")]
 
 
-def of_phrase(answered: Answered) -> float:
-    """The share of a phrase that one passage holds. Yes and no rest on the question's words."""
-    wanted = term_set(answered.answer) - {"yes", "no"} or term_set(answered.exam.question)
-    return max((share(wanted, term_set(piece)) for piece in _context_passages(answered.exam.context)), default=0.0)
+def of_phrase(answered: Answered) -> Score:
+    """The share of a phrase that one message holds. Yes and no rest on the question's words."""
+    exam = answered.exam
+    wanted = term_set(answered.answer) - {"yes", "no"} or term_set(exam.question)
+    found = max((share(wanted, term_set(text)) for text in exam.evidence or _context_passages(exam.context)), default=0)
+    where = "one of the messages that hold the answer" if exam.evidence else "one message"
+    return Score(found, f"{found:.0%} of its words stand in {where}")
 
 
 def _context_passages(context: Sequence[str]) -> list[str]:

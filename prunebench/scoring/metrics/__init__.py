@@ -23,6 +23,7 @@ class Metric:
     higher_is_better = True
     gates = False  # whether the gate and the recommendation hold it to the tolerance
     shows_history_kept = True  # False for one that a history cut to its current request can pass
+    yields_to_answers = False  # whether it only informs on a probe that a real model has answered
     share = True  # it runs from 0 to 1
     pattern = "{:.2f}"
     kept = ""  # what it is the share of, for "keeps 98% of …"

@@ -15,7 +15,10 @@ from prunebench.scoring.metrics import Mark, Metric
 from prunebench.scoring.trial import ProbeContext, Trial
 
 Action = frozenset[tuple[str, ...]]
-_COMMENTARY = re.compile(r"description|explanation|reason|thought|rationale|summary|justification|comment", re.I)
+# An argument that ends in one of these words. `comment_id` and `reason_code` say what to act on.
+_COMMENTARY = re.compile(
+    r"(?:description|explanation|reason(?:ing)?|thought|rationale|summary|justification|comment)s?$", re.I
+)
 PROSE_WORDS = 8
 
 
@@ -32,6 +35,7 @@ class SameAction(OfAction):
     meaning = (
         "1, less how much more often the next tool call differs after pruning than between two tries with no pruning"
     )
+    version = 2
     rests_on = "tool_call_rate"  # a model that never calls a tool agrees with itself, whatever was pruned
     void_because = "the model has called no tool; check that its server offers it the log's tools"
 

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Sequence
 
+from prunebench.errors import Unscored
 from prunebench.history.conversations import Instruction
 from prunebench.history.text import mentions
-from prunebench.scoring.abstention import abstains
-from prunebench.scoring.judges import Answered, Judge, Score
+from prunebench.scoring.judges import Answered, Grade, Judge, Score
 from prunebench.scoring.metrics import Mark, Metric
 from prunebench.scoring.trial import ProbeContext, Trial
 
@@ -22,25 +22,35 @@ class OfAnswer(Metric):
         return not context.probe.instruction and context.probe.kind != "tool_step"
 
 
-class Judged(OfAnswer):
-    def score(self, trial: Trial) -> Score | None:
-        """What needs no judge."""
-        probe = trial.context.probe
-        if probe.kind == "tool_step" or not abstains(trial.answer or ""):
-            return None
-        right = not probe.answerable or any(map(abstains, probe.references))
-        return Score(1.0, "rightly gives no answer") if right else Score(0.0, "gives no answer, though there is one")
+class Graded(OfAnswer):
+    """It starts from the judge's grade, which says whether the answer declines."""
 
+    version = 2
+
+    def score(self, trial: Trial) -> Mark:
+        return self.of_grade(trial, trial.grade) if isinstance(trial.grade, Grade) else trial.grade
+
+    def of_grade(self, trial: Trial, grade: Grade) -> Mark:
+        """None where the stance does not settle the score."""
+        probe = trial.context.probe
+        if grade.stance != "decline" or probe.kind == "tool_step":
+            return None if probe.answerable else Score(0.0, "answers a question that the history does not answer")
+        if grade.correct or not probe.answerable:
+            return Score(1.0, "rightly gives no answer")
+        return Score(0.0, "gives no answer, though there is one")
+
+
+class Judged(Graded):
     def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
-        plain = [(self.score(trial), Answered(trial.context.exam, trial.answer or "")) for trial in trials]
-        distinct = list({answered: None for mark, answered in plain if mark is None})
+        plain = [(self.score(trial), trial.answered) for trial in trials]
+        distinct: list[Answered] = list({answered: None for mark, answered in plain if mark is None})
         judged = dict(zip(distinct, getattr(judge, self.name)(distinct), strict=True))
         return [mark or judged[answered] for mark, answered in plain]
 
 
 class Faithfulness(Judged):
     name, label, place = "faithfulness", "Faithfulness", 1
-    meaning = "how much of the answer the full history supports"
+    meaning = "how much of the answer is true by the full history"
 
 
 class AnswerRelevancy(Judged):
@@ -48,23 +58,25 @@ class AnswerRelevancy(Judged):
     meaning = "how well the answer addresses the question"
 
 
-class Correctness(Judged):
+class Correctness(Graded):
     name, label, place = "correctness", "Correctness", 3
-    meaning = "agreement with the reference; on an unanswerable probe, whether it abstained"
+    meaning = "whether the answer agrees with the reference, or declines where the history has no answer"
 
     def applies(self, context: ProbeContext) -> bool:
         return not context.probe.instruction and (bool(context.probe.references) or not context.probe.answerable)
 
-    def score(self, trial: Trial) -> Score | None:
-        invented = Score(0.0, "answers a question that the history does not answer")
-        return super().score(trial) or (None if trial.context.probe.answerable else invented)
+    def of_grade(self, trial: Trial, grade: Grade) -> Mark:
+        if settled := super().of_grade(trial, grade):
+            return settled
+        return Unscored(grade.reason) if grade.correct is None else Score(float(grade.correct), grade.reason)
 
 
-class AbstentionRate(OfAnswer):
+class AbstentionRate(Graded):
     name, label, pattern, place, gates = "abstention_rate", "Abstention rate", "{:.0%}", 62, False
+    meaning = "the share of answers that decline"
 
-    def score(self, trial: Trial) -> float:
-        return float(abstains(trial.answer or ""))
+    def of_grade(self, trial: Trial, grade: Grade) -> float:
+        return float(grade.stance == "decline")
 
 
 class InstructionFollowed(OfAnswer):

@@ -19,6 +19,7 @@ class EvidenceRecall(Metric):
     name, label, gates, place = "evidence_recall", "Evidence recall", True, 10
     meaning = "how much of the messages that hold a question's answer is still there"
     kept = "the evidence that the questions need"
+    yields_to_answers = True
     version, changed_for_rewrites_alone = 2, True
 
     def applies(self, context: ProbeContext) -> bool:
@@ -31,9 +32,11 @@ class EvidenceRecall(Metric):
 
 class StateKept(Metric):
     name, label, gates, place = "state_kept", "Values kept", True, 11
-    meaning = "the share of the ids, paths and other values that a step uses that are still there, with their meaning"
+    meaning = (
+        "the share of the ids, names and other values that a reply took from earlier messages that are still there"
+    )
     kept = "the values that the next step uses"
-    version = 2
+    version = 3
 
     def applies(self, context: ProbeContext) -> bool:
         return bool(context.probe.state)

@@ -7,7 +7,8 @@ from scipy import stats
 from benchmarks.simulation import GOAL, error_rates, savings_found, simulated_run
 from benchmarks.simulation import verdict as simulated_verdict
 from prunebench.deciding.recommendation import recommend
-from prunebench.deciding.rule import Paired, Verdict, decide
+from prunebench.deciding.rule import Verdict, decide
+from prunebench.deciding.scores import Paired
 from prunebench.deciding.statistics import drift, estimate
 from prunebench.scoring.metrics import bundled
 
@@ -16,6 +17,7 @@ from prunebench.scoring.metrics import bundled
 def test_error_rates(conversations):
     rates = error_rates(conversations, runs=1000, sweeps=60)
     assert rates.passes_at_the_limit <= 0.06
+    assert rates.passes_at_the_limit_with_nine_tenths_untouched <= 0.06
     assert rates.fails_with_no_loss <= 0.01
     assert rates.recommends_at_the_limit <= 0.06
 

@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
+from prunebench.scoring.abstention import abstains
 
 from prunebench.history.conversations import Instruction
 from prunebench.models.cache import DiskCache
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
 from prunebench.models.seq2seq import Seq2Seq
-from prunebench.scoring.abstention import abstains
 from prunebench.scoring.judges import Answered, Exam
 from prunebench.scoring.judges.local import LocalJudge
 from prunebench.scoring.metrics.answers import breach

@@ -1,0 +1,44 @@
+"""Find the evidence of a question that has a reference answer and no marks."""
+
+from dataclasses import replace
+
+from prunebench.history import History
+from prunebench.history.conversations import Probe
+from prunebench.history.lookup import holders
+from prunebench.history.text import terms
+
+HELD_SHARE = 0.75  # of the words of a reference that no message spells out
+_SAYS_NOTHING_ALONE = {"yes", "no", "true", "false"}
+
+
+def lacks_evidence(probe: Probe) -> bool:
+    return bool(probe.question and probe.references and not probe.evidence)
+
+
+def with_evidence(probe: Probe, conversation: History) -> Probe:
+    """The latest message that holds the answer, since an earlier one may have been corrected."""
+    if not lacks_evidence(probe):
+        return probe
+    found = sorted({index for answer in probe.references for index in _holding(answer, probe, conversation)})
+    # A common value, such as "3", also stands in messages about other things.
+    asked = set(terms(probe.question or ""))
+    on_topic = [index for index in found if _speaks_of(asked, index, conversation)]
+    return replace(probe, evidence=tuple((on_topic or found)[-1:]))
+
+
+def _holding(answer: str, probe: Probe, conversation: History) -> list[int]:
+    answer = answer.strip(" .!")
+    telling = set(terms(answer)) - set(terms(probe.question or "")) - _SAYS_NOTHING_ALONE
+    if not telling:
+        return []
+    if spelled_out := holders(conversation, answer, before=probe.position):
+        return spelled_out
+    values = {term for term in telling if any(map(str.isdigit, term))}
+    shared = (telling.intersection(terms(message.gist)) for message in conversation.messages[: probe.position])
+    return [index for index, held in enumerate(shared) if values <= held and len(held) >= HELD_SHARE * len(telling)]
+
+
+def _speaks_of(asked: set[str], index: int, conversation: History) -> bool:
+    """A short reply takes its subject from the message before it."""
+    exchange = conversation.messages[max(0, index - 1) : index + 1]
+    return any(not asked.isdisjoint(terms(message.gist)) for message in exchange)

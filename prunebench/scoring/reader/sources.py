@@ -1,0 +1,91 @@
+"""What the local reader reads of a pruned history."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from prunebench.history import History
+from prunebench.history.messages import Message
+from prunebench.history.pruned import Pruned
+from prunebench.history.text import passages, terms
+from prunebench.scoring.rewrites import still_said
+
+PASSAGE_CHARACTERS = 600
+OTHERS_READ = 2
+CALL_CHARACTERS = 200
+MOST_EVIDENCE_PASSAGES = 60  # of one message; past that, those that share the question's words
+
+
+class Passage(NamedTuple):
+    text: str  # with its speaker
+    date: str | None = None  # on which it was said, where the model is shown that
+
+
+@dataclass(frozen=True)
+class Sources:
+    evidence: list[Passage]  # in the form and the order in which it is sent
+    is_whole: bool  # all of the evidence survived
+    is_rewritten: bool  # some of it was clipped, edited or summarised
+    others: list[Passage]  # where evidence is gone, the best of what is left
+
+
+class RareWords:
+    """Ranks passages by the question's words that they hold, each weighed by how few messages have it."""
+
+    def __init__(self, history: History) -> None:
+        asked = _terms(history.query)
+        holding = Counter(term for message in history.messages for term in asked & _terms(message.gist))
+        self._weights = {term: math.log(1 + len(history) / max(1, holding[term])) for term in asked}
+        self._asked = asked
+
+    def best(self, found: Iterable[Passage], count: int) -> list[Passage]:
+        """Of two that score alike, the later wins. One that shares no word is left out."""
+        sharing = [passage for passage in found if not self._asked.isdisjoint(_terms(passage.text))]
+        return sorted(sharing, key=self._score)[-count:]
+
+    def _score(self, passage: Passage) -> float:
+        return math.fsum(self._weights[term] for term in self._asked & _terms(passage.text))
+
+
+def sources(pruned: Pruned, evidence: Sequence[int], rare_words: RareWords) -> Sources:
+    history = pruned.history
+    units = set(history.unit_of[list(evidence)].tolist())
+    survivors: list[Passage] = []
+    added: list[Passage] = []
+    rest = [Passage(text) for text in passages(history.envelope.system, PASSAGE_CHARACTERS)]
+    for message, source in zip(pruned.messages, pruned.sources.tolist(), strict=True):
+        if source in evidence:
+            survivors += _all_or_the_closest(_passages(message), rare_words)
+        elif source < 0:
+            added += _passages(message)
+        elif message.calls and history.unit_of[source] in units:  # it says what the result is about
+            survivors.append(Passage(message.content[-CALL_CHARACTERS:]))
+        elif source != history.query_index:
+            rest += _passages(message)
+    is_whole = bool(evidence) and all(still_said(pruned, index) == 1 for index in evidence)
+    if evidence and not all(index in pruned.sources for index in evidence):
+        survivors = _all_or_the_closest(added, rare_words) + survivors  # a summary may hold what is gone
+    else:
+        rest += added
+    is_rewritten = bool(added and evidence) or any(index in pruned.origins for index in evidence)
+    return Sources(survivors, is_whole, is_rewritten, [] if is_whole else rare_words.best(rest, OTHERS_READ))
+
+
+def _all_or_the_closest(found: Sequence[Passage], rare_words: RareWords) -> list[Passage]:
+    if len(found) <= MOST_EVIDENCE_PASSAGES:
+        return list(found)
+    return rare_words.best(found, MOST_EVIDENCE_PASSAGES) or list(found[:MOST_EVIDENCE_PASSAGES])
+
+
+@lru_cache(maxsize=20_000)
+def _passages(message: Message) -> tuple[Passage, ...]:
+    speaker = f"{message.name}: " if message.name and message.role != "tool" else ""
+    return tuple(Passage(speaker + text, message.date) for text in passages(message.content, PASSAGE_CHARACTERS))
+
+
+@lru_cache(maxsize=40_000)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
