@@ -25,7 +25,9 @@ def fit_support(entailment: CrossEncoder, begin: list[Labelled], mtrag: list[Lab
         claims += [Answered(item.answered.exam, claim) for claim in found]
         labels += [label] * len(found)
         weights += [1 / len(found) for _ in found]
-    return fit(support.features(entailment, claims), np.array(labels), np.array(weights))
+    features = support.features(entailment, claims)
+    weighed = {name: values for name, values in features.items() if name in support.WEIGHTS}
+    return fit(weighed, np.array(labels), np.array(weights))
 
 
 def fit_agreement(reranker: CrossEncoder, items: list[Labelled]) -> dict[str, float]:

@@ -14,6 +14,7 @@ from prunebench.history.text import sentences, terms
 
 Json = dict[str, Any]
 Response = tuple[int, Json]
+DECLINE = "I don't know."
 
 
 def completion(content: str | None, finish_reason: str = "stop", **message: Any) -> Response:
@@ -54,7 +55,7 @@ def usual_reply(request: Json) -> Response:
         return completion(json.dumps(_judgement(schema, prompt)))
     asked = set(terms(prompt))
     closest = max(earlier, key=lambda text: len(asked & set(terms(text))), default=None)
-    return completion(f"{closest[:200]} That is all there is on it." if closest else "I don't know.")
+    return completion(f"{closest[:200]} That is all there is on it." if closest else DECLINE)
 
 
 def _judgement(schema: str, prompt: str) -> Json:
@@ -89,7 +90,8 @@ def _judgement(schema: str, prompt: str) -> Json:
                 "noncommittal": 0,
             }
     case = json.loads(prompt.split("\n\n")[1])
-    return {"reason": "by rule", "correct": any(reference in case["answer"] for reference in case["references"])}
+    correct = any(reference in case["answer"] for reference in case["references"])
+    return {"reason": "by rule", "stance": "decline" if case["answer"] == DECLINE else "commit", "correct": correct}
 
 
 class ScriptedServer(ThreadingHTTPServer):

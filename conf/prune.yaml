@@ -4,7 +4,7 @@ defaults:
   - shared/models
   - answerer: none
   - judge: local
-  - embedder: default
+  - embedder: auto
   - pruner: local
   - summariser: local
   - endpoint: openai

@@ -5,7 +5,7 @@ defaults:
   - shared/run
   - answerer: local
   - judge: local
-  - embedder: default
+  - embedder: auto
   - pruner: local
   - summariser: local
   - endpoint: openai

@@ -44,7 +44,9 @@ class Copies:
         own = _Origin(given_id, stretch.unit, stretch.forked, prefixes[-1].key if prefixes else None)
         for prefix in prefixes:
             self._origins.setdefault(prefix.key, own)
-        if not shared or stretch.names_requests or not stretch.kind:  # a set's own probes are all asked
+        if (
+            not shared or stretch.names_requests or stretch.probes or not stretch.kind
+        ):  # a set's own probes are all asked
             return stretch
         return _billed_from(stretch, shared)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from prunebench.history import History
 from prunebench.history.conversations import Probe
 from prunebench.history.lookup import holders
-from prunebench.history.text import terms
+from prunebench.history.text import identifiers, terms
 
 HELD_SHARE = 0.75  # of the words of a reference that no message spells out
 _SAYS_NOTHING_ALONE = {"yes", "no", "true", "false"}
@@ -33,6 +33,9 @@ def _holding(answer: str, probe: Probe, conversation: History) -> list[int]:
         return []
     if spelled_out := holders(conversation, answer, before=probe.position):
         return spelled_out
+    if ids := [id for id in identifiers(answer) if not id[0].isdigit() and id not in (probe.question or "")]:
+        # In "the assistant gives the number A-4100", the rest is no part of the answer.
+        return sorted(set.intersection(*(set(holders(conversation, id, before=probe.position)) for id in ids)))
     values = {term for term in telling if any(map(str.isdigit, term))}
     shared = (telling.intersection(terms(message.gist)) for message in conversation.messages[: probe.position])
     return [index for index, held in enumerate(shared) if values <= held and len(held) >= HELD_SHARE * len(telling)]

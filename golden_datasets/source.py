@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from golden_datasets.copies import Copies
 from golden_datasets.evidence import with_evidence
+from golden_datasets.questions import Sheet
 from golden_datasets.readers import logs, records
 from golden_datasets.readers.needs import as_needed
 from golden_datasets.readers.notes import Notes
@@ -33,6 +34,7 @@ BUNDLED = {
 
 class Source(Validated):
     data: Any = "bundled:default"  # a name, or a list of conversations, a DataFrame or a Dataset
+    questions: str | None = None  # a sheet of them
     format: str | None = None
     messages_key: str | None = None
     columns: dict[str, str | None] | None = None
@@ -49,6 +51,11 @@ class Source(Validated):
         if isinstance(data, os.PathLike | int | float):
             return f"./{data}" if str(data) in BUNDLED else str(data)
         return list(data) if isinstance(data, Iterator) else data
+
+    @field_validator("questions", mode="before")
+    @classmethod
+    def _as_text(cls, path: Any) -> Any:
+        return os.fspath(path) if isinstance(path, os.PathLike) else path
 
     @property
     def name(self) -> str:
@@ -68,9 +75,12 @@ class Source(Validated):
     def survey(self) -> Survey:
         survey, digest = Survey(), DataHash()
         for stretch in self.read(survey, lambda as_logged: digest.add(as_logged, self._probes_of(as_logged))):
-            survey.count(stretch, self.probes)
-            if not stretch.kind:
-                survey.count_questions(self._probes_of(stretch), stretch.history)
+            survey.count(stretch)
+            if self._takes_its_steps(stretch):
+                steps = sum(step.billed for step in stretch.steps)
+                survey.probes += min(steps, self.probes or steps)
+            else:
+                survey.count_probes(self._probes_of(stretch), stretch.history)
         survey.text_hash, survey.hash = digest.of_text, digest.of_all
         return survey
 
@@ -81,8 +91,11 @@ class Source(Validated):
         """
         reading = self._reading()
         names, copies, units = _Names(), Copies(), set[str]()
+        sheet = Sheet(Path(self.questions).expanduser()) if self.questions else None
         for as_logged in self._each(reading, survey.skipped):
             given_id, as_logged.id = as_logged.id, names.unique(as_logged.id)
+            if sheet:
+                as_logged.probes += sheet.probes_for(as_logged)
             stretch = copies.merge(as_logged, given_id) if self.merges_copies else as_logged
             if stretch and stretch.unit not in units and len(units) == self.limit:
                 break
@@ -94,6 +107,9 @@ class Source(Validated):
                 _take_notes(stretch, reading.notes)
                 survey.note(stretch)
                 yield stretch
+        else:  # all of the data was read
+            if sheet and units and (error := sheet.unmatched()):
+                self._skip(error, survey.skipped)
         survey.notes = reading.notes.lines()
         if not units:
             raise InputError("; ".join([f"{self.name} holds no conversation", *_why_nothing_was_read(survey)]))
@@ -156,8 +172,12 @@ class Source(Validated):
             )
         return [path]
 
+    def _takes_its_steps(self, stretch: Conversation) -> bool:
+        """A log's recorded steps are its probes, unless the user brings questions."""
+        return bool(stretch.kind) and not self.questions
+
     def _probes_of(self, stretch: Conversation) -> list[Probe]:
-        probes = recorded_steps(stretch) if stretch.kind else stretch.probes
+        probes = recorded_steps(stretch) if self._takes_its_steps(stretch) else stretch.probes
         if not self.probes or len(probes) <= self.probes:
             return probes
         chosen = random.Random(f"{self.seed} {stretch.id}").sample(range(len(probes)), self.probes)
@@ -165,7 +185,7 @@ class Source(Validated):
 
     def _probed(self, stretch: Conversation) -> Conversation:
         stretch.probes = self._probes_of(stretch)
-        completed = as_needed if stretch.kind else with_evidence
+        completed = as_needed if self._takes_its_steps(stretch) else with_evidence
         stretch.probes = [completed(probe, stretch.history) for probe in stretch.probes]
         return stretch
 
@@ -192,7 +212,7 @@ class _Names:
         self._repeats: Counter[str] = Counter()
 
     def unique(self, given: str) -> str:
-        name = given
+        name = given = given.encode(errors="replace").decode()  # half an emoji could not be written to a file
         while name in self._used:
             self._repeats[given] += 1
             name = f"{given}#{self._repeats[given] + 1}"

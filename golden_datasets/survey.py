@@ -10,6 +10,7 @@ from golden_datasets.evidence import lacks_evidence, with_evidence
 from prunebench.billing.tariffs import Tariff, tariffs_of
 from prunebench.history import History
 from prunebench.history.conversations import Conversation, Probe, Step
+from prunebench.languages import speaks_english
 from prunebench.scoring.reader import guides_the_reader
 
 
@@ -32,6 +33,7 @@ class Survey:
     hash: str = ""
     text_hash: str = ""
     without_tools: int = 0  # stretches with tool calls and no definitions
+    in_other_languages: int = 0  # stretches that are not in English
     has_times: bool = False  # on messages, where a pruner could read them
     takes_breakpoints: bool = True
     tariffs: Counter[Tariff] = field(default_factory=Counter)  # with the requests under each
@@ -47,10 +49,9 @@ class Survey:
         self.kinds = [*dict.fromkeys([*self.kinds, stretch.kind or "a set with probes of its own"])]
         self.models = [*dict.fromkeys([*self.models, *(step.model or "" for step in stretch.steps)])]
 
-    def count(self, stretch: Conversation, most_probes: int | None) -> None:
+    def count(self, stretch: Conversation) -> None:
         history = stretch.history
-        probes = sum(step.billed for step in stretch.steps) if stretch.kind else len(stretch.probes)
-        self.probes += min(probes, most_probes or probes)
+        self.in_other_languages += not speaks_english(history)
         if not history.envelope.tools and history.has("calls").any():
             self.without_tools += 1
         self.has_times |= any(message.without_time() is not message for message in history.messages)
@@ -58,7 +59,8 @@ class Survey:
         self.tariffs.update(tariffs_of(stretch.steps))
         self.longest[stretch.unit] = max(self.longest.get(stretch.unit, (0, "")), (len(history), stretch.digest))
 
-    def count_questions(self, probes: list[Probe], conversation: History) -> None:
+    def count_probes(self, probes: list[Probe], conversation: History) -> None:
+        self.probes += len(probes)
         for probe in probes:
             completed = with_evidence(probe, conversation)
             self.questions += bool(probe.question and not probe.instruction)

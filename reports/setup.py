@@ -1,5 +1,6 @@
 """What ran, and what its figures cannot show."""
 
+from collections import Counter
 from pathlib import Path
 
 from prunebench.billing.prices import Prices
@@ -81,6 +82,13 @@ def where_it_suffers(scores: Scores, spot: WeakSpot | None) -> str | None:
     return f"It loses {spot.loss:.0%} of {label} on {spot.group}, against {elsewhere:.0%} on the rest."
 
 
+def fallbacks(scores: Scores, row: int) -> list[str]:
+    found = Counter({p.reason: count for p, count in scores.problems.items() if p.kind == "fallback" and p.row == row})
+    if not found:
+        return []
+    return [f"{scores.cells[row].label} fell back in {counted(found.total(), 'case')}: {found.most_common(1)[0][0]}"]
+
+
 def warnings(scores: Scores) -> list[str]:
     """What nobody should act without knowing."""
     manifest, found = scores.manifest, []
@@ -96,6 +104,8 @@ def warnings(scores: Scores) -> list[str]:
     if manifest.data.without_tools and manifest.models.answerer.startswith("endpoint"):
         count = manifest.data.without_tools
         found.append(f"{count:,} logs have no tool definitions, so these were inferred from their calls.")
+    if any(cell.function or "custom" in (cell.strategy, *cell.flat_params.values()) for cell in scores.cells):
+        found.append("If your own function calls a model, those calls are not in its bill.")
     if scores.prices:
         found += [f"Prices: {warning}." for warning in scores.prices.warnings]
     return found

@@ -126,7 +126,10 @@ def _show_changes(changes: Changes, summary: Summary) -> None:
 
 def _show_problems(summary: Summary) -> None:
     problems = summary.scores.problems
-    shown = [(problem, count) for problem, count in problems.most_common() if problem.row in _rows_shown(summary)]
+    rows = _rows_shown(summary)
+    for line in (line for row in rows for line in setup.fallbacks(summary.scores, row)):
+        print(line)
+    shown = [(each, count) for each, count in problems.most_common() if each.row in rows and each.kind != "fallback"]
     for (kind, row, reason), count in shown[:PROBLEMS_SHOWN]:
         print(f"{count:,} {kind} under {summary.cells[row].label}: {reason}")
     if len(shown) > PROBLEMS_SHOWN:

@@ -126,6 +126,7 @@ class GateReport:
         if baseline := self._deciding[0].baseline:
             either = int(baseline.pruned_by_either(self.scores, self.row).sum())
             found.insert(1, f"Against the baseline, they are held on the {either:,} that either side prunes.")
+        found += setup.fallbacks(self.scores, self.row)
         found += [f"Prices: {setup.prices_label(self.scores)}.", *setup.warnings(self.scores)]
         if changed := self.changed_metrics:
             found.append(

@@ -22,7 +22,7 @@ _PACKAGE = Path(prunebench.__file__).parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 TEXT_KEYS = (
     *("data", "out", "cache", "run", "baseline", "against", "query", "conversation", "messages_key"),
-    *("control", "treated", "control_success", "treated_success"),
+    *("questions", "control", "treated", "control_success", "treated_success"),
 )
 HYDRA_HELP = (
     "\nHydra's own flags work too: --cfg job prints every setting, --config-dir DIR adds your own, -m sweeps.\n"

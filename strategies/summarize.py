@@ -3,9 +3,11 @@
 import numpy as np
 from pydantic import Field
 
+from prunebench.errors import ConfigError
 from prunebench.history.pruned import Pruned, Reason
 from prunebench.models.toolkit import Model, Models
 from strategies.parts.base import Request, Strategy
+from strategies.parts.prompts import read_prompt
 from strategies.parts.selection import Ranking, select
 from strategies.parts.summaries import SUMMARY_LABEL, NoShorter, NoSummary, summary_of
 
@@ -17,12 +19,17 @@ class Summarize(Strategy):
     trigger_tokens: int = Field(4000, ge=1)
     keep_recent: int = Field(4, ge=0)  # messages, rounded up to a whole unit
     summary_tokens: int = Field(300, ge=10)
+    prompt: str | None = None  # a file
 
     @property
     def edits_rarely(self) -> bool:
         return True
 
     def uses(self, models: Models) -> list[Model]:
+        if self.prompt:
+            read_prompt(self.prompt, self.name)
+            if not models.summariser.remote:
+                raise ConfigError("summarize: prompt= needs a model that can follow it; set summariser=endpoint")
         return [models.summariser]
 
     def prune(self, request: Request) -> Pruned:
@@ -31,7 +38,9 @@ class Summarize(Strategy):
         protected, sizes = history.has("protected"), tokenizer.of_messages(history)
         foldable_before = np.concatenate([[0], np.cumsum(np.where(protected, 0, sizes))])
         total = np.cumsum(sizes) + tokenizer.of_envelope(history)
+        prompt = read_prompt(self.prompt, self.name) if self.prompt else None
         summary, start, failure = "", 0, None
+        times_summarised = np.zeros(len(history), dtype=int)
         for end in np.flatnonzero(~history.has("assistant") & ~history.has("system")).tolist():
             cut = int(history.unit_starts[history.unit_of[min(end, max(0, end + 1 - self.keep_recent))]])
             size = total[end] - foldable_before[start] + (self.summary_tokens if summary else 0)
@@ -42,8 +51,9 @@ class Summarize(Strategy):
             if size > self.trigger_tokens and worthwhile:
                 lines = [history.messages[i].line for i in range(start, cut) if not protected[i]]
                 try:
-                    summary, start = summary_of(request, "\n".join([summary, *lines]).strip(), self.summary_tokens), cut
-                    failure = None
+                    summary = summary_of(request, "\n".join([summary, *lines]).strip(), self.summary_tokens, prompt)
+                    start, failure = cut, None
+                    times_summarised[:cut] += ~protected[:cut]
                 except NoSummary as reason:
                     failure = f"the turns since the last summary stay whole: {reason}"
                     if not isinstance(reason, NoShorter):  # in which case a later fold has more to condense
@@ -53,4 +63,5 @@ class Summarize(Strategy):
         if not len(dropped):
             return pruned
         pruned.reasons[dropped] = Reason.SUMMARISED
+        pruned.times_summarised = times_summarised
         return pruned.inserting(history.format.say(SUMMARY_LABEL + summary), before=dropped[0])

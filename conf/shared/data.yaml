@@ -1,5 +1,6 @@
 # @package _global_
 data: bundled:default        # a bundled set, a file, a folder or hf:NAME
+questions: null      # a CSV or .xlsx sheet with the columns conversation id, question and expected answer
 format: null         # told by structure unless given
 messages_key: null   # where a record keeps its messages, such as traj or request.messages
 columns: null        # a table's own names, as columns.conversation=ticket; also role, content, order, timestamp

@@ -20,6 +20,8 @@ NAMES = {
     "order": ("message_index", "position", "seq", "sequence", "order", "turn_index", "turn"),
     "timestamp": ("timestamp", "created_at", "sent_at", "datetime", "date", "time"),
 }
+# Those of a table with a row for each exchange or call, and of DeepEval's and Ragas's sets.
+_OTHER_HEADERS = (("user", "assistant"), ("request", "response"), ("scenario", "turns"), ("user_input",))
 EXPECTED = "role and content (or speaker and message, or user and assistant); name others as columns.content=NAME"
 Columns = dict[str, str]
 
@@ -28,9 +30,7 @@ def is_header(names: Sequence[str], given: Mapping[str, Any]) -> bool:
     def has(field: str) -> bool:
         return any(name in names for name in ([column_name(given[field])] if given.get(field) else NAMES[field]))
 
-    return (
-        (has("role") and has("content")) or {"user", "assistant"} <= set(names) or {"request", "response"} <= set(names)
-    )
+    return (has("role") and has("content")) or any(set(group) <= set(names) for group in _OTHER_HEADERS)
 
 
 def choose(rows: Sequence[Row], given: Mapping[str, Any], where: str) -> Columns:

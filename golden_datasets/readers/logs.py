@@ -10,6 +10,7 @@ from typing import Any
 from golden_datasets.readers import columns, golden, locomo, longmemeval, rows, sgd, tables
 from golden_datasets.readers.agents import AGENTS
 from golden_datasets.readers.calls import CALL_LOGS
+from golden_datasets.readers.chats import CHATS
 from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.records import Record
 from golden_datasets.readers.stitching import Stitcher
@@ -19,7 +20,7 @@ from prunebench.formats.base import TIME_KEYS, as_entry
 from prunebench.history import times
 from prunebench.history.conversations import Conversation
 
-LOADERS = {"locomo": locomo, "longmemeval": longmemeval, "sgd": sgd}
+LOADERS = {"locomo": locomo, "longmemeval": longmemeval, "sgd": sgd, **CHATS}
 FORMAT_NAMES = sorted({*FORMATS, *LOADERS, *AGENTS, *CALL_LOGS, "golden"})
 ID_KEYS = ("conversation_id", "sample_id", "dialogue_id", "question_id", "session_id", "thread_id", "id", "task_id")
 TELLING_RECORDS = 20
@@ -188,7 +189,7 @@ def _is_golden_line(value: Any) -> bool:
 
 def _is_row(record: Record, reading: Reading) -> bool:
     value = record.value
-    if not isinstance(value, dict) or any(map(_holds_messages, value.values())):
+    if not isinstance(value, dict) or any(map(_holds_messages, value.values())) or _loader(value, reading):
         return False
     return is_message(value) or columns.is_header([*map(tables.column_name, value)], reading.columns)
 
@@ -236,6 +237,8 @@ def _log(record: Record, id: str, reading: Reading) -> Conversation:
                 return loader.read(value, id)
             except KeyError as error:
                 raise InputError(f"field {error} is missing") from None
+            except InputError:
+                raise
             except (TypeError, AttributeError, ValueError) as error:
                 raise InputError(f"is not a {loader.__name__.rpartition('.')[2]} record: {error}") from None
         return replace(_unlabelled(value, id, reading), is_named=bool(own_ids))

@@ -1,11 +1,11 @@
 """The records of a file, a folder or a `datasets` set, each with the place it came from."""
 
 import gzip
-import io
 import json
 import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -15,6 +15,7 @@ from prunebench.errors import InputError, PrunebenchError, require
 from prunebench.formats import MAX_NESTING
 
 MAX_FILE_BYTES = 20_000_000_000
+MAX_PACKING_RATIO = 2000  # a log with a record a call repeats itself, and may pack to a few hundredths
 MAX_RECORD_CHARACTERS = 256_000_000
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".traj")
 PACKINGS = (".zst", ".gz")
@@ -57,34 +58,62 @@ def may_be_a_log(path: Path) -> bool:
 
 def read_file(path: Path, header: Mapping[str, Any] | IsHeader, has_lines: bool = False) -> Iterator[Record]:
     """`header` tells a table's header: the user's own names for a log's columns, or a test."""
+    suffix = unpacked(path).suffix.lower()
+    if suffix in (".csv", ".tsv"):
+        is_header = header if callable(header) else partial(columns.is_header, given=header)
+        yield from read_table(path, is_header, columns.EXPECTED)
+        return
+    with _reading(path):
+        yield from _parquet(path) if suffix == ".parquet" else _json(path, has_lines or suffix in (".jsonl", ".ndjson"))
+
+
+def read_table(path: Path, is_header: IsHeader, expected: str) -> Iterator[Record]:
+    with _reading(path), _opened(path, newline="") as file:
+        for line, row, problem in tables.read_csv(_bounded_lines(file, path), path, is_header, expected):
+            yield Record(row, f"{path}, line {line}", problem, tabular=True)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**9} GB a file; split it into a folder")
-    suffix = unpacked(path).suffix.lower()
     try:
-        if suffix == ".parquet":
-            yield from _parquet(path)
-        elif suffix in (".csv", ".tsv"):
-            yield from _table(path, header if callable(header) else partial(columns.is_header, given=header))
-        else:
-            yield from _json(path, has_lines=has_lines or suffix in (".jsonl", ".ndjson"))
+        if path != unpacked(path):
+            _check_unpacked_size(path)
+        yield
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
     except (gzip.BadGzipFile, zlib.error, EOFError, require("zstandard", "logs").ZstdError) as error:
         raise InputError(f"{path} cannot be unpacked ({error}); copy it again, or move it away") from None
 
 
+def _opener(path: Path) -> Any:
+    if path.suffix.lower() not in PACKINGS:
+        return open
+    return gzip.open if path.suffix.lower() == ".gz" else require("zstandard", "logs").open
+
+
+def _check_unpacked_size(path: Path) -> None:
+    """Unpacking is a hundred times as quick as reading, so a file that is too large is refused before that."""
+    most = min(MAX_FILE_BYTES, max(MAX_PACKING_RATIO * path.stat().st_size, MAX_RECORD_CHARACTERS))
+    size = 0
+    with _opener(path)(path, "rb") as file:
+        while block := file.read(1 << 24):
+            size += len(block)
+            if size > most:
+                limits = f"{MAX_FILE_BYTES // 10**9} GB, or {MAX_PACKING_RATIO:,} times its packed size"
+                raise InputError(f"{path} unpacks to over the limit of {limits}; check it, or split it into a folder")
+
+
 def _opened(path: Path, newline: str | None = None) -> IO[str]:
-    opener: Any = open
-    if path.suffix.lower() in PACKINGS:
-        opener = gzip.open if path.suffix.lower() == ".gz" else require("zstandard", "logs").open
-    return opener(path, "rt", encoding="utf-8-sig", newline=newline)
+    return _opener(path)(path, "rt", encoding="utf-8-sig", newline=newline)
 
 
-def _table(path: Path, is_header: IsHeader) -> Iterator[Record]:
-    with _opened(path, newline="") as file:
-        text = io.StringIO(file.read(), newline="") if path != unpacked(path) else file
-        for line, row, problem in tables.read_csv(text, path, is_header, columns.EXPECTED):
-            yield Record(row, f"{path}, line {line}", problem, tabular=True)
+def _bounded_lines(file: IO[str], path: Path) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_RECORD_CHARACTERS), ""), 1):
+        if len(line) == MAX_RECORD_CHARACTERS:
+            raise InputError(f"{path}, line {number}: {_TOO_LARGE}")
+        yield line
 
 
 def _json(path: Path, has_lines: bool) -> Iterator[Record]:
@@ -134,9 +163,7 @@ def _parquet(path: Path) -> Iterator[Record]:
 def _lines(file: IO[str], path: Path) -> Iterator[Record]:
     number, name = 0, str(path)
     try:
-        for number, line in enumerate(iter(partial(file.readline, MAX_RECORD_CHARACTERS), ""), 1):
-            if len(line) == MAX_RECORD_CHARACTERS:
-                raise InputError(f"{path}, line {number}: {_TOO_LARGE}")
+        for number, line in enumerate(_bounded_lines(file, path), 1):
             if not line.isspace():
                 yield _line(line, f"{name}, line {number}")
     except UnicodeDecodeError as error:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from prunebench.errors import InputError
 from prunebench.formats import MAX_MESSAGE_CHARACTERS
@@ -29,7 +29,7 @@ class _Header(NamedTuple):
 
 
 def read_csv(
-    file: IO[str], path: Path, is_header: Callable[[Sequence[str]], bool], expected: str
+    file: Iterator[str], path: Path, is_header: Callable[[Sequence[str]], bool], expected: str
 ) -> Iterator[tuple[int, Row, str | None]]:
     """Each row's line, its cells by column, and what is wrong with it."""
     csv.field_size_limit(MAX_MESSAGE_CHARACTERS)
@@ -53,7 +53,7 @@ def read_csv(
         raise InputError(f"{path}, line {line}: broken CSV ({error}); check the quotes in this row") from None
 
 
-def _find_header(file: IO[str], is_header: Callable[[Sequence[str]], bool]) -> _Header | None:
+def _find_header(file: Iterator[str], is_header: Callable[[Sequence[str]], bool]) -> _Header | None:
     """It may stand below a title, and it shows which separator is used."""
     for line, text in enumerate(islice(file, TITLE_ROWS), 1):
         start = text[:HEADER_CHARACTERS].replace("\r", "")

@@ -86,6 +86,7 @@ class Scores:
     problems: Counter[Problem] = field(default_factory=Counter)
     prices: PriceList | None = None  # None for a run that stored dollars alone
     audit: Audit = field(default_factory=Audit)  # of the whole log, with no pruning
+    times_summarised: dict[tuple[int, int], int] = field(default_factory=dict)  # by cell and probe, where above 0
     unfit: int = 0  # requests and questions that no setting could fit in the context limit
 
     @cached_property

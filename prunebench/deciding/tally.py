@@ -62,6 +62,7 @@ class _Tally:
         self._bills: dict[str, dict[tuple[int, int], list[float]]] = defaultdict(lambda: defaultdict(list))
         self._pruned = [np.zeros((len(cells), 0), dtype=bool)]  # then one for each stretch
         self._unfit = 0
+        self._times_summarised: dict[tuple[int, int], int] = {}
         self._has_recorded_steps = False
 
     def add(self, result: Result) -> None:
@@ -98,6 +99,7 @@ class _Tally:
             counts=counts,
             pruned=np.concatenate(self._pruned, axis=1),
             unfit=self._unfit,
+            times_summarised=self._times_summarised,
             problems=self._problems,
             prices=self._prices,
             audit=self._audit,
@@ -143,6 +145,8 @@ class _Tally:
         for case in result.cases:
             row, column = self._row_of[case.cell], column_of[case.probe]
             self._pruned[-1][row, column] = not case.unchanged
+            if case.times_summarised:
+                self._times_summarised[row, column + len(self._probes)] = case.times_summarised
             for name, value in case.scores.items():
                 tables[name][row, column] = value
             for name in case.unscored:

@@ -129,7 +129,10 @@ def _find_messages(record: Entry) -> tuple[str, ...]:
     for key in MESSAGES_KEYS:
         if key in record:
             return (key,)
-    raise InputError(f"no list of messages among the fields {', '.join(record)}; name it with messages_key=")
+    raise InputError(
+        f"no list of messages in a known format among the fields {', '.join(record)}; docs/data.md lists what can "
+        "be read, and any other log needs converting to messages with a role and a content"
+    )
 
 
 def _lists_of_messages(node: Any, depth: int) -> Iterator[tuple[str, ...]]:

@@ -1,5 +1,6 @@
 """Any history as an OpenAI chat request, for the endpoint that answers."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -7,6 +8,10 @@ from typing import Any
 
 from prunebench.history import Envelope
 from prunebench.history.messages import Message
+
+LONGEST_ID = 40  # of a call, at OpenAI
+# ai.google.dev/gemini-api/docs/thought-signatures gives this for calls that another model made.
+DUMMY_SIGNATURE = "skip_thought_signature_validator"
 
 
 def chat_messages(messages: Sequence[Message], envelope: Envelope) -> list[dict[str, Any]]:
@@ -44,6 +49,8 @@ class _Chat:
             {"id": self._id(call.id), "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
             for call in message.calls
         ]
+        if signature := _gemini_signature(message):
+            calls[0] |= _signed(signature)
         follows_a_call = self.entries and "tool_calls" in self.entries[-1]
         if follows_a_call and _is_item(message) and not message.text:
             self.entries[-1]["tool_calls"] += calls
@@ -51,6 +58,8 @@ class _Chat:
             self.entries.append({"role": role, "content": text if message.text else None, "tool_calls": calls})
 
     def _id(self, given: str) -> str:
+        if len(given) > LONGEST_ID:
+            return f"call_{hashlib.sha256(given.encode(errors='replace')).hexdigest()[:32]}"
         return given or f"call_{self._unnamed_calls}"
 
     def _text(self, message: Message) -> str:
@@ -62,6 +71,34 @@ class _Chat:
             self._date = message.date
             text = f"[{message.date}] {text}"
         return text
+
+
+def _signed(signature: str) -> dict[str, Any]:
+    return {"extra_content": {"google": {"thought_signature": signature}}}
+
+
+def _gemini_signature(message: Message) -> str | None:
+    """It stands on a step's first call, in Gemini's own format and in OpenAI's."""
+    entry = message.raw if isinstance(message.raw, dict) else {}
+    for part in entry.get("tool_calls") or entry.get("parts") or ():
+        if isinstance(part, dict):
+            holder = (part.get("extra_content") or {}).get("google") or part
+            if signature := holder.get("thought_signature") or holder.get("thoughtSignature"):
+                return str(signature)
+    return None
+
+
+def with_signatures(entries: list[dict[str, Any]], are_wanted: bool) -> list[dict[str, Any]]:
+    """Gemini refuses a step whose first call has none. Other providers refuse the field."""
+
+    def fitted(entry: dict[str, Any]) -> dict[str, Any]:
+        first, *others = entry["tool_calls"]
+        if are_wanted:
+            return entry | {"tool_calls": [_signed(DUMMY_SIGNATURE) | first, *others]}
+        calls = [{key: value for key, value in call.items() if key != "extra_content"} for call in (first, *others)]
+        return entry | {"tool_calls": calls}
+
+    return [fitted(entry) if entry.get("tool_calls") else entry for entry in entries]
 
 
 def _with_images(text: str, message: Message) -> list[dict[str, Any]]:

@@ -78,6 +78,7 @@ class Pruned:
     fallback: str | None = None
     audit: dict[str, Any] | None = None
     origins: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.int64))  # what each of `added` replaces
+    times_summarised: np.ndarray | None = None  # for each message, under a rolling summary
     stable: int | None = None  # see `settled`
     unbound: tuple[int, ...] = ()  # messages whose thinking the provider would no longer accept
 

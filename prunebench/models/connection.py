@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
@@ -22,11 +23,15 @@ _NO_CREDIT = re.compile(
     re.I,
 )
 _TOO_LONG = re.compile(
-    r"context.(length|size|window|limit)|too long|maximum (context|prompt|model) |too many (input )?tokens"
+    r"context.(length|size|window|limit)|(?<!string )(?<!array )too long|maximum (context|prompt|model) |too many (input )?tokens"
     r"|reduce the length|input token count.{0,40}exceeds|input tokens exceed|`inputs` (tokens|must have less)"
     r"|max_model_len|exceeds? model token limit",
     re.I,
 )
+_OVER_THE_RATE_ALONE = re.compile(r"request too large", re.I)
+_MODERATED = re.compile(r"moderation|flagged", re.I)
+_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
+LONGEST_WAIT = 120  # seconds, as for the SDK's own Retry-After
 _NO_TOOLS = re.compile(
     r"support tool|support function|tool.{0,30}not supported|tool choice requires|tools param requires", re.I
 )
@@ -116,6 +121,15 @@ class EndpointSettings(Validated):
     def shown_url(self) -> str:
         return str(without_secrets({"base_url": self.base_url, "api_key_env": self.api_key_env})["base_url"])
 
+    @property
+    def takes_tools_only_without_reasoning(self) -> bool:
+        """On chat completions, from GPT-5.6 on."""
+        return bool(re.search(r"(^|/)gpt-(5\.[6-9]|[6-9])", self.model))
+
+    @property
+    def wants_signed_calls(self) -> bool:
+        return bool(re.search(r"(^|/)gemini-[3-9]", self.model))
+
     def spend(self, prompt_tokens: int, completion_tokens: int) -> Spend:
         dollars = (prompt_tokens * self.input_price + completion_tokens * self.output_price) / 1e6
         return Spend(1, prompt_tokens, completion_tokens, dollars)
@@ -163,28 +177,48 @@ class Connection:
             if self._fatal:
                 raise PrunebenchError(self._fatal)
             try:
-                response = request(self._client())
+                response = self._patiently(request)
             except (openai.OpenAIError, ValueError) as error:
                 raise self._explain(error) from None
             self._failures = 0
             usage = getattr(response, "usage", None)
-            read, written = (getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens"))
-            spend = self.settings.spend(read, written or 0) if isinstance(read, int) else most
+            read, written, total = (
+                getattr(usage, f"{name}_tokens", None) for name in ("prompt", "completion", "total")
+            )
+            # Gemini counts its thinking in the total alone.
+            spend = self.settings.spend(read, max(written or 0, (total or 0) - read)) if isinstance(read, int) else most
             self.ledger.book(self.role, spend)
             return response, spend
+
+    def _patiently(self, request: Callable[[Any], Any]) -> Any:
+        """Gemini says how long to wait only in the body of its 429, which the SDK does not read."""
+        openai = require("openai", "endpoint")
+        for _ in range(self.settings.retries if self._stop_when_down else 0):
+            try:
+                return request(self._client())
+            except openai.RateLimitError as error:
+                delay = _RETRY_DELAY.search(str(error))
+                if not delay or float(delay[1]) > LONGEST_WAIT:
+                    raise
+                time.sleep(float(delay[1]))
+        return request(self._client())
 
     def _explain(self, error: Exception) -> PrunebenchError:
         status = getattr(error, "status_code", None)
         if not status:
             return self._failure(error, "gave no readable reply")
         said = self.hide_key(f"{error} {getattr(error, 'code', None) or ''}")
+        detail = said[:DETAIL_CHARACTERS]
+        if status == 403 and _MODERATED.search(said):
+            return Unscored(f"the {self.role}'s provider refused this input: {detail}")
+        if status == 429 and _OVER_THE_RATE_ALONE.search(said):
+            return Unscored(f"this one request is over your limit of tokens a minute: {detail}")
         if problem := self._lasting_problem(status, said):
             return self._stop(problem)
         if status == 413 or (status != 429 and _TOO_LONG.search(said)):
             return Unscored(f"the history is too long for {self.settings.model}")
         if status not in (400, 422):
             return self._failure(error, f"failed with HTTP {status}")
-        detail = said[:DETAIL_CHARACTERS]
         if _BAD_SETTING.search(detail):
             return self._stop(f"rejects a setting: {detail}. Change it under endpoint. (see docs/endpoints.md)")
         return Unscored(f"the {self.role}'s server rejected the request: {detail}")

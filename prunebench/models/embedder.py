@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Sized
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -18,16 +19,17 @@ from prunebench.models.onnx import OnnxEncoder
 from prunebench.models.usage import Usage, record
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The default has a published export, so production needs no PyTorch: its repository, and its window.
 PUBLISHED_ONNX = {DEFAULT_EMBEDDER: ("Xenova/all-MiniLM-L6-v2", 256)}
 BATCH_TOKENS = 400
 
 # The start of a tool's output says what it is. Embedding all of it would take minutes on an agent's history.
-EMBEDDED_TOOL_CHARACTERS, EMBEDDED_CHARACTERS = 1000, 20_000
+EMBEDDED_TOOL_CHARACTERS = 1000
 
 
 def embedded_text(message: Message, tool_characters: int = EMBEDDED_TOOL_CHARACTERS) -> str:
-    return message.attributed[: tool_characters if message.results or message.calls else EMBEDDED_CHARACTERS]
+    return message.attributed[: tool_characters if message.results or message.calls else None]
 
 
 class Embedder(ABC):
@@ -40,6 +42,10 @@ class Embedder(ABC):
 
     @abstractmethod
     def _stored(self, texts: Sequence[str]) -> list[Stored]: ...
+
+    def of_queries(self, queries: Sequence[str]) -> list[Stored]:
+        """Some models embed a query otherwise than the texts that it searches."""
+        return self._stored(queries)
 
     def windows(self, texts: Sequence[str]) -> list[np.ndarray]:
         return [unpack(stored.value) for stored in self._stored(texts)]
@@ -55,7 +61,7 @@ class Embedder(ABC):
                 record(Usage(key_of(self.name, text), seconds))
 
     def vector(self, text: str) -> np.ndarray:
-        stored = self._stored([text])[0]
+        stored = self.of_queries([text])[0]
         record(Usage(key_of(self.name, text), stored.seconds))
         return normalised(unpack(stored.value).mean(axis=0))
 
@@ -99,15 +105,26 @@ class LocalEmbedder(Embedder):
         return f"{self.name}@{downloads.revision(self._onnx[0] if self._onnx else self.name)}"
 
     def _stored(self, texts: Sequence[str]) -> list[Stored]:
-        return through_cache(self._cache, f"embed {self.identity}", texts, self._compute)
+        return self._with_prompt(texts, "document", "passage", "corpus")
 
-    def _compute(self, texts: list[str]) -> list[bytes]:
+    def of_queries(self, queries: Sequence[str]) -> list[Stored]:
+        return self._with_prompt(queries, "query")
+
+    def _with_prompt(self, texts: Sequence[str], *names: str) -> list[Stored]:
+        """With the first of these prompts that the model has, as sentence-transformers' own methods choose it."""
+        prompts = {} if self.name in (DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER) else self._torch().prompts
+        prompt = next(filter(None, map(prompts.get, names)), "")
+        return through_cache(
+            self._cache, f"embed {self.identity}{prompt}", texts, partial(self._compute, prompt=prompt)
+        )
+
+    def _compute(self, texts: list[str], prompt: str) -> list[bytes]:
         encodings = map(self._tokenizer().encode, texts)
         groups = [[encoding, *encoding.overflowing] for encoding in encodings]
         if self._onnx:
             return pack_each(self._by_onnx(list(chain.from_iterable(groups))), groups)
         pieces = [_covered(text, window) for text, group in zip(texts, groups, strict=True) for window in group]
-        return pack_each(self._torch().encode(pieces, show_progress_bar=False), groups)
+        return pack_each(self._torch().encode(pieces, prompt=prompt or None, show_progress_bar=False), groups)
 
     def _by_onnx(self, windows: list[Any]) -> np.ndarray:
         states = [self._for_one().run(windows[0])] if len(windows) == 1 else self._for_many().run_all(windows)

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from prunebench.errors import Unscored
 from prunebench.formats.openai_chat import OpenAIChat
+from prunebench.formats.requests import with_signatures
 from prunebench.history.text import passages
 from prunebench.history.tokens import MESSAGE_OVERHEAD, Tokenizer
 from prunebench.models.cache import Cache, MemoryCache, Stored, key_of, through_cache
@@ -95,7 +96,11 @@ class Endpoint:
         return str(served) if served and served != self.name else self.connection.listed_model()
 
     def chat(self, messages: list[dict[str, Any]], tools: Sequence[Any] = (), sample: int = 0) -> str:
-        request = {"messages": messages, **({"tools": list(tools)} if tools else {})}
+        request: dict[str, Any] = {"messages": with_signatures(messages, self.settings.wants_signed_calls)}
+        if tools:
+            request["tools"] = list(tools)
+            if self.settings.takes_tools_only_without_reasoning:
+                request["reasoning_effort"] = "none"
         return self._ask(request, lambda reply: reply["text"], sample=sample)
 
     def structured(
@@ -145,7 +150,8 @@ class Endpoint:
         sample: int = 0,
     ) -> T:
         settings = self.settings
-        request = {"model": self.name, **request, **self._options()}
+        options = {name: value for name, value in self._options().items() if name not in request}
+        request = {"model": self.name, **request, **options}
         key = key_of(settings.base_url, request, sample, *filter(None, [self._served()]))
         with self._in_flight_lock:
             same_call = self._in_flight.setdefault(key, threading.Semaphore())
@@ -260,7 +266,7 @@ class EndpointEmbedder(Embedder):
         response, _ = endpoint.connection.send(lambda c: c.embeddings.create(model=self.name, input=pieces), most)
         if len(response.data) != len(pieces):
             raise BadReply(f"the embedder returned {len(response.data)} vectors for {len(pieces)} texts")
-        return [item.embedding for item in sorted(response.data, key=lambda item: item.index)]
+        return [item.embedding for item in sorted(response.data, key=lambda item: item.index or 0)]  # Gemini omits 0
 
 
 def _batches(pieces: Iterable[str]) -> list[list[str]]:

@@ -32,6 +32,8 @@ def read_response(response: Any, role: str) -> Reply:
     choice, message = choices[0], choices[0].message
     if choice.finish_reason == "length":
         raise CutOff(f"the {role}'s reply was cut off; raise endpoint.max_tokens, or lower endpoint.reasoning_effort")
+    if choice.finish_reason == "error":
+        raise BadReply(f"the {role}'s provider failed in the middle of its reply")
     if message.refusal or choice.finish_reason == "content_filter":
         raise BadReply(f"the {role} refused to reply")
     content = _content(message)

@@ -10,6 +10,7 @@ import numpy as np
 from prunebench.models.cache import Stored, key_of
 from prunebench.models.embedder import pack
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder, Reply, S, T
+from prunebench.models.seq2seq import Seq2Seq
 
 _schema: ContextVar[dict[str, Any] | None] = ContextVar("schema", default=None)
 
@@ -41,6 +42,16 @@ class StandIn(Endpoint):
         text = reply(key, _schema.get())
         self.book(key, prompt_tokens, self.tokenizer.count(text))
         return read({"text": text})
+
+
+class LocalStandIn(Seq2Seq):
+    """For a local pruner or summariser, which costs nothing and is slow to load."""
+
+    def yes_probabilities(self, prompts: Sequence[str]) -> list[float]:
+        return [0.5] * len(prompts)
+
+    def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]:
+        return [reply(key_of(prompt)) for prompt in prompts]
 
 
 class StandInEmbedder(EndpointEmbedder):

@@ -95,6 +95,7 @@ class Case:
     reasons: dict[str, str] = field(default_factory=dict)  # the judge's, by metric
     unchanged: bool = False  # the pruner returned the history as it was
     rewritten: bool = False  # it sent text that the history did not have
+    times_summarised: int = 0  # the most that a message which the probe needs has been
     cut_request: bool = False  # it lost some of the user's current request
     error: str | None = None  # why the pruner returned nothing
     raised: bool = False  # that reason is an exception in a user's function

@@ -67,7 +67,7 @@ def _show_the_spend(options: CalibrateOptions, by_metric: dict[str, list[Labelle
     planner = spending.PlannedResources(options)
     for metric, items in by_metric.items():
         getattr(planner.judge, metric)([item.answered for item in items])
-    print(spending.plan_text(planner), flush=True)
+    print(spending.plan_text(planner.ledger, planner), flush=True)
 
 
 def _judged(judge: Judge, metric: str, items: list[Labelled]) -> list[Score | Unscored]:

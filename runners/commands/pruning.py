@@ -26,12 +26,13 @@ class PruneOptions(ModelOptions, Source):
 
 def run(config: Config) -> list[Any]:
     options = PruneOptions.of(config, "prune")
-    resources = Resources(options)
-    strategy, models = chosen(options.strategy).strategy, resources.models
+    strategy = chosen(options.strategy).strategy
     if strategy.name == "oracle":
         raise ConfigError("oracle needs a probe's evidence, so it runs in a sweep alone")
-    strategy.uses(models)
     survey, printed = options.survey(), []
+    resources = Resources(options.with_an_embedder_for(survey))
+    models = resources.models
+    strategy.uses(models)
     report_skipped(survey.skipped)
     setting = shared_setting(resources, survey)
     for conversation in options.conversations():
@@ -53,6 +54,8 @@ def run(config: Config) -> list[Any]:
 
 
 def _warn_of_faults(pruned: Pruned, id: str) -> None:
+    if pruned.fallback:
+        say(f"warning: the pruner fell back on {id}: {pruned.fallback}")
     for faults, whose in zip(blame(pruned), ("the pruner's", "the input's"), strict=True):
         if faults:
             say(f"warning: {id} is not valid, and the fault is {whose} ({faults[0]})")

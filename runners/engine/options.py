@@ -5,10 +5,13 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from golden_datasets import Source
+from golden_datasets.survey import Survey
 from prunebench.deciding.goal import Goal
+from prunebench.models.embedder import MULTILINGUAL_EMBEDDER
 from prunebench.validation import Validated
 
 Group = dict[str, Any]
+FEW = 0.1  # of the conversations
 
 
 class ModelOptions(Validated):
@@ -32,6 +35,11 @@ class ModelOptions(Validated):
     @classmethod
     def _listed(cls, given: Any) -> Any:
         return [] if given is None else given if isinstance(given, list | tuple) else [given]
+
+    def with_an_embedder_for(self, survey: Survey) -> Self:
+        if self.embedder.get("model") != "auto" or survey.in_other_languages <= FEW * survey.stretches:
+            return self
+        return self.model_copy(update={"embedder": self.embedder | {"model": MULTILINGUAL_EMBEDDER}})
 
 
 class RunOptions(ModelOptions, Source, Goal):

@@ -17,18 +17,12 @@ Advance = Callable[[float], object]
 class Progress:
     """One bar for a whole run. A search does not know its stages beforehand, so each takes a share of what is left."""
 
-    def __init__(self, bar: tqdm.tqdm, rehearsal: bool = False) -> None:
-        self._bar, self._rehearsal = bar, rehearsal
-
-    def for_a_rehearsal(self) -> "Progress":
-        """For the pass that only counts the calls to an endpoint."""
-        return Progress(self._bar, rehearsal=True)
+    def __init__(self, bar: tqdm.tqdm) -> None:
+        self._bar = bar
 
     def stage(self, title: str, share: float, conversations: float) -> Advance:
         """Returns a function that takes the conversations done since its last call."""
         bar, done = self._bar, 0.0
-        if self._rehearsal:
-            title, share = "Counting calls", share / 10
         room = (bar.total - bar.n) * share
 
         def advance(more: float) -> None:

@@ -14,7 +14,7 @@ from prunebench.imports import import_function, name_of
 from prunebench.models.cache import DiskCache
 from prunebench.models.connection import EndpointSettings
 from prunebench.models.cross_encoder import CrossEncoder
-from prunebench.models.embedder import DEFAULT_EMBEDDER, LocalEmbedder
+from prunebench.models.embedder import DEFAULT_EMBEDDER, Embedder, LocalEmbedder
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.ledger import Ledger
 from prunebench.models.seq2seq import Seq2Seq
@@ -67,13 +67,10 @@ class Resources:
         self.tokenizer = tokenizer or Tokenizer(options.tokenizer)
         self.endpoints: dict[str, Endpoint] = {}
         self._loaded: dict[tuple[type, str], Any] = {}
-        name, settings = self._role("embedder", "local", "endpoint")
         self.models = Models(
             cache=self.cache,
             tokenizer=self.tokenizer,
-            embedder=self.embedder_kind(self._endpoint("embedder", settings))
-            if name == "endpoint"
-            else self._local(LocalEmbedder, OneModel.of(settings, "embedder").model),
+            embedder=self._embedder(),
             reranker=self._local(CrossEncoder, Models().reranker.name),
             pruner=self._language_model("pruner"),
             summariser=self._language_model("summariser"),
@@ -164,6 +161,13 @@ class Resources:
         if (name := settings.pop("name", None)) not in choices:
             raise unknown(role, name, choices)
         return name, settings
+
+    def _embedder(self) -> Embedder:
+        name, settings = self._role("embedder", "local", "endpoint")
+        if name == "endpoint":
+            return self.embedder_kind(self._endpoint("embedder", settings))
+        model = OneModel.of(settings, "embedder").model
+        return self._local(LocalEmbedder, DEFAULT_EMBEDDER if model == "auto" else model)
 
     def _language_model(self, role: str) -> LanguageModel:
         name, settings = self._role(role, "local", "endpoint")

@@ -9,11 +9,11 @@ from golden_datasets.survey import Survey
 from prunebench.deciding import choice
 from prunebench.deciding.baseline import Baseline
 from prunebench.errors import ConfigError, InputError
-from prunebench.models.ledger import Spend
+from prunebench.models.ledger import Ledger, Spend
 from prunebench.phrases import counted
 from prunebench.store import MANIFEST, Manifest, Result, RunFolder
 from prunebench.store.privacy import without_text
-from runners.engine import answering, cells, code, folders, grids, progress, spending
+from runners.engine import answering, cells, code, folders, grids, planning, progress, spending
 from runners.engine.cluster import Cluster
 from runners.engine.job import Job
 from runners.engine.manifest import manifest_of
@@ -51,13 +51,15 @@ def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = No
 
 
 def _planned(options: RunOptions, bar: Progress) -> tuple["Work", Resources]:
-    resources = Resources(options)
-    options.require_known(resources.about)
+    options.require_known(Resources(options).about)  # a mistake in the settings shows before the data is read
     survey = _survey(options)
     about_answers = answering.notes(options, survey)
     if options.answerer["name"] == "local" and not survey.readable:
         options = options.model_copy(update={"answerer": {"name": "none"}})
-        resources = Resources(options)
+    if (fitted := options.with_an_embedder_for(survey)) is not options:
+        share = f"{survey.in_other_languages:,} of {counted(survey.stretches, 'conversation')}"
+        progress.say(f"{share} are not in English, so pruners use the multilingual embedder.")
+    options, resources = fitted, Resources(fitted)
     # The grid is fitted to a sample that no name or order of files changes.
     sample = sorted(survey.digests, key=survey.digests.__getitem__)[: grids.CONVERSATIONS_PROFILED]
     grid, left_out = grids.grid_for(options, resources.tokenizer, options.conversations(only=set(sample)))
@@ -89,13 +91,9 @@ def _survey(options: RunOptions) -> Survey:
 
 def _show_the_spend(work: "Work", counts_calls: bool) -> None:
     planned = spending.PlannedResources(work.options)
-    if counts_calls:
-        # Most of a replay is for the bills. They add calls only where a pruner makes them, or a search goes by them.
-        needs_bills = work.options.staged or planned.may_prune_remotely
-        job = replace(work.job, billed=needs_bills)
-        rehearsal = Work(work.options, job, work.manifest.model_copy(deep=True), work.bar.for_a_rehearsal())
-        rehearsal.do(planned, Cluster(name="none"), done=(), keep=lambda result: None)
-    progress.show(spending.plan_text(planned))
+    work.bar.stage("Estimating the spend", 0, 1)
+    spend = planning.estimate(work.options, work.job, work.manifest, planned) if counts_calls else Ledger()
+    progress.show(spending.plan_text(spend, planned))
 
 
 def _store(work: "Work", resources: Resources, cluster: Cluster, store: RunFolder) -> None:

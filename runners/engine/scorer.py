@@ -64,6 +64,8 @@ class Scorer:
         case.fallback, case.decisions = pruned.fallback, pack(pruned.reasons)
         case.added = [message.content[:CHARACTERS_STORED] for message in pruned.new_messages[:ADDED_STORED]]
         case.lost = [(text[:CHARACTERS_STORED], index) for text, index in trial.lost[:LOST_STORED]]
+        if pruned.times_summarised is not None:
+            case.times_summarised = int(pruned.times_summarised[context.needed_messages].max(initial=0))
         if pruned.audit:
             names = {"conversation": case.conversation, "probe": case.probe, "cell": case.cell}
             self.audits.append(names | pruned.audit)

@@ -6,8 +6,11 @@ from functools import cached_property
 from prunebench.errors import ConfigError
 from prunebench.models import stand_ins
 from prunebench.models.cache import MemoryCache, key_of
+from prunebench.models.ledger import Ledger
+from prunebench.models.toolkit import LanguageModel
 from prunebench.scoring.answerers import Answerer, CustomAnswerer
 from prunebench.scoring.judges import Answered, Grade, Grades, Judge, Score, Scores
+from prunebench.scoring.reader import LocalReader
 from runners.engine.options import ModelOptions
 from runners.engine.resources import Resources
 
@@ -35,26 +38,28 @@ class PlannedResources(Resources):
         answerer = super().answerer
         if answerer and "answerer" not in self.endpoints and self.options.judge["name"] == "local":
             return None
-        if isinstance(answerer, CustomAnswerer):
+        if isinstance(answerer, CustomAnswerer | LocalReader):
             return CustomAnswerer(lambda log: stand_ins.reply(key_of(repr(log))), "plan", MemoryCache(), "")
         return answerer
+
+    def _language_model(self, role: str) -> LanguageModel:
+        model = super()._language_model(role)
+        return model if model.remote else stand_ins.LocalStandIn(self.cache, model.name)
 
     @cached_property
     def judge(self) -> Judge:
         return NoJudge() if self.options.judge["name"] == "local" else super().judge
 
 
-def plan_text(resources: PlannedResources) -> str:
-    """`resources` has been through the work."""
-    lines = [f"This run needs about {resources.ledger.total}, after the cache."]
-    for role, spend in resources.ledger.by_role.items():
+def plan_text(ledger: Ledger, resources: Resources) -> str:
+    lines = [f"This run needs about {ledger.total}, after the cache."]
+    for role, spend in ledger.by_role.items():
         settings = resources.endpoints[role].settings
         prices = f"${settings.input_price:g} in and ${settings.output_price:g} out a million tokens"
         lines.append(f"  {role}: {spend} ({settings.model}, at {prices})")
-    if resources.ledger.by_role:
-        lines.append(
-            "  Replies are guessed at three sentences, no two alike. Prices are endpoint.input_price and output_price."
-        )
+    if ledger.by_role:
+        lines.append("  Replies are guessed at three sentences, no two alike. A model's thinking comes on top.")
+        lines.append("  Prices are endpoint.input_price and output_price, and max_spend=DOLLARS sets a cap.")
     return "\n".join(lines)
 
 

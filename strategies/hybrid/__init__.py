@@ -7,6 +7,7 @@ from prunebench.history import History
 from prunebench.models.toolkit import Model, Models
 from strategies.hybrid import signals
 from strategies.hybrid.coverage import covering_order
+from strategies.hybrid.follow_ups import with_its_subject
 from strategies.parts import constraints
 from strategies.parts.base import Request, Strategy
 from strategies.parts.selection import Ranking, best_first, recent_turns
@@ -58,7 +59,7 @@ class Hybrid(Strategy):
         standing = constraints.within(constraints.detected(history), tokenizer.of_messages(history), self.max_tokens)
         if request.tokens <= self.max_tokens:
             return Ranking(np.arange(len(history)), also_protected=standing)
-        starts, scores = history.unit_starts, self.scores(request)
+        starts, scores = history.unit_starts, self.scores(with_its_subject(request))
         sizes = np.add.reduceat(tokenizer.of_messages(history), starts)
         taken = np.logical_or.reduceat(history.current | history.has("protected") | standing, starts)
         odds = np.exp(scores - scores.max()) * ~taken[history.unit_of]

@@ -9,8 +9,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from prunebench.errors import ConfigError
-from prunebench.history import History
+from prunebench.history import History, times
+from prunebench.history.messages import Message
 from prunebench.models.endpoint import BadReply
+from strategies.parts.prompts import read_prompt
 from strategies.parts.turn_texts import turn_messages
 
 _PLACEHOLDER = re.compile(r"\[(HISTORY|USER_GOAL|MAX_TURNS|CRITICAL_STATE_FIELDS)\]")
@@ -34,10 +36,7 @@ class Plan(BaseModel):
 
 def template(path: str | None) -> str:
     file = Path(path) if path else Path(__file__).parent.with_name("plan_prompt.txt")
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise ConfigError(f"llm_prompt: cannot read prompt={file} as UTF-8 text ({error})") from None
+    text = read_prompt(file, "llm_prompt")
     if "[HISTORY]" not in text:
         raise ConfigError(f"llm_prompt: prompt={file} has no [HISTORY] placeholder")
     return text
@@ -48,7 +47,7 @@ def fill(text: str, history: History, turns: Sequence[int], goal: str, max_turns
     listed = [
         {
             "turn_index": turn,
-            "messages": [{"speaker": m.name or m.role, "text": m.content} for m in turn_messages(history, turn)],
+            "messages": [_shown(message) for message in turn_messages(history, turn)],
         }
         for turn in turns
     ]
@@ -59,6 +58,11 @@ def fill(text: str, history: History, turns: Sequence[int], goal: str, max_turns
         "CRITICAL_STATE_FIELDS": json.dumps(list(fields), ensure_ascii=False),
     }
     return _PLACEHOLDER.sub(lambda match: values[match[1]], text)
+
+
+def _shown(message: Message) -> dict[str, str]:
+    date = message.date or (times.spelled(message.time) if message.time else None)
+    return {"speaker": message.name or message.role, **({"date": date} if date else {}), "text": message.content}
 
 
 def turns_to_keep(plan: Plan, history: History, turns: Sequence[int], max_turns: int) -> list[int]:

@@ -85,7 +85,7 @@ class Request:
 
 def prefetch_queries(requests: Sequence[Request]) -> None:
     if requests:
-        requests[0].models.embedder.windows([request.query for request in requests])
+        requests[0].models.embedder.of_queries([request.query for request in requests])
 
 
 class Strategy(Validated):

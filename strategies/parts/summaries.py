@@ -21,9 +21,15 @@ class NoShorter(NoSummary):
     pass
 
 
-def summary_of(request: Request, text: str, max_tokens: int) -> str:
+def summary_of(request: Request, text: str, max_tokens: int, prompt: str | None = None) -> str:
+    """`prompt` is the user's own. The text goes where it says [HISTORY], or else after it."""
+    model = request.models.summariser
     try:
-        summary = request.models.summariser.summarise(text, max_tokens).strip()
+        if prompt is None:
+            summary = model.summarise(text, max_tokens).strip()
+        else:
+            filled = prompt.replace("[HISTORY]", text) if "[HISTORY]" in prompt else f"{prompt.rstrip()}\n\n{text}"
+            summary = model.complete([filled], max_tokens)[0].strip()
     except SpendCapReached:
         raise
     except Unscored as reason:

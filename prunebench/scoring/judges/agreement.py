@@ -10,11 +10,11 @@ from prunebench.scoring.judges.features import Features, columns, normal, probab
 
 # Log-odds that people accept an answer. `python -m benchmarks.fit_judge` fits them.
 WEIGHTS = {
-    "bias": -0.14,
-    "terms_wanted": 0,
-    "spelled_alike": 0.96,
-    "matches": 0.12,
-    "matches_as_asked": 0.23,
+    "bias": -0.7,
+    "terms_wanted": 0.62,
+    "spelled_alike": 0.58,
+    "matches": 0.15,
+    "matches_as_asked": 0.16,
 }
 PHRASE_WORDS = 6  # an answer up to this long is a phrase, which is no sentence for an entailment model
 # Kinds of value in which a near miss is wrong, though models find the two alike.

@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import expit
 from text_to_num import alpha2digit
 
 from prunebench.history.text import STOPWORDS, passages, stem, words
@@ -59,4 +60,5 @@ def columns(rows: Sequence[Mapping[str, object]]) -> Features:
 
 
 def probability(weights: Mapping[str, float], features: Features) -> np.ndarray:
-    return np.asarray(1 / (1 + np.exp(-weights["bias"] - sum(weights[name] * x for name, x in features.items()))))
+    weighed = sum(weight * features[name] for name, weight in weights.items() if name != "bias")
+    return np.asarray(expit(weights["bias"] + weighed))

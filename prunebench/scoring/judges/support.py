@@ -15,13 +15,11 @@ from prunebench.scoring.judges.features import Features, columns, log_odds, prob
 
 # Log-odds that people accept a claim. `python -m benchmarks.fit_judge` fits them.
 WEIGHTS = {
-    "bias": -2.45,
-    "terms_in_history": 3.6,
-    "pairs_in_passages": 0.29,
-    "new_number": 0.08,
-    "personal": -3.51,
-    "entailed": 1.06,
-    "contradicted": -0.02,
+    "bias": -1.17,
+    "terms_in_history": 2.7,
+    "pairs_in_passages": 0.68,
+    "personal": -1.19,
+    "entailed": 0.05,
 }
 PASSAGE_CHARACTERS, PASSAGES_READ = 450, 2
 DOUBT = 0.6

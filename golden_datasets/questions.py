@@ -1,0 +1,149 @@
+"""A team's sheet of questions: a row for each, with the conversation's id and the expected answer."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from golden_datasets.readers import columns, records
+from golden_datasets.readers.tables import Row
+from golden_datasets.readers.workbooks import read_xlsx
+from prunebench.errors import InputError
+from prunebench.history import History
+from prunebench.history.conversations import Conversation, Probe
+from prunebench.history.lookup import holders
+
+NAMES = {
+    "conversation": (*columns.NAMES["conversation"], "dialog_id", "sample_id", "conv", "ticket", "id"),
+    "question": ("question", "questions", "question_text", "query", "user_input", "input", "prompt"),
+    "answer": (
+        *("expected_answer", "expected", "expected_output", "expected_outcome", "expected_response", "reference"),
+        *("reference_answer", "correct_answer", "right_answer", "gold_answer", "ground_truth", "answer", "answers"),
+    ),
+    "evidence": ("evidence", "evidence_messages", "evidence_message"),
+    "kind": ("kind", "question_type", "type", "category"),
+    "place": ("after_message", "ask_after", "after", "place", "place_to_ask", "position"),
+}
+EXPECTED = "conversation id, question and expected answer"
+_NUMBERS = re.compile(r"[m#]?\d+(?:\.0)?(?:[\s,;]+[m#]?\d+)*", re.I)
+IDS_NAMED = 5
+
+
+class Question(NamedTuple):
+    where: str  # the file and the row
+    conversation: str
+    question: str
+    answer: str
+    evidence: str  # the numbers of messages, counted from 1, or words that a message holds
+    kind: str
+    place: str  # the number of the message after which it is asked
+
+
+class Sheet:
+    def __init__(self, path: Path) -> None:
+        self._waiting: defaultdict[str, list[Question]] = defaultdict(list)
+        for question in _questions(path):
+            self._waiting[question.conversation].append(question)
+        if not self._waiting:
+            raise InputError(f"{path} has no question below its header")
+        self._typed_as: defaultdict[str, list[str]] = defaultdict(list)
+        for id in self._waiting:
+            self._typed_as[_loosely(id)].append(id)
+        self._taken: dict[str, str] = {}  # the conversation that each of the sheet's ids went to
+
+    def probes_for(self, conversation: Conversation) -> list[Probe]:
+        """An id that is typed in another letter case still matches, unless it then matches two."""
+        ids = self._typed_as.get(_loosely(conversation.id), [])
+        for id in ids:
+            if (other := self._taken.setdefault(id, conversation.id)) != conversation.id:
+                raise InputError(
+                    f"{self._waiting[id][0].where}: {id} could be {other} or {conversation.id}; rename one"
+                )
+        taken = {probe.id for probe in conversation.probes}
+        names = (name for number in count(1) if (name := f"q{number}") not in taken)
+        return [_probe(next(names), question, conversation.history) for id in ids for question in self._waiting[id]]
+
+    def unmatched(self) -> InputError | None:
+        missing = [rows[0] for id, rows in self._waiting.items() if id not in self._taken]
+        if not missing:
+            return None
+        ids = ", ".join(question.conversation for question in missing[:IDS_NAMED])
+        more = f" and {len(missing) - IDS_NAMED} more" if len(missing) > IDS_NAMED else ""
+        return InputError(f"{missing[0].where}: no conversation has the id {ids}{more}; mend it, or give on_error=skip")
+
+
+def _loosely(id: str) -> str:
+    return re.sub(r"^(\d+)\.0$", r"\1", id.strip().casefold())
+
+
+def _is_header(names: Sequence[str]) -> bool:
+    return all(not set(names).isdisjoint(NAMES[field]) for field in ("conversation", "question", "answer"))
+
+
+def _rows(path: Path) -> Iterator[tuple[str, Row]]:
+    if not path.is_file():
+        raise InputError(f"{path} does not exist; give questions= a CSV or .xlsx file")
+    if path.suffix.lower() == ".xlsx":
+        yield from ((f"{path}, row {number}", row) for number, row in read_xlsx(path, _is_header, EXPECTED))
+        return
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        raise InputError(f"{path} is no sheet that can be read; save it as CSV or .xlsx")
+    for record in records.read_table(path, _is_header, EXPECTED):
+        if record.problem:
+            raise InputError(f"{record.where}: {record.problem}")
+        yield record.where, record.value
+
+
+def _questions(path: Path) -> Iterator[Question]:
+    for where, row in _rows(path):
+        cells = {
+            field: next((row[name].strip() for name in names if name in row), "") for field, names in NAMES.items()
+        }
+        question = Question(where, **cells)
+        if not question.question and not question.answer:  # a note or a total below the table
+            continue
+        for field in ("conversation", "question"):
+            if not cells[field]:
+                raise InputError(f"{where}: the {field} is empty; fill it in, or remove the row")
+        if not question.answer and question.kind.lower() != "unanswerable":
+            raise InputError(f"{where}: the expected answer is empty; fill it in, or give the kind unanswerable")
+        yield question
+
+
+def _probe(id: str, row: Question, history: History) -> Probe:
+    position = _position(row, history)
+    if row.kind.lower() == "unanswerable":
+        return Probe(id, position, row.question, answerable=False, kind="unanswerable")
+    evidence = _evidence(row, history, position)
+    return Probe(id, position, row.question, (row.answer,), evidence, kind=row.kind.lower() or "question")
+
+
+def _position(row: Question, history: History) -> int:
+    """A question cannot stand between a tool call and its result."""
+    places = _message_numbers(row.place) if row.place.lower() not in ("", "end") else [len(history)]
+    if len(places) != 1 or not 1 <= places[0] <= len(history):
+        raise InputError(f"{row.where}: the place is {row.place!r}; give a message's number, from 1 to {len(history)}")
+    position = places[0]
+    while position < len(history) and history.unit_of[position] == history.unit_of[position - 1]:
+        position += 1
+    return position - 1 if position > 1 and history.messages[position - 1].calls else position
+
+
+def _evidence(row: Question, history: History, position: int) -> tuple[int, ...]:
+    if not row.evidence:
+        return ()
+    numbers = _message_numbers(row.evidence)
+    if numbers and all(1 <= number <= position for number in numbers):
+        return tuple(sorted({number - 1 for number in numbers}))
+    if not numbers and (holding := holders(history, row.evidence.strip('"“”'), before=position)):
+        return (holding[-1],)
+    raise InputError(
+        f"{row.where}: the evidence {row.evidence!r} is in no message before the question; "
+        f"give numbers from 1 to {position}, or words as a message has them"
+    )
+
+
+def _message_numbers(cell: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", cell.replace(".0", ""))] if _NUMBERS.fullmatch(cell) else []
