@@ -1,2 +1,2 @@
 name: local
-reader: deepset/roberta-base-squad2   # an extractive question-answering model
+reader: deepset/tinyroberta-squad2   # an extractive question-answering model

@@ -23,7 +23,8 @@ _NO_CREDIT = re.compile(
     re.I,
 )
 _TOO_LONG = re.compile(
-    r"context.(length|size|window|limit)|(?<!string )(?<!array )too long|maximum (context|prompt|model) |too many (input )?tokens"
+    r"context.(length|size|window|limit)|(?<!string )(?<!array )too long|maximum (context|prompt|model) "
+    r"|too many (input )?tokens"
     r"|reduce the length|input token count.{0,40}exceeds|input tokens exceed|`inputs` (tokens|must have less)"
     r"|max_model_len|exceeds? model token limit",
     re.I,

@@ -12,7 +12,7 @@ from prunebench.models import hub
 from prunebench.models.cache import Cache, through_cache
 from prunebench.models.pretrained import pretrained
 
-DEFAULT_READER = "deepset/roberta-base-squad2"
+DEFAULT_READER = "deepset/tinyroberta-squad2"
 LONGEST_ANSWER = 20  # tokens
 QUESTION_CHARACTERS = 400
 

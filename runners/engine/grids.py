@@ -95,7 +95,7 @@ def _fitted(profile: Profile) -> Grid:
         "top_k": [{"top_k": [1, 2, 3, 5, 10, 20]}, {"top_k": 10, "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}],
         "rir": {"threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.65], "max_tokens": budgets(0.5)[-1]},
         "hybrid": {"max_tokens": budgets(0.05, 0.12, 0.25)},
-        "llm_prompt": {"max_turns": [1, 2, 3], "shortlist": 3, "max_tokens": budgets(0.5)[-1]},
+        "llm_prompt": {"max_turns": [1, 2, 3], "shortlist": 3, "excerpt": 200, "max_tokens": budgets(0.5)[-1]},
         "empty": {},
         "random": {"max_tokens": budgets(0.25)},
         "oracle": {},

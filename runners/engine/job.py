@@ -1,7 +1,7 @@
 """What to do with each conversation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from prunebench.setting import Setting
 from runners.engine.cells import RunnableCell
@@ -16,6 +16,7 @@ class Job:
     context_limit: int | None = None
     answered: Sequence[str] | None = None  # the labels of the cells that get answers; None is all
     billed: bool = True
+    workers: int = field(default=1, repr=False)  # no result depends on it
 
     @property
     def strategies(self) -> list[Strategy]:

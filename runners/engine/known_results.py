@@ -6,7 +6,6 @@ Only for our own code on local models, since nothing else is sure to do the same
 import hashlib
 import json
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 
 from prunebench.history.conversations import Conversation
@@ -25,19 +24,27 @@ _FILES = [
 _SOURCE = hashlib.sha256(b"".join(f.read_bytes() for f in sorted(_FILES) if f.suffix in (".py", ".txt"))).hexdigest()
 
 
-def remembered(conversation: Conversation, job: Job, resources: Resources, work: Callable[[], Result]) -> Result:
-    reads_a_file = any(getattr(part, "prompt", None) for strategy in job.strategies for part in strategy.parts)
-    if reads_a_file or not resources.runs_only_our_own(job.strategies):
-        return work()
+def recalled(conversation: Conversation, job: Job, resources: Resources) -> Result | None:
+    if not _repeats_itself(job, resources):
+        return None
     key = _key(conversation, job, resources)
-    if stored := resources.cache.get([key]).get(key):
-        stretch, cases, audits = json.loads(zlib.decompress(stored.value))
-        stretch["messages"] = messages_of(conversation.history)
-        return Result(Stretch.model_validate(stretch), [Case(**case) for case in cases], audits)
-    result = work()
-    record = [result.stretch.model_dump(exclude={"messages"}), [*map(vars, result.cases)], result.audits]
-    resources.cache.put({key: Stored(zlib.compress(json.dumps(record).encode(), 1), 0.0)})
-    return result
+    if not (stored := resources.cache.get([key]).get(key)):
+        return None
+    stretch, cases, audits = json.loads(zlib.decompress(stored.value))
+    stretch["messages"] = messages_of(conversation.history)
+    return Result(Stretch.model_validate(stretch), [Case(**case) for case in cases], audits)
+
+
+def remember(result: Result, conversation: Conversation, job: Job, resources: Resources) -> None:
+    if _repeats_itself(job, resources):
+        record = [result.stretch.model_dump(exclude={"messages"}), [*map(vars, result.cases)], result.audits]
+        packed = zlib.compress(json.dumps(record).encode(), 1)
+        resources.cache.put({_key(conversation, job, resources): Stored(packed, 0.0)})
+
+
+def _repeats_itself(job: Job, resources: Resources) -> bool:
+    reads_a_file = any(getattr(part, "prompt", None) for strategy in job.strategies for part in strategy.parts)
+    return not reads_a_file and resources.runs_only_our_own(job.strategies)
 
 
 def _key(conversation: Conversation, job: Job, resources: Resources) -> bytes:

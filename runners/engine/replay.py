@@ -16,7 +16,7 @@ from prunebench.store import Account, Result, Stretch
 from runners.engine import accounts, stored
 from runners.engine.accounts import Bookkeeper, LoggedRequests
 from runners.engine.job import Job
-from runners.engine.known_results import remembered
+from runners.engine.known_results import recalled, remember
 from runners.engine.outputs import Output, output_of
 from runners.engine.progress import Advance
 from runners.engine.resources import Resources
@@ -46,14 +46,11 @@ class _Due(NamedTuple):
 
 
 def replay(conversation: Conversation, job: Job, resources: Resources, advance: Advance = lambda _: None) -> Result:
-    shares: list[float] = []
-
-    def advance_by(share: float) -> None:
-        shares.append(share)
-        advance(share)
-
-    result = remembered(conversation, job, resources, lambda: Replay(conversation, job, resources).run(advance_by))
-    advance(1 - sum(shares))
+    if result := recalled(conversation, job, resources):
+        advance(1)
+        return result
+    result = Replay(conversation, job, resources).run(advance)
+    remember(result, conversation, job, resources)
     return result
 
 
@@ -86,6 +83,8 @@ class Replay:
                 while unscored:
                     unscored.pop().release()
             advance(len(stops) / len(self._stops))
+        if not self._stops:
+            advance(1)
         cases = self._scorer.cases([context.probe.id for context in self._probes])
         return Result(self._stretch(), cases, self._scorer.audits)
 

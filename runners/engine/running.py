@@ -19,10 +19,10 @@ from runners.engine.job import Job
 from runners.engine.manifest import manifest_of
 from runners.engine.options import RunOptions
 from runners.engine.progress import Advance, Progress
-from runners.engine.replay import replay
 from runners.engine.resources import Resources
 from runners.engine.search import search
 from runners.engine.trials import Replays
+from runners.engine.workers import replay_each, workers_for
 
 
 def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = None) -> Path | None:
@@ -74,6 +74,7 @@ def _planned(options: RunOptions, bar: Progress) -> tuple["Work", Resources]:
         progress.say(f"warning: {warning}")
     spending.require_prices(resources)
     job = Job(runnable, manifest.setting, options.replay_requests, options.context_limit)
+    job = replace(job, workers=workers_for(job, resources, survey.probes))
     return Work(options, job, manifest, bar), resources
 
 
@@ -150,7 +151,9 @@ class Work:
         data = self.manifest.data
         share = data.conversations / data.stretches
         waiting = (data.stretches - len(skipped)) * share
-        advance = self.bar.stage(f"{verb} {counted(len(job.cells), 'setting')}", 0.95, waiting)
+        advance = self.bar.stage(
+            f"{verb} {counted(len(job.cells), 'setting')}", 0.75 if self.options.staged else 0.95, waiting
+        )
         for result in self._results(job, resources, cluster, skipped, lambda part: advance(part * share)):
             keep(result)
             if resources.ledger.cap_reached:
@@ -164,15 +167,14 @@ class Work:
         rows = search(trials, self.options, confirming=manifest.data.conversations - trials.count)
         manifest.cells, manifest.drawn = trials.cells, manifest.choosing[: choice.FIRST_ROUND]
         confirmed = [each for row, each in enumerate(trials.runnable) if row in rows or each.cell.strategy == "full"]
-        return replace(self.job, cells=confirmed), list(trials.results.values())
+        return replace(self.job, cells=confirmed), trials.results
 
     def _results(
         self, job: Job, resources: Resources, cluster: Cluster, skipped: Collection[str], advance: Advance
     ) -> Iterator[Result]:
         waiting = self.options.conversations(without=skipped)
         if not cluster.used:
-            for conversation in waiting:
-                yield replay(conversation, job, resources, advance)
+            yield from replay_each(waiting, job, resources, advance)
             return
         for result in cluster.replay(self.options, job, resources.run_id, waiting):
             advance(1)

@@ -13,10 +13,12 @@ from prunebench.store import Cell, Manifest, Result
 from runners.engine import cells
 from runners.engine.job import Job
 from runners.engine.progress import Progress
-from runners.engine.replay import replay
 from runners.engine.resources import Resources
+from runners.engine.search import CONFIRMED_WITH_ANSWERS
+from runners.engine.workers import replay_each
 
 PROBES_FOR_CURVES = 200
+ANSWERING_OVER_PRUNING = 0.25  # in time
 
 
 class Replays:
@@ -27,8 +29,13 @@ class Replays:
         self._job, self._resources, self._manifest, self._progress = job, resources, manifest, progress
         self._conversations = [[s for s in stretches if s.unit == id] for id in manifest.choosing]
         self.count, self.can_answer = len(self._conversations), bool(resources.answerer)
-        self.results: dict[str, Result] = {}  # by stretch
+        self._results: dict[str, Result] = {}  # by stretch
         self._scores: Scores | None = None
+
+    @property
+    def results(self) -> list[Result]:
+        stretches = (stretch for conversation in self._conversations for stretch in conversation)
+        return [self._results[stretch.id] for stretch in stretches if stretch.id in self._results]
 
     @property
     def cells(self) -> list[Cell]:
@@ -51,7 +58,7 @@ class Replays:
         return list(range(len(self.runnable) - len(new), len(self.runnable)))
 
     def scores(self) -> Scores:
-        self._scores = self._scores or tally(self._manifest, self.cells, self.results.values(), self._resources.prices)
+        self._scores = self._scores or tally(self._manifest, self.cells, self.results, self._resources.prices)
         return self._scores
 
     def _sampled(self, stretch: Conversation, size: int) -> Conversation:
@@ -67,14 +74,25 @@ class Replays:
             return
         job = replace(job, cells=[self.runnable[row] for row in sorted({FULL, *rows})])
         count = len({stretch.unit for stretch in stretches})
-        share = 0.1 + 0.3 * len(rows) / len(self.runnable)
-        advance = self._progress.stage(f"{verb} {counted(len(job.cells), 'setting')}", share, count)
-        for stretch in stretches:
-            self._merge(replay(stretch, job, self._resources, lambda done: advance(done * count / len(stretches))))
+        advance = self._progress.stage(f"{verb} {counted(len(job.cells), 'setting')}", self._share(job, count), count)
+        # The longest go first, so that the cores finish together.
+        stretches = sorted(stretches, key=_characters, reverse=True)
+        mean = sum(map(_characters, stretches)) / count
+        for stretch, result in zip(
+            stretches, replay_each(stretches, job, self._resources, lambda _: None), strict=True
+        ):
+            advance(_characters(stretch) / mean)
+            self._merge(result)
         self._scores = None
 
+    def _share(self, job: Job, conversations: int) -> float:
+        """Of the time that is left. Work is counted in cells on conversations, and the finalists' is yet to come."""
+        work = len(job.cells) * conversations * (1 if job.billed else ANSWERING_OVER_PRUNING)
+        answers_to_come = work * ANSWERING_OVER_PRUNING if job.billed and self.can_answer else 0
+        return work / (work + answers_to_come + CONFIRMED_WITH_ANSWERS * self._manifest.data.conversations)
+
     def _merge(self, new: Result) -> None:
-        old = self.results.setdefault(new.stretch.id, new)
+        old = self._results.setdefault(new.stretch.id, new)
         if old is not new:
             old.stretch.replay |= new.stretch.replay
             old.stretch.partial |= new.stretch.partial
@@ -85,3 +103,7 @@ class Replays:
                     cases[case.probe, case.cell] = case
             old.cases = list(cases.values())
             old.audits = list({(audit["probe"], audit["cell"]): audit for audit in old.audits + new.audits}.values())
+
+
+def _characters(stretch: Conversation) -> int:
+    return 1 + sum(len(message.content) for message in stretch.history.messages)

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ from pydantic import Field
 
 from prunebench.errors import BudgetError, ConfigError, SpendCapReached, Unscored
 from prunebench.history.pruned import Pruned
-from prunebench.history.text import mentions
+from prunebench.history.text import mentions, passages, terms
 from prunebench.models.endpoint import BadReply, Endpoint
 from prunebench.models.toolkit import Model, Models
 from strategies.llm_prompt import plan
@@ -24,7 +25,7 @@ from strategies.parts.selection import Ranking, best_first, newest_first, recent
 from strategies.parts.turn_texts import droppable_turns, prefetch_turns, turn_cosines, turn_text
 
 TURN_QUESTION = "Context: {turn}\n\nQuestion: {goal}\n\nDoes the context answer the question? yes or no"
-TURN_CHARACTERS, GOAL_CHARACTERS = 1000, 400  # so that the question fits a small model's window
+GOAL_CHARACTERS = 400  # so that the question fits a small model's window
 MARKER_TOKENS = 24  # for the line that says that turns were removed
 _log_lock = threading.Lock()
 
@@ -55,6 +56,7 @@ class LlmPrompt(Strategy):
     on_state_loss: Literal["fallback", "inject"] = "fallback"
     review_rate: float = Field(0, ge=0, le=1)
     shortlist: int = Field(10, ge=1)  # per_turn asks about this many turns, or max_turns if that is more
+    excerpt: int = Field(1000, ge=100)  # the characters of a turn that per_turn shows the model
     audit_log: str | None = None  # for production; a sweep writes its own to the run folder
 
     def uses(self, models: Models) -> list[Model]:
@@ -93,7 +95,7 @@ class LlmPrompt(Strategy):
         history, goal = request.history, request.query[:GOAL_CHARACTERS]
         shortlist = best_first(turn_cosines(request), droppable_turns(history))[: max(self.shortlist, self.max_turns)]
         return {
-            turn: TURN_QUESTION.format(turn=turn_text(history, turn)[:TURN_CHARACTERS], goal=goal)
+            turn: TURN_QUESTION.format(turn=_excerpt(turn_text(history, turn), goal, self.excerpt), goal=goal)
             for turn in shortlist.tolist()
         }
 
@@ -224,6 +226,19 @@ class LlmPrompt(Strategy):
             for target in [path, path.with_suffix(".review.jsonl")] if audit["review"] else [path]:
                 with _log_lock, target.open("a", encoding="utf-8") as file:
                     file.write(json.dumps(audit) + "\n")
+
+
+def _excerpt(text: str, goal: str, size: int) -> str:
+    """The first passage among those that share most words with the goal."""
+    if len(text) <= size:
+        return text
+    wanted = set(terms(goal))
+    return max(_passages(text, size), key=lambda each: len(wanted & each[1]), default=("", frozenset()))[0]
+
+
+@lru_cache(maxsize=256)
+def _passages(text: str, size: int) -> list[tuple[str, frozenset[str]]]:
+    return [(passage, frozenset(terms(passage))) for passage in passages(text, size)]
 
 
 def _lost_values(pruned: Pruned, latest: dict[str, FieldValue]) -> dict[str, FieldValue]:

@@ -1,0 +1,72 @@
+"""Replay conversations on several cores. A core with a conversation of its own does far more than one that shares."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from prunebench import status
+from prunebench.history.conversations import Conversation
+from prunebench.models import hub
+from prunebench.store import Result
+from runners.engine.job import Job
+from runners.engine.known_results import recalled
+from runners.engine.options import ModelOptions
+from runners.engine.progress import Advance
+from runners.engine.replay import replay
+from runners.engine.resources import Resources
+
+MOST_WORKERS = 4  # each holds its own copy of the models
+WORTH_WORKERS = 10_000  # cases; a smaller run is done before they have loaded their models
+
+
+def workers_for(job: Job, resources: Resources, probes: int) -> int:
+    """A user's code may not survive the move to another process, and an endpoint's limits hold within one."""
+    is_small = probes * len(job.cells) < WORTH_WORKERS
+    if (
+        is_small
+        or not resources.runs_only_our_own(job.strategies)
+        or hub.resolve_device(resources.options.device) != "cpu"
+    ):
+        return 1
+    return min(hub.cores(), MOST_WORKERS)
+
+
+def replay_each(
+    conversations: Iterable[Conversation], job: Job, resources: Resources, advance: Advance
+) -> Iterator[Result]:
+    """In the order given. `advance` takes the share of a conversation that was done."""
+    waiting = iter(conversations)
+    for conversation in waiting:
+        if job.workers == 1:
+            yield replay(conversation, job, resources, advance)
+        elif known := recalled(conversation, job, resources):
+            advance(1)
+            yield known
+        else:
+            yield from _by_workers(chain([conversation], waiting), job, resources, advance)
+
+
+def _by_workers(
+    conversations: Iterable[Conversation], job: Job, resources: Resources, advance: Advance
+) -> Iterator[Result]:
+    status.announce(f"on {job.workers} cores; a first run also downloads its models")
+    settings = {name: getattr(resources.options, name) for name in ModelOptions.model_fields}
+    options = pickle.dumps(settings | {"cache": str(Path(resources.options.cache).expanduser().resolve())})
+    pool = Parallel(job.workers, return_as="generator", batch_size=1, max_nbytes=None)
+    for result in pool(delayed(_replay)(conversation, job, options) for conversation in conversations):
+        advance(1)
+        yield result
+
+
+@lru_cache(maxsize=1)
+def _resources(options: bytes) -> Resources:
+    return Resources(ModelOptions(**pickle.loads(options)))
+
+
+def _replay(conversation: Conversation, job: Job, options: bytes) -> Result:
+    with status.shown_by(lambda _: None):
+        return replay(conversation, job, _resources(options))
