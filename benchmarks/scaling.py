@@ -94,10 +94,8 @@ def large_report() -> None:
         for number, result in enumerate(results * 20):
             cases = [replace(case, conversation=str(number)) for case in result.cases]
             store.append(Result(result.stretch.model_copy(update={"id": str(number)}), cases))
-        large, usual = (
-            publish(store.path, quiet=True),
-            quietly(prunebench.sweep, out=f"{folder}/usual", **settings).report,
-        )
+        publish(store.path, quiet=True)
+        large, usual = store.path / "report.html", quietly(prunebench.sweep, out=f"{folder}/usual", **settings).report
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         ours, theirs = (
             median(seconds(partial(browser.new_page().goto, page.as_uri())) for _ in range(5))

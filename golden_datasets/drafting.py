@@ -13,9 +13,10 @@ from prunebench.history import History
 from prunebench.history.conversations import Conversation, Probe
 from prunebench.history.lookup import holders
 from prunebench.history.messages import Message
-from prunebench.history.text import identifiers, mentions, passages, sentences, terms
+from prunebench.history.text import mentions, passages, sentences, terms
 from prunebench.models.toolkit import LanguageModel
 from prunebench.scoring.trial import ProbeContext
+from prunebench.scoring.values import identifiers
 
 BY_RULE = "model-labelled: drafted by rule"
 NEEDS_NO_HISTORY, NOT_IN_EVIDENCE = "can be answered with no history", "cannot be answered from the evidence"

@@ -5,7 +5,8 @@ from dataclasses import replace
 from prunebench.history import History
 from prunebench.history.conversations import Probe
 from prunebench.history.lookup import holders
-from prunebench.history.text import identifiers, terms
+from prunebench.history.text import terms
+from prunebench.scoring.values import identifiers
 
 HELD_SHARE = 0.75  # of the words of a reference that no message spells out
 _SAYS_NOTHING_ALONE = {"yes", "no", "true", "false"}

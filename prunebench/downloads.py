@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+_only_from_disk = ContextVar("only_from_disk", default=False)
 
 
 @contextmanager
@@ -32,6 +34,16 @@ def loading(name: str) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def only_from_disk() -> Iterator[None]:
+    """Within it, a file that would have to be downloaded is an error at once."""
+    token = _only_from_disk.set(True)
+    try:
+        yield
+    finally:
+        _only_from_disk.reset(token)
+
+
 @cache
 def file(name: str, filename: str) -> Path:
     """A file that was downloaded before is used as it is, with no request."""
@@ -45,6 +57,8 @@ def file(name: str, filename: str) -> Path:
         cached = try_to_load_from_cache(name, filename)
         if isinstance(cached, str):
             return Path(cached)
+        if _only_from_disk.get():
+            raise PrunebenchError(f"the model {name} is not on this disk yet")
         if filename != "config.json":
             announce(f"Downloading {name}")
         return Path(hf_hub_download(name, filename))

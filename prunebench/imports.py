@@ -18,12 +18,12 @@ def see_working_folder() -> None:
     """The `prunebench` command, unlike `python -m`, does not put the working folder on the path."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
-    for name in sys.modules.keys() & PACKAGES:
+    for name in (name for name in PACKAGES if hasattr(sys.modules.get(name), "__path__")):
         sys.modules[name].__path__ = pkgutil.extend_path(sys.modules[name].__path__, name)
 
 
-def require_unhidden() -> None:
-    for name in PACKAGES:
+def require_unhidden(*names: str) -> None:
+    for name in names or PACKAGES:
         spec = importlib.util.find_spec(name)
         if spec and spec.origin and Path(spec.origin).parent != Path(__file__).parent.with_name(name):
             raise PrunebenchError(
@@ -55,6 +55,6 @@ def name_of(thing: Any) -> str:
 
 
 def modules_in(package: str) -> dict[str, ModuleType]:
-    """By name, so that a new file in the folder is found unasked."""
+    """By name, so that a new file in the folder is found automatically."""
     names = (module.name for module in pkgutil.iter_modules(sys.modules[package].__path__))
     return {name: importlib.import_module(f"{package}.{name}") for name in names}

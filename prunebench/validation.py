@@ -22,9 +22,6 @@ class Validated(BaseModel):
             raise ConfigError(f"{where}: {first_fault(error)}") from None
 
 
-Settings = Validated  # its name in earlier releases
-
-
 def first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
     field = ".".join(map(str, fault["loc"]))

@@ -8,6 +8,7 @@ from pathlib import Path
 import matplotlib
 import pandas as pd
 
+from prunebench import status
 from prunebench.billing.money import dollars
 from prunebench.deciding.experiment import ADJUSTED, Experiment
 from prunebench.deciding.rule import MIN_CONVERSATIONS, Verdict
@@ -166,10 +167,10 @@ class ExperimentReport:
             self.page.write_text(template.render(report=self, header=HEADER, plot=self._plot(out)), "utf-8", "replace")
 
     def show(self) -> None:
-        print(self.sample)
+        status.show(self.sample)
         if self.rows:
             print_table(HEADER, self.rows)
-        print("\n".join([*self.notes, f"Page: {self.page}", self.sentence]))
+        status.show("\n".join([*self.notes, f"Page: {self.page}", self.sentence]))
 
     def _plot(self, folder: Path) -> Plot | None:
         table = self.table.dropna(subset="ratio")

@@ -9,6 +9,7 @@ from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
+from prunebench import status
 from prunebench.deciding.extent import extent_of
 from prunebench.deciding.scores import FULL
 from reports import setup, wording
@@ -25,7 +26,7 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
     """At its natural width, since a table squeezed into a narrow window loses digits."""
     table = Table(*map(escape, header), box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
     for row in rows:
-        table.add_row(*(Text(text, STYLES.get(text, "")) for text in row))
+        table.add_row(*(Text(status.printable(text), STYLES.get(text, "")) for text in row))
     Console(width=10_000, file=sys.stdout).print(table)
 
 
@@ -37,18 +38,18 @@ def show(advice: Advice, page: Path, changes: Changes | None = None) -> None:
     if changes:
         _show_changes(changes, advice.summary)
     _show_problems(advice.summary)
-    print(f"Report: {page}")
+    status.show(f"Report: {page}")
 
 
 def _show_decision(advice: Advice) -> None:
     synthetic = setup.SYNTHETIC if advice.scores.manifest.data.synthetic else None
-    print("\n".join(filter(None, [synthetic, advice.headline, advice.applies_to])))
+    status.show("\n".join(filter(None, [synthetic, advice.headline, advice.applies_to])))
     if advice.row is None:
         return
     for title, lines in advice.facts.items():
-        print(f"  {title + ':':14}" + f"\n  {'':14}".join(lines))
-    print(f"  {advice.basis}\n")
-    print("\n".join(f"  {line}" for line in (advice.python, advice.overrides, advice.way_to_roll_out) if line))
+        status.show(f"  {title + ':':14}" + f"\n  {'':14}".join(lines))
+    status.show(f"  {advice.basis}\n")
+    status.show("\n".join(f"  {line}" for line in (advice.python, advice.overrides, advice.way_to_roll_out) if line))
 
 
 def _rows_shown(summary: Summary) -> list[int]:
@@ -79,11 +80,11 @@ def _show_cells(summary: Summary) -> None:
                 summary.verdict(row),
             ]
         )
-    print(
+    status.show(
         f"\nOn {setup.data_name(summary.scores)}, the scores with no pruning, and their change where a setting prunes:"
     )
     print_table(header, table)
-    print()
+    status.show()
 
 
 def _name(summary: Summary, row: int, shows_all: bool) -> str:
@@ -104,11 +105,11 @@ def _show_why_not(advice: Advice) -> None:
     failed = [] if summary.is_searched else [row for row in _rows_shown(summary) if summary.verdict(row) == "FAIL"]
     ruled_out = [row for row in advice.runners_up if row in summary.ruled_out]
     for row in dict.fromkeys([*failed, *ruled_out]):
-        print(f"{summary.cells[row].label}: {advice.why_not(row)}")
+        status.show(f"{summary.cells[row].label}: {advice.why_not(row)}")
 
 
 def _show_changes(changes: Changes, summary: Summary) -> None:
-    print("\n".join([changes.sentence, *changes.differences]))
+    status.show("\n".join([changes.sentence, *changes.differences]))
     rows = [
         [
             change.cell,
@@ -128,11 +129,11 @@ def _show_problems(summary: Summary) -> None:
     problems = summary.scores.problems
     rows = _rows_shown(summary)
     for line in (line for row in rows for line in setup.fallbacks(summary.scores, row)):
-        print(line)
+        status.show(line)
     shown = [(each, count) for each, count in problems.most_common() if each.row in rows and each.kind != "fallback"]
     for (kind, row, reason), count in shown[:PROBLEMS_SHOWN]:
-        print(f"{count:,} {kind} under {summary.cells[row].label}: {reason}")
+        status.show(f"{count:,} {kind} under {summary.cells[row].label}: {reason}")
     if len(shown) > PROBLEMS_SHOWN:
-        print(f"The report has {len(problems) - PROBLEMS_SHOWN:,} more such lines.")
+        status.show(f"The report has {len(problems) - PROBLEMS_SHOWN:,} more such lines.")
     for warning in (*setup.warnings(summary.scores), *setup.noise(summary)):
-        print(warning)
+        status.show(warning)

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from xml.etree import ElementTree
 
+from prunebench import status
 from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.extent import Extent, extent_of, weak_spot
 from prunebench.deciding.goal import Goal
@@ -157,11 +158,11 @@ class GateReport:
             with writing(out / name):
                 (out / name).write_text(text + "\n", "utf-8", errors="replace")
         for comparison in self.comparisons:
-            print(f"\n{comparison.title}:")
+            status.show(f"\n{comparison.title}:")
             print_table(HEADER, comparison.rows)
         if self.worst_cases:
-            print("\n  ".join([f"\n{self._worse_title}:", *map(_describe, self.worst_cases)]))
-        print("\n".join(["", *self.notes, f"gate.json, gate.xml and gate.md are in {out}", self.sentence]))
+            status.show("\n  ".join([f"\n{self._worse_title}:", *map(_describe, self.worst_cases)]))
+        status.show("\n".join(["", *self.notes, f"gate.json, gate.xml and gate.md are in {out}", self.sentence]))
 
     def _json(self) -> str:
         record = {

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from prunebench.errors import ConfigError, unknown
 from runners.shell import CONF, Config, compose, result_of
 from strategies.parts.base import as_step
-from strategies.serving import production
 
 if TYPE_CHECKING:
     from reports.experiment import ExperimentReport
@@ -54,11 +53,8 @@ def calibrate(data: Any, **settings: Any) -> dict[str, str]:
     return dict(_call("calibrate", {"data": data, **settings}))
 
 
-def prune(*arguments: Any, **settings: Any) -> Any:
-    """`prune(messages, strategy, …)` is `strategies.prune`. `prune(data=…, strategy=…)` gives a list of pruned logs."""
-    if len(arguments) == 1 and "strategy" in settings:
-        arguments = (*arguments, settings.pop("strategy"))
-    return production.prune(*arguments, **settings) if arguments else _call("prune", settings)
+def prune_logs(**settings: Any) -> list[Any]:
+    return list(_call("prune", settings))
 
 
 def load_run(path: Any) -> "Run":

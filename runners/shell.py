@@ -17,6 +17,7 @@ from typing import Any
 import prunebench
 from prunebench.errors import ConfigError, PrunebenchError, require
 from prunebench.imports import require_unhidden, see_working_folder
+from prunebench.status import printable
 
 _PACKAGE = Path(prunebench.__file__).parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
@@ -39,6 +40,7 @@ COMMANDS = {
     "calibrate": "calibrating",
 }
 CLOSED_PIPE = 141  # as a shell reports it, so that a gate which could not say FAIL does not pass
+GC_THRESHOLD = 50_000  # a run holds many small records, and scanning them often takes a tenth of its time
 Config = dict[str, Any]
 
 
@@ -48,7 +50,7 @@ def launch(command: str, help: str | None) -> None:
     if {"-h", "--help"} & set(sys.argv[1:]):
         print((help or "") + HYDRA_HELP, end="")
         return
-    gc.set_threshold(50_000)  # a run holds many small records, and scanning them often takes a tenth of its time
+    gc.set_threshold(GC_THRESHOLD)
     try:
         with tempfile.TemporaryDirectory() as scratch:
             sys.exit(_through_hydra(command, Path(scratch)))
@@ -125,7 +127,7 @@ def _complain(error: Exception) -> int:
         advice = "Free some space there" if error.errno == errno.ENOSPC else "Mend that"
         where = error.filename or "the output"
         error = PrunebenchError(f"{where}: {error.strerror or error}. {advice}, and run the same command")
-    print(f"error: {error}", file=sys.stderr)
+    print(printable(f"error: {error}"), file=sys.stderr)
     return 1
 
 

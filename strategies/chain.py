@@ -62,7 +62,7 @@ def compose(first: Pruned, second: Pruned) -> Pruned:
         scores = np.full(count, np.nan)
         scores[first.sources[decided]] = second.scores[decided]
     fallback, audit = first.fallback or second.fallback, first.audit or second.audit
-    return Pruned(history, order, reasons, scores, still_added, fallback, audit, origins, _stable(first, second))
+    return Pruned(history, order, reasons, scores, still_added, fallback, audit, origins, stable=_stable(first, second))
 
 
 def _stable(first: Pruned, second: Pruned) -> int | None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from prunebench.history import History
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, whole
 from strategies.parts.base import Request, Strategy
@@ -33,16 +32,12 @@ class MaskToolResults(Strategy):
         if request.tokens <= self.trigger_tokens:
             return whole(history)
         saved = masked_forms(request, PLACEHOLDER)[1]
-        must_stay = (history.current & results) | history.has("protected") | self._calls_a_kept_tool(history)
+        must_stay = (
+            (history.current & results) | history.has("protected") | history.column(_call_one_of, self.keep_tools)
+        )
         pinned = history.units_with(must_stay)[history.unit_of]
         old = np.flatnonzero(results & ~last(results, self.keep_last) & ~pinned & (saved > 0))
         return with_masked(request, old[: self._in_whole_batches(saved[old])], PLACEHOLDER)
-
-    def _calls_a_kept_tool(self, history: History) -> np.ndarray:
-        def find(messages: Sequence[Message]) -> np.ndarray:
-            return np.array([any(is_among(call.name, self.keep_tools) for call in m.calls) for m in messages])
-
-        return history.column(("calls", self.keep_tools), find)
 
     def _in_whole_batches(self, saved: np.ndarray) -> int:
         if not self.batch_tokens:
@@ -51,3 +46,7 @@ class MaskToolResults(Strategy):
         while (end := int(np.searchsorted(total, total[count] + self.batch_tokens))) <= len(saved):
             count = end
         return count
+
+
+def _call_one_of(messages: Sequence[Message], tools: ToolNames) -> np.ndarray:
+    return np.array([any(is_among(call.name, tools) for call in message.calls) for message in messages])

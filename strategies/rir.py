@@ -9,10 +9,10 @@ from pydantic import Field, model_validator
 
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason
-from prunebench.history.text import identifiers
 from prunebench.models.toolkit import Model, Models
 from strategies.parts import constraints
 from strategies.parts.base import Request, Strategy, prefetch_queries
+from strategies.parts.codes import codes_in
 from strategies.parts.selection import Ranking, best_first, last, select
 from strategies.parts.summaries import SUMMARY_LABEL, summarise
 
@@ -21,7 +21,7 @@ SUMMARY_SHARE = 0.1  # of the text that it condenses, and at most of the budget
 
 def _importance(messages: Sequence[Message]) -> np.ndarray:
     """Half for what the user or a tool said, half for holding exact values."""
-    return np.array([0.5 * (m.role != "assistant") + 0.5 * bool(identifiers(m.gist)) for m in messages])
+    return np.array([0.5 * (m.role != "assistant") + 0.5 * bool(codes_in(m.gist)) for m in messages])
 
 
 class Rir(Strategy):
@@ -60,7 +60,7 @@ class Rir(Strategy):
         scores = (
             self.relevance_weight * cosines
             + self.recency_weight * np.exp2(-age / self.half_life)
-            + self.importance_weight * history.column("importance", _importance)
+            + self.importance_weight * history.column(_importance)
         )
         return Ranking(
             best_first(scores, cosines >= self.threshold),

@@ -33,8 +33,8 @@ def small(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def plots_only_where_marked(request, monkeypatch):
-    """Drawing takes longer than a small run does. The released surface is tested as it was, with its plots."""
-    if not request.node.get_closest_marker("plots") and request.path.stem != "test_released_surface":
+    """Drawing takes longer than a small run does."""
+    if not request.node.get_closest_marker("plots"):
         monkeypatch.setattr("reports.plots.draw_all", lambda *arguments: [])
 
 

@@ -8,20 +8,14 @@ from itertools import takewhile
 import numpy as np
 
 from golden_datasets.readers.prose import words_taken
-from prunebench.history import History
+from prunebench.history import History, tools
 from prunebench.history.conversations import Probe
 from prunebench.history.lookup import holders, lines_of, spaced, text_as_spaced
 from prunebench.history.messages import Message
-from prunebench.history.text import identifiers, mentions, plain_lines
+from prunebench.history.text import mentions, plain_lines
+from prunebench.scoring.values import identifiers
 
 QUOTED_SHARE = 0.8  # of an argument's lines stand in the history, if it is a quote and not new text
-# Arguments in which the agent explains itself, picks from the tool's own options, or says how much it wants.
-_OWN_CHOICE = re.compile(
-    r"description|explanation|reason|thought|rationale|justification|activeform|^status$|priority|mode$|_type$"
-    r"|^(?:offset|limit|head_limit|timeout\w*|max_\w+|view_range|glob|type|model|-\w)$",
-    re.I,
-)
-_COMMAND = re.compile(r"command|cmd|script|code|expression", re.I)
 _NUMBER = re.compile(r"[\d.:/-]+")
 _LONG_NUMBER = re.compile(r"\d{5}|\d{4}-\d\d-\d\d|\d+\.\d+\.\d+")
 _CODE_OR_PATH = re.compile(r"/.*[./]|\d.*\d.*\d|@.*\.")
@@ -57,7 +51,7 @@ def _taken(reply: Sequence[Message], history: History, position: int) -> Iterato
         for call in message.calls:
             for name, given in call.named_values:
                 text = str(given).strip()
-                if _OWN_CHOICE.search(name):
+                if tools.is_commentary(name) or tools.is_an_option(name):
                     continue
                 if "\n" in text:  # new text; what it copies whole is a quote
                     yield from (value for value in _taken_in_prose(text, history, position) if _is_rare(value))
@@ -87,7 +81,7 @@ def _is_a_value(name: str, text: str, history: History, position: int) -> bool:
         return _was_given(text, history, position)
     if any(_taken_in_prose(text, history, position)):
         return True
-    return not _COMMAND.search(name) and _was_given(text, history, position)
+    return not tools.is_code(name) and _was_given(text, history, position)
 
 
 def _was_given(value: str, history: History, position: int) -> bool:

@@ -6,7 +6,7 @@ from prunebench.history import History
 from prunebench.history.conversations import Conversation, Probe, Step
 from prunebench.history.lookup import holders
 from prunebench.history.messages import Message
-from prunebench.history.text import identifiers
+from prunebench.scoring.values import identifiers
 
 LONGEST_VALUE = 80  # a longer argument is prose, and only the identifiers in it count
 

@@ -78,6 +78,8 @@ def _sides(conversations: dict[str, _Conversation], models: dict[str, set[str]],
 def _add(conversation: _Conversation, line: LogLine, prices: PriceList, notes: Notes) -> None:
     conversation.sides.add(line.side)
     conversation.first = min(conversation.first, line, key=lambda each: each.time)
+    if not line.model:
+        notes.add("a request names no model, so it has the default prices; set prices.model to its own")
     if line.fell_back:
         notes.add("pruning failed, and the whole history was sent")
     if not (usage := recorded(line.usage)):

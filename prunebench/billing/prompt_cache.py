@@ -75,7 +75,7 @@ class PromptCache:
 
     def _entries_found(self, pruned: Pruned, marks: list[int]) -> list[_Entry]:
         """The nearest entry that each breakpoint finds, the longest first."""
-        found, hashes, blocks = [], pruned.prefix_hashes.tolist(), pruned.output.column("blocks", _blocks).tolist()
+        found, hashes, blocks = [], pruned.prefix_hashes.tolist(), pruned.output.column(_blocks).tolist()
         for place in marks:
             looked = 0
             while place >= 0 and looked < LOOK_BACK:

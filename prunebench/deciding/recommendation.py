@@ -114,11 +114,11 @@ def _cannot_tell(
     if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(scores, row, goal):
         lead += " It is not shown to save anything."
     more = _more_needed(scores, row, outcome)
+    shown = _what_it_can_show(goal, [outcome, tested.get(row, outcome)])
     if is_out_of_reach(more, len(scores.conversations)):
-        sentence = f"This data cannot tell. {lead}{_what_it_can_show(scores, goal, outcome)}"
+        sentence = f"This data cannot tell. {lead}{shown}"
     else:
-        shown = _what_it_can_show(scores, goal, outcome) if looks_safe else ""
-        sentence = f"This data cannot tell; about {more} more conversations would. {lead}{shown}"
+        sentence = f"This data cannot tell; about {more} more conversations would. {lead}{shown if looks_safe else ''}"
     return Recommendation("cannot tell", sentence, lead=row if looks_safe else None, tested=tested)
 
 
@@ -136,8 +136,9 @@ def _closest(scores: Scores, outcomes: dict[int, Outcome]) -> str:
     return scores.cells[row].label + _worst_loss(scores, outcomes[row])
 
 
-def _what_it_can_show(scores: Scores, goal: Goal, outcome: Outcome) -> str:
-    unsettled = [finding for finding in outcome.quality if finding.verdict is Verdict.INCONCLUSIVE]
+def _what_it_can_show(goal: Goal, outcomes: list[Outcome]) -> str:
+    """A recommendation must pass on all the conversations, and on the confirming ones alone."""
+    unsettled = [f for outcome in outcomes for f in outcome.quality if f.verdict is Verdict.INCONCLUSIVE]
     bounds = [finding.showable(goal.allows(finding.metric)) for finding in unsettled]
     if not bounds or None in bounds:
         return ""

@@ -41,7 +41,11 @@ class Fault:
 
 
 def input_faults(history: History) -> list[Fault]:
-    return history.memo("faults", lambda: list(_faults(history, history, np.arange(len(history)))))
+    return history.derived(_own_faults)
+
+
+def _own_faults(history: History) -> list[Fault]:
+    return list(_faults(history, history, np.arange(len(history))))
 
 
 def blame(pruned: Pruned) -> tuple[list[Fault], list[Fault]]:
@@ -108,7 +112,7 @@ def _losses(sent: History, source: History, sources: np.ndarray) -> Iterator[Fau
 
 def _unbalanced(sent: History) -> list[tuple[int, int]]:
     """The stretches whose calls and results do not cancel out. Only these need reading one message at a time."""
-    values, joins = sent.column("balance", _balances), sent.has("tool").copy()
+    values, joins = sent.column(_balances), sent.has("tool").copy()
     if sent.format.calls_are_items:
         joins[1:] |= sent.has("assistant")[1:] & sent.has("assistant")[:-1]
     if sent.format.results_in_one_message:
@@ -172,13 +176,14 @@ def reasoning_is_claudes(history: History) -> bool:
     return "claude" in (history.envelope.model or "")
 
 
-def _thinking(sent: History, source: History, sources: np.ndarray) -> Iterator[Fault]:
-    def thoughts(messages: Sequence[Message]) -> np.ndarray:
-        return np.array([hash(message.thinking) for message in messages], dtype=np.int64)
+def _thoughts(messages: Sequence[Message]) -> np.ndarray:
+    return np.array([hash(message.thinking) for message in messages], dtype=np.int64)
 
+
+def _thinking(sent: History, source: History, sources: np.ndarray) -> Iterator[Fault]:
     if source.keeps_running_thinking:
         lost = np.append(source.current & source.has("thinking"), False)
-        lost[sources[sent.column("thoughts", thoughts) == source.column("thoughts", thoughts)[sources]]] = False
+        lost[sources[sent.column(_thoughts) == source.column(_thoughts)[sources]]] = False
         yield from (Fault("thinking_changed", int(index)) for index in np.flatnonzero(lost))
     joined = (sources[1:] == sources[:-1] + 1) & sent.has("assistant")[1:]
     lone = sent.has("binds_next") & ~np.append(joined, False)

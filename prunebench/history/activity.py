@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prunebench.history import tools
 from prunebench.history.columns import Ragged
 from prunebench.history.history import History
 from prunebench.history.messages import Message, ToolCall
 
-_READS = re.compile(r"read|view|open|get|fetch", re.I)
-_READING_COMMAND = re.compile(r"\s*(?:cat|head|tail|nl|sed -n|view)\b")
 _FILE = re.compile(r"(?<![\w./-])[\w./-]{1,300}\.[A-Za-z]\w{0,5}(?![\w./-])")
 
 
@@ -23,7 +22,7 @@ class Activity(NamedTuple):
 
 def activity(history: History, start: int) -> Activity:
     """In the messages from `start` on."""
-    read = history.column("things read", _things_read)
+    read = history.column(_things_read)
     earlier, new = read.rows[: read.bounds[start]], read.rows[read.bounds[start] :]
     first_times = len(np.setdiff1d(new, earlier))
     failed = sum(result.failed for message in history.messages[start:] for result in message.results)
@@ -37,8 +36,7 @@ def _things_read(messages: Sequence[Message]) -> Ragged:
 
 def _subject(call: ToolCall) -> str | None:
     """The file that it reads or, where it names none, the whole call."""
-    texts = [str(value)[:1000] for value in call.values]
-    if not _READS.search(call.name) and not any(map(_READING_COMMAND.match, texts)):
+    if not tools.reads(call):
         return None
-    file = _FILE.search(" ".join(texts))
+    file = _FILE.search(" ".join(str(value)[:1000] for value in call.values))
     return file[0] if file else call.name + call.arguments

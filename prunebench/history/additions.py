@@ -28,13 +28,14 @@ class Additions(dict[Message, int]):
     def numbers(self, messages: Sequence[Message]) -> np.ndarray:
         return np.fromiter(map(self.__getitem__, messages), np.int64, len(messages))
 
-    def column(self, key: Hashable, compute: Callable[[Sequence[Message]], Column], numbers: np.ndarray) -> Column:
+    def column(self, numbers: np.ndarray, compute: Callable[..., Column], arguments: tuple[object, ...]) -> Column:
+        key = compute, arguments
         with self._lock:
             row_of, rows = self._columns.get(key) or (np.zeros(0, dtype=np.int64), None)
             if len(row_of) < len(self.messages):
                 row_of = np.append(row_of, np.full(len(self.messages) - len(row_of), -1))
             if len(new := numbers[row_of[numbers] < 0]):
-                values = compute([self.messages[number] for number in new])
+                values = compute([self.messages[number] for number in new], *arguments)
                 row_of[new] = row_of.max() + 1 + np.arange(len(new))
                 rows = values if rows is None else join(rows, values)
             self._columns[key] = row_of, rows

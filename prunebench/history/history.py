@@ -3,18 +3,19 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, cast
 
 import numpy as np
 
 from prunebench.history.columns import Column, Ragged, head, join, rows
-from prunebench.history.memory import Memory
+from prunebench.history.memory import Lasting
 from prunebench.history.messages import Message
 
 if TYPE_CHECKING:
     from prunebench.formats.base import Format
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 C = TypeVar("C", np.ndarray, Ragged)
 
 _TRAITS: dict[str, Callable[[Message], object]] = {
@@ -119,12 +120,13 @@ class History:
         self.messages = messages
         self.format = format
         self.envelope = envelope
-        self.lasting = Memory()  # one for all histories of a conversation, so it carries state between requests
+        self.lasting = Lasting()
         self._columns: dict[Hashable, Column] = {}
         self._inherited: dict[Hashable, Column] = {}
         self._parent: History | None = None
         self._common = 0  # how many messages it has in common with the history it came from
-        self._memo = Memory()
+        self._masks: dict[str, np.ndarray] = {}
+        self._derived: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self.messages)
@@ -150,15 +152,16 @@ class History:
         return child
 
     def under(self, rules: frozenset[str]) -> "History":
-        if rules <= self.envelope.rules:
-            return self
-        child = self.memo(("under", rules), lambda: self.at(len(self)))
+        return self if rules <= self.envelope.rules else self.derived(History._with_rules, rules)
+
+    def _with_rules(self, rules: frozenset[str]) -> "History":
+        child = self.at(len(self))
         child.envelope = replace(self.envelope, rules=rules | self.envelope.rules)
         return child
 
     def protecting(self, mask: np.ndarray) -> "History":
         child = self.at(len(self))
-        child._columns["traits"] = self.column("traits", _traits) | mask * np.int32(_BIT["protected"])
+        child._columns[_traits, ()] = self.column(_traits) | mask * np.int32(_BIT["protected"])
         return child
 
     def without_times(self) -> "History":
@@ -175,27 +178,33 @@ class History:
         history = self.extended([], envelope, [sent(message) for message in self.messages])
         return history if times else history.without_times()
 
-    def column(self, key: Hashable, compute: Callable[[Sequence[Message]], C]) -> C:
-        """A value for each message. Each must depend on its own message alone, or the future leaks into a replay."""
-        if key not in self._columns:
-            known = self._parent.column(key, compute) if self._parent else self._inherited.pop(key, None)
+    def column(self, compute: Callable[[Sequence[Message], *Ts], C], *arguments: *Ts) -> C:
+        """A value for each message. Each must depend on its own message alone, or the future leaks into a replay.
+
+        It is known by its function and its arguments, so `compute` must not be a closure.
+        """
+        key = compute, arguments
+        if (column := self._columns.get(key)) is None:
+            known = self._parent.column(compute, *arguments) if self._parent else self._inherited.pop(key, None)
             if known is None or not self._common:
-                column: Column = compute(self.messages)
+                column = compute(self.messages, *arguments)
             else:
                 column = head(known, self._common)
                 if self._common < len(self):
-                    column = join(column, compute(self.messages[self._common :]))
+                    column = join(column, compute(self.messages[self._common :], *arguments))
             self._columns[key] = column
-        return cast(C, self._columns[key])
+        return cast(C, column)
 
-    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """A value for this history as a whole. `lasting.memo` keeps one for all that it goes on to."""
-        return self._memo.memo(key, compute)
+    def derived(self, compute: Callable[["History", *Ts], T], *arguments: *Ts) -> T:
+        """A value for this history as a whole, worked out once. It is known as a column is."""
+        if (key := (compute, arguments)) not in self._derived:
+            self._derived.setdefault(key, compute(self, *arguments))
+        return cast(T, self._derived[key])
 
     def has(self, trait: str) -> np.ndarray:
-        if (mask := self._memo.get(trait)) is None:
-            mask = self._memo[trait] = self.column("traits", _traits) & _BIT[trait] > 0
-        return cast(np.ndarray, mask)
+        if (mask := self._masks.get(trait)) is None:
+            mask = self._masks[trait] = self.column(_traits) & _BIT[trait] > 0
+        return mask
 
     def units_with(self, mask: np.ndarray) -> np.ndarray:
         """For each unit, whether the mask is set on any of its messages."""
@@ -206,7 +215,7 @@ class History:
     @property
     def protection(self) -> Hashable:
         """Equal for two requests of a conversation that a strategy may treat alike, so far as the earlier one goes."""
-        return self.envelope.rules, self.lasting.get("protect")
+        return self.envelope.rules, self.lasting.protected_entries
 
     @cached_property
     def links(self) -> list[tuple[int, int]]:

@@ -10,17 +10,16 @@ from prunebench.history.text import SHORTEST_LINE, ascii_words, mentions, withou
 
 
 class Lookup:
-    """`messages` may grow between calls."""
+    """Each call gives the same messages as the last, or those and more."""
 
-    def __init__(self, messages: Sequence[Message]) -> None:
-        self._messages = messages
+    def __init__(self) -> None:
         self._texts: list[str] = []
         self._with_word: defaultdict[bytes, list[int]] = defaultdict(list)
         self._found: dict[str, tuple[int, list[int]]] = {}  # how many were searched, and those that hold it
 
-    def holders(self, value: str) -> list[int]:
-        for index in range(len(self._texts), len(self._messages)):
-            self._texts.append(self._messages[index].content.casefold())
+    def holders(self, messages: Sequence[Message], value: str) -> list[int]:
+        for index in range(len(self._texts), len(messages)):
+            self._texts.append(messages[index].content.casefold())
             # In a call's JSON arguments, a word may follow the two characters of a line break.
             for word in ascii_words(self._texts[index]) | ascii_words(self._texts[index].replace("\\n", " ")):
                 self._with_word[word].append(index)
@@ -35,24 +34,26 @@ class Lookup:
 
 
 def holders(conversation: History, value: str, before: int) -> list[int]:
-    found = conversation.lasting.memo("lookup", lambda: Lookup(conversation.messages)).holders(value)
+    found = conversation.lasting.of(Lookup).holders(conversation.messages, value)
     return found[: bisect_left(found, before)]
 
 
 class Lines:
-    """Which messages hold a line, or a passage in order and as spaced. `messages` may grow between calls."""
+    """Which messages hold a line, or a passage in order and as spaced."""
 
-    def __init__(self, messages: Sequence[Message]) -> None:
-        self._messages = messages
+    def __init__(self) -> None:
         self._texts: list[str] = []
         self._with_line: defaultdict[str, list[int]] = defaultdict(list)
 
-    def with_line(self, line: str, before: int) -> list[int]:
-        """Whatever its indent."""
-        for index in range(len(self._texts), len(self._messages)):
-            self._texts.append(text_as_spaced(self._messages[index]))
+    def having_read(self, messages: Sequence[Message]) -> "Lines":
+        for index in range(len(self._texts), len(messages)):
+            self._texts.append(text_as_spaced(messages[index]))
             for found in set(_long_lines(self._texts[index])):
                 self._with_line[found].append(index)
+        return self
+
+    def with_line(self, line: str, before: int) -> list[int]:
+        """Whatever its indent."""
         indices = self._with_line.get(line, [])
         return indices[: bisect_left(indices, before)]
 
@@ -65,7 +66,7 @@ class Lines:
 
 
 def lines_of(conversation: History) -> Lines:
-    return conversation.lasting.memo("lines", lambda: Lines(conversation.messages))
+    return conversation.lasting.of(Lines).having_read(conversation.messages)
 
 
 def text_as_spaced(message: Message) -> str:

@@ -1,6 +1,6 @@
 """What a pruner returns: the history, and a decision for each message."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -10,8 +10,7 @@ import numpy as np
 
 from prunebench.history.additions import Additions
 from prunebench.history.columns import Column, join, take
-from prunebench.history.history import C, History
-from prunebench.history.memory import Memory
+from prunebench.history.history import C, History, Ts
 from prunebench.history.messages import Message
 from prunebench.history.tokens import Tokenizer
 
@@ -126,7 +125,7 @@ class Pruned:
 
     @property
     def additions(self) -> Additions:
-        return self.history.lasting.memo("additions", Additions)
+        return self.history.lasting.of(Additions)
 
     @property
     def new_messages(self) -> list[Message]:
@@ -188,7 +187,7 @@ class _Output(History):
             pruned.history.envelope,
             pruned.history.lasting,
         )
-        self._columns, self._memo = {}, Memory()
+        self._columns, self._masks, self._derived = {}, {}, {}
 
     @property
     def messages(self) -> list[Message]:  # type: ignore[override]
@@ -197,11 +196,11 @@ class _Output(History):
     def __len__(self) -> int:
         return len(self._pruned.order)
 
-    def column(self, key: Hashable, compute: Callable[[Sequence[Message]], C]) -> C:
-        if key not in self._columns:
-            values: Column = self._pruned.history.column(key, compute)
+    def column(self, compute: Callable[[Sequence[Message], *Ts], C], *arguments: *Ts) -> C:
+        if (key := (compute, arguments)) not in self._columns:
+            values: Column = self._pruned.history.column(compute, *arguments)
             if self._numbers is not None:
-                values = join(values, self._pruned.additions.column(key, compute, self._numbers))
+                values = join(values, self._pruned.additions.column(self._numbers, compute, arguments))
             self._columns[key] = take(values, self._pruned.order)
         return cast(C, self._columns[key])
 

@@ -1,4 +1,4 @@
-"""Words, sentences, passages and identifiers."""
+"""Words, sentences and passages."""
 
 import re
 import textwrap
@@ -22,8 +22,6 @@ _MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.
 _LETTERS = rf"[^\W_{_UNSPACED}]"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTERS}+(?:[{_MARKS}]+{_LETTERS}*)*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b[A-Z0-9]\.)\s+|\n+")
-_RUN = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_./:@-]*[A-Za-z0-9])?")
-_IDENTIFYING = re.compile(r"[0-9_@]|/.*\.")
 _VALUE_STARTS = re.compile(r"(?:(?<![a-z0-9])|(?<=\\n))(?<!\d\.)")
 _VALUE_ENDS = re.compile(r"(?![a-z0-9]|\.\d*[1-9])")
 _LINE_NUMBER = re.compile(r"^ *\d+[→\t:|-]", re.M)
@@ -69,11 +67,6 @@ def passages(text: str, size: int) -> list[str]:
             else:
                 pieces.append(part)
     return pieces
-
-
-def identifiers(text: str) -> list[str]:
-    """Ids, paths, addresses, dates and amounts, in order: the values that a model cannot guess."""
-    return list(dict.fromkeys(run for run in _RUN.findall(text) if 3 <= len(run) <= 120 and _IDENTIFYING.search(run)))
 
 
 def ascii_words(folded_text: str) -> set[bytes]:

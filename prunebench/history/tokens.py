@@ -9,7 +9,7 @@ import numpy as np
 
 from prunebench import downloads
 from prunebench.errors import ConfigError, require
-from prunebench.history.history import History
+from prunebench.history.history import Envelope, History
 from prunebench.history.messages import Message
 
 DEFAULT_TOKENIZER = "openai-community/gpt2"
@@ -25,6 +25,13 @@ class Tokenizer:
     def __init__(self, name: str = DEFAULT_TOKENIZER) -> None:
         self.name = name
         self._counts: dict[tuple[int, int], int] = {}  # a system prompt comes again with every call
+
+    def __eq__(self, other: object) -> bool:
+        """By name, so that two copies share what is known of a history."""
+        return isinstance(other, Tokenizer) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     @cached_property
     def _backend(self) -> Any:
@@ -60,30 +67,34 @@ class Tokenizer:
         return MESSAGE_OVERHEAD + message.media_tokens + sum(self.count(text) for text in texts if text)
 
     def of_messages(self, history: History) -> np.ndarray:
-        def count_each(messages: Sequence[Message]) -> np.ndarray:
-            return np.array([self.of_message(message) for message in messages], dtype=np.int64)
-
-        return history.column(("tokens", self.name), count_each)
+        return history.column(_count_each, self)
 
     def of_envelope(self, history: History) -> int:
         """What a request body holds outside its messages: system prompt, tool definitions and the reply's schema."""
         envelope = history.envelope
-
-        def count() -> int:
-            system = self.count(envelope.system) + MESSAGE_OVERHEAD if envelope.system else 0
-            loaded = [tool for tool in envelope.tools if not (isinstance(tool, dict) and tool.get("defer_loading"))]
-            described = (
-                json.dumps(part, ensure_ascii=False, default=str) for part in (loaded, envelope.schema) if part
-            )
-            return system + sum(map(self.count, described))
-
         if not envelope.path:
             return envelope.unlogged_tokens
         # The histories of a replay share one envelope, and those of live traffic each bring their own.
-        known = history.lasting.get(("envelope", self.name))
-        if not known or known[0] is not envelope.body:
-            known = history.lasting["envelope", self.name] = envelope.body, count()
-        return int(known[1]) + envelope.unlogged_tokens
+        last = history.lasting.of(_LastEnvelope, self)
+        body, tokens = last.counted
+        if body is not envelope.body:
+            tokens = self._count_envelope(envelope)
+            last.counted = envelope.body, tokens
+        return tokens + envelope.unlogged_tokens
+
+    def _count_envelope(self, envelope: Envelope) -> int:
+        system = self.count(envelope.system) + MESSAGE_OVERHEAD if envelope.system else 0
+        loaded = [tool for tool in envelope.tools if not (isinstance(tool, dict) and tool.get("defer_loading"))]
+        described = (json.dumps(part, ensure_ascii=False, default=str) for part in (loaded, envelope.schema) if part)
+        return system + sum(map(self.count, described))
 
     def of_history(self, history: History) -> int:
         return self.of_envelope(history) + int(self.of_messages(history).sum())
+
+
+class _LastEnvelope:
+    counted: tuple[object, int] = None, 0  # its body, and its tokens
+
+
+def _count_each(messages: Sequence[Message], tokenizer: Tokenizer) -> np.ndarray:
+    return np.array([tokenizer.of_message(message) for message in messages], dtype=np.int64)

@@ -31,6 +31,9 @@ class CrossEncoder:
     def identity(self) -> str:
         return hub.identity(self.name)
 
+    def load(self) -> None:
+        self._loaded()
+
     def scores(self, pairs: Sequence[Pair]) -> np.ndarray:
         return self._logits(pairs)[:, 0] if pairs else np.zeros(0)
 

@@ -36,12 +36,22 @@ class Embedder(ABC):
     name: str
     remote = False
 
+    def __eq__(self, other: object) -> bool:
+        """By name, so that two copies share what is known of a history."""
+        return isinstance(other, Embedder) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @property
     @abstractmethod
     def identity(self) -> str: ...
 
     @abstractmethod
     def _stored(self, texts: Sequence[str]) -> list[Stored]: ...
+
+    def load(self) -> None:  # noqa: B027
+        """An endpoint has nothing to load."""
 
     def of_queries(self, queries: Sequence[str]) -> list[Stored]:
         """Some models embed a query otherwise than the texts that it searches."""
@@ -66,12 +76,13 @@ class Embedder(ABC):
         return normalised(unpack(stored.value).mean(axis=0))
 
     def of_messages(self, history: History, tool_characters: int = EMBEDDED_TOOL_CHARACTERS) -> Ragged:
-        def embed(messages: Sequence[Message]) -> Ragged:
-            saved = [self._saved(message) for message in messages]
-            fresh = iter(self.windows([embedded_text(m, tool_characters) for m in messages if not self._saved(m)]))
-            return Ragged.of([normalised(np.array([v], dtype=np.float32)) if v else next(fresh) for v in saved])
+        return history.column(self._embed_each, self, tool_characters)
 
-        return history.column(("vectors", self.name, tool_characters), embed)
+    @staticmethod
+    def _embed_each(messages: Sequence[Message], embedder: "Embedder", tool_characters: int) -> Ragged:
+        saved = [embedder._saved(message) for message in messages]
+        fresh = iter(embedder.windows([embedded_text(m, tool_characters) for m in messages if not embedder._saved(m)]))
+        return Ragged.of([normalised(np.array([v], dtype=np.float32)) if v else next(fresh) for v in saved])
 
     def charge_for_newest(self, history: History, tool_characters: int = EMBEDDED_TOOL_CHARACTERS) -> None:
         """The last reply and all that follows it are new since the request before."""
@@ -109,6 +120,9 @@ class LocalEmbedder(Embedder):
 
     def of_queries(self, queries: Sequence[str]) -> list[Stored]:
         return self._with_prompt(queries, "query")
+
+    def load(self) -> None:
+        self._compute(["ready"], prompt="")
 
     def _with_prompt(self, texts: Sequence[str], *names: str) -> list[Stored]:
         """With the first of these prompts that the model has, as sentence-transformers' own methods choose it."""

@@ -80,6 +80,9 @@ class Endpoint:
         given = "".join(f", {name}={value}" for name, value in shown.items() if value not in (None, {}))
         return f"{self._served() or self.name} at {settings.shown_url}{given}"
 
+    def load(self) -> None:
+        """There is nothing to load."""
+
     def _ask_its_name(self) -> str | None:
         """`model: default` is whatever the server has loaded, which a reply of one token tells."""
         if self.name != "default" or not self.may_ask_its_name:

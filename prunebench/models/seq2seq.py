@@ -32,6 +32,9 @@ class Seq2Seq:
     def identity(self) -> str:
         return hub.identity(self.name)
 
+    def load(self) -> None:
+        self._loaded()
+
     def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]:
         def generate(batch: Any) -> list[_Reply]:
             tokenizer, model = self._loaded().tokenizer, self._loaded().model

@@ -19,6 +19,9 @@ class Model(Protocol):
     def identity(self) -> str:
         """All that tells this model from another. Reading it fails if a local model cannot be downloaded."""
 
+    def load(self) -> None:
+        """Get ready now, and not at the first use."""
+
 
 class LanguageModel(Model, Protocol):
     def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]: ...

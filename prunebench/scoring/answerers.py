@@ -4,7 +4,7 @@ import copy
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from prunebench.errors import Raised, Unscored, calling
@@ -16,7 +16,12 @@ from prunebench.models.cache import Cache, Stored, key_of
 from prunebench.models.endpoint import Endpoint
 from prunebench.parallel import attempt_each
 
-INFERRED_TOOLS = "inferred tools"  # their key in a conversation's memory
+
+@dataclass
+class InferredTools:
+    """Definitions for a log that has none, from all the calls of its conversation."""
+
+    definitions: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class EndpointAnswerer(Answerer):
         def ask(request: Asked) -> str:
             history = request.pruned.history
             messages = chat_messages(request.pruned.messages, history.envelope)
-            tools = chat_tools(history.envelope) or history.lasting.get(INFERRED_TOOLS, [])
+            tools = chat_tools(history.envelope) or history.lasting.of(InferredTools).definitions
             return self._endpoint.chat(messages, tools, request.sample)
 
         lanes: dict[Hashable, list[int]] = {}

@@ -29,6 +29,26 @@ class Need(NamedTuple):
     holders: np.ndarray  # the earlier messages that have it
 
 
+class _Meanings(dict[tuple[Message, str], frozenset[str]]):
+    """Of a value in a message."""
+
+
+@dataclass
+class _OfAdditions:
+    """Indexes of the messages that pruners have added to a conversation."""
+
+    lookup: Lookup = field(default_factory=Lookup)
+    lines: Lines = field(default_factory=Lines)
+
+
+def _transcript(conversation: History) -> list[str]:
+    return [message.line for message in conversation.messages]
+
+
+def _folded_system_prompt(conversation: History) -> str:
+    return conversation.envelope.system.casefold()
+
+
 @dataclass(eq=False)
 class ProbeContext:
     """A probe in its conversation: what all of its cases share."""
@@ -46,7 +66,7 @@ class ProbeContext:
     @cached_property
     def exam(self) -> Exam:
         whole = self.conversation
-        lines = whole.memo("lines", lambda: [message.line for message in whole.messages])
+        lines = whole.derived(_transcript)
         context = [*filter(None, [whole.envelope.system]), *lines[: self.probe.position]]
         evidence = tuple(lines[index] for index in self.probe.evidence)
         return Exam(self.history.query, context, self.probe.references, self.probe.kind, evidence)
@@ -78,7 +98,7 @@ class ProbeContext:
         return self._meanings[need.spellings]
 
     def meanings_in(self, message: Message, value: str) -> frozenset[str]:
-        known = self.conversation.lasting.memo("meanings", dict[tuple[Message, str], frozenset[str]])
+        known = self.conversation.lasting.of(_Meanings)
         if (message, value) not in known:
             known[message, value] = meanings(message, value)
         return known[message, value]
@@ -161,22 +181,22 @@ class Trial:
     def _says_elsewhere(self, need: Need) -> bool:
         """In the request's own system prompt, or with its meaning in a message that the pruner added or rewrote."""
         context, whole = self.context, self.context.conversation
-        system = whole.memo("system", whole.envelope.system.casefold)
+        system = whole.derived(_folded_system_prompt)
         if any(mentions(system, value) for value in need.spellings):
             return True
         if not self._added:
             return False
         additions = self.result.additions.messages
-        lookup = whole.lasting.memo("added lookup", lambda: Lookup(additions))
+        lookup = whole.lasting.of(_OfAdditions).lookup
         return any(
             not context.meanings_in(additions[number], value).isdisjoint(context.meanings_of(need))
             for value in need.spellings
-            for number in self._added.intersection(lookup.holders(value))
+            for number in self._added.intersection(lookup.holders(additions, value))
         )
 
     def _quotes_elsewhere(self, need: Need) -> bool:
         if not self._added:
             return False
         additions = self.result.additions.messages
-        lines = self.context.conversation.lasting.memo("added lines", lambda: Lines(additions))
+        lines = self.context.conversation.lasting.of(_OfAdditions).lines.having_read(additions)
         return not self._added.isdisjoint(lines.holders(need.spellings[0], before=len(additions)))

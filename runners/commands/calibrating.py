@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
 from golden_datasets.readers.labelled import Labelled, read_labelled
+from prunebench import status
 from prunebench.errors import InputError, Unscored
 from prunebench.scoring.judges import Judge, Score
 from prunebench.scoring.metrics.answers import JUDGED
@@ -36,7 +37,7 @@ def run(config: Config) -> dict[str, str]:
     items, part = _chosen(options)
     by_metric = {metric: [item for item in items if item.metric == metric] for metric in JUDGED}
     resources = Resources(options)
-    print(f"Judge: {resources.judge.identity}\nData: {part} of {options.data}")
+    status.show(f"Judge: {resources.judge.identity}\nData: {part} of {options.data}")
     spending.require_prices(resources)
     if resources.endpoints or options.dry_run:
         _show_the_spend(options, by_metric if resources.endpoints else {})
@@ -46,7 +47,7 @@ def run(config: Config) -> dict[str, str]:
     for metric, chosen in by_metric.items():
         if chosen:
             found[metric] = _agreement(metric, chosen, _judged(resources.judge, metric, chosen))
-            print(found[metric])
+            status.show(found[metric])
     return found
 
 
@@ -67,7 +68,7 @@ def _show_the_spend(options: CalibrateOptions, by_metric: dict[str, list[Labelle
     planner = spending.PlannedResources(options)
     for metric, items in by_metric.items():
         getattr(planner.judge, metric)([item.answered for item in items])
-    print(spending.plan_text(planner.ledger, planner), flush=True)
+    status.show(spending.plan_text(planner.ledger, planner))
 
 
 def _judged(judge: Judge, metric: str, items: list[Labelled]) -> list[Score | Unscored]:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from golden_datasets import Source
 from golden_datasets.random_histories import PROVIDERS, random_history
+from prunebench import status
 from prunebench.errors import BudgetError, ConfigError, Unscored
 from prunebench.formats import read_history
 from prunebench.formats.validity import RULES, blame, input_faults
@@ -65,11 +66,11 @@ def run(config: Config) -> Checked:
     if not counts["tried"]:
         raise ConfigError("no history could be pruned within the budget, so nothing was checked; raise max_tokens")
     for rule in sorted(examples, key=lambda rule: (rule != "orphaned_tool_result", -counts[rule])):
-        print(f"\nFAIL on {counts[rule]} of {counts['tried']} histories. {_title(rule)}.")
+        status.show(f"\nFAIL on {counts[rule]} of {counts['tried']} histories. {_title(rule)}.")
         _show(prune, models, _smallest(prune, rule, examples[rule]))
     if not examples:
         skipped = f" On {counts['over budget']} more, it raised BudgetError." if counts["over budget"] else ""
-        print(f"PASS: {cell.label} gave a valid history on all {counts['tried']}.{skipped}")
+        status.show(f"PASS: {cell.label} gave a valid history on all {counts['tried']}.{skipped}")
     return Checked(counts["tried"], {rule: counts[rule] for rule in examples})
 
 
@@ -166,11 +167,11 @@ def _line(message: Message, models: Models) -> str:
 
 def _show(prune: Callable[[History], Pruned], models: Models, history: History) -> None:
     line = partial(_line, models=models)
-    print(f"The smallest such history has {len(history)} messages ({history.format.name} format):")
+    status.show(f"The smallest such history has {len(history)} messages ({history.format.name} format):")
     try:
         pruned = prune(history)
     except Unscored as error:
-        print("\n".join([*(f"  {line(message)}" for message in history.messages), f"  {error}"]))
+        status.show("\n".join([*(f"  {line(message)}" for message in history.messages), f"  {error}"]))
         return
     culprits = {fault.source for fault in blame(pruned)[0]}
     for index, (message, decision) in enumerate(zip(history.messages, pruned.decisions, strict=True)):
@@ -178,6 +179,6 @@ def _show(prune: Callable[[History], Pruned], models: Models, history: History) 
         if index in pruned.origins:
             state = "edited"
         pointer = "   <- here" if index in culprits else ""
-        print(f"  {state:8} {line(message)}{pointer}")
+        status.show(f"  {state:8} {line(message)}{pointer}")
     for message in pruned.new_messages:
-        print(f"  {'added':8} {line(message)}")
+        status.show(f"  {'added':8} {line(message)}")

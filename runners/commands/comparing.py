@@ -10,6 +10,7 @@ from pydantic import Field
 from golden_datasets import Source
 from golden_datasets.results import logs, tables
 from golden_datasets.results.rollout import read_rollout
+from prunebench import status
 from prunebench.billing.price_list import PriceList
 from prunebench.deciding.experiment import Experiment
 from prunebench.deciding.sides import Side
@@ -42,7 +43,7 @@ def run(config: Config) -> ExperimentReport:
     report.other_notes += [f"Prices: {warning}." for warning in prices.warnings]
     report.publish(options.out or Path("runs", f"compare_{datetime.now():%Y-%m-%d_%H-%M-%S_%f}"))
     if options.as_json:
-        print(json.dumps(report.record, indent=1))
+        status.show(json.dumps(report.record, indent=1))
     else:
         report.show()
     return report

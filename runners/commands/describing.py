@@ -8,6 +8,7 @@ from pydantic import Field
 
 from golden_datasets.source import Source
 from golden_datasets.survey import Survey
+from prunebench import status
 from prunebench.billing.price_list import PriceList
 from prunebench.billing.sizes import Sizes
 from prunebench.history.conversations import Conversation
@@ -57,5 +58,5 @@ def run(config: Config) -> dict[str, Any]:
         notes=survey.notes,
     )
     found = description.record(read)
-    print(json.dumps(found, indent=1) if options.as_json else "\n".join(description.lines(read)))
+    status.show(json.dumps(found, indent=1) if options.as_json else "\n".join(description.lines(read)))
     return found

@@ -11,6 +11,7 @@ from golden_datasets import Source
 from golden_datasets.drafting import Drafter
 from golden_datasets.masking import Masker
 from golden_datasets.readers import golden
+from prunebench import status
 from prunebench.errors import ConfigError, InputError, writing
 from prunebench.history.conversations import Conversation
 from runners.engine import spending
@@ -33,7 +34,7 @@ def run(config: Config) -> Path | None:
     survey = source.survey()
     report_skipped(survey.skipped)
     if options.only_validate:
-        print(f"{options.name} is valid: {survey.conversations:,} conversations, {survey.probes:,} probes.")
+        status.show(f"{options.name} is valid: {survey.conversations:,} conversations, {survey.probes:,} probes.")
         return None
     out = options.out
     if out is None or out.suffix != ".jsonl":
@@ -50,8 +51,8 @@ def run(config: Config) -> Path | None:
         raise InputError(
             f"no probe could be drafted from {options.name}; let a model write them: answerer=local or endpoint"
         )
-    print("\n".join(_notes(written, drafter, masker, resources)))
-    print(f"The probes are model-labelled, so read them before you rely on them: {out}")
+    status.show("\n".join(_notes(written, drafter, masker, resources)))
+    status.show(f"The probes are model-labelled, so read them before you rely on them: {out}")
     return out
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from prunebench import status
 from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.comparison import against_baseline, against_full
 from prunebench.deciding.goal import Goal
@@ -38,8 +39,8 @@ def run(config: Config) -> GateReport | None:
         folder = _sweep(options, baseline)
         scores = read_scores(folder)
     if not scores.manifest.finished:
-        status = scores.manifest.status
-        raise PrunebenchError(f"{folder} is {status}, so it has no verdict; give its command again to finish it")
+        state = scores.manifest.status
+        raise PrunebenchError(f"{folder} is {state}, so it has no verdict; give its command again to finish it")
     row = _row_of(scores, options)
     require_working_code(scores, [row])
     if options.update_baseline and options.baseline:
@@ -141,6 +142,6 @@ def _update(scores: Scores, row: int, path: Path) -> None:
             f"{baseline.cell} gives invalid histories, so it is no baseline; `prunebench check` shows them"
         )
     if unscored := sum(value is None for values in baseline.scores.values() for value in values.values()):
-        print(f"warning: {unscored} of its scores are unscored, and count against every later run")
+        status.show(f"warning: {unscored} of its scores are unscored, and count against every later run")
     baseline.write(path)
-    print(f"Wrote the baseline {path} for {baseline.cell}. Commit it.")
+    status.show(f"Wrote the baseline {path} for {baseline.cell}. Commit it.")

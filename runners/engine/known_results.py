@@ -8,6 +8,7 @@ import json
 import zlib
 from pathlib import Path
 
+from prunebench.history import History
 from prunebench.history.conversations import Conversation
 from prunebench.models.cache import Stored, key_of
 from prunebench.store import Case, Result, Stretch
@@ -49,8 +50,12 @@ def _repeats_itself(job: Job, resources: Resources) -> bool:
 
 def _key(conversation: Conversation, job: Job, resources: Resources) -> bytes:
     history = conversation.history
-    said = history.memo("digest", lambda: key_of(repr((history.messages, history.envelope, history.format.name))).hex())
+    said = history.derived(_digest)
     logged = repr((conversation.id, conversation.part_of, conversation.steps, conversation.probes))
     models = [resources.answerer, resources.judge_if_needed, *resources.models_of(job.strategies)]
     identities = [model.identity for model in models if model]
     return key_of("result", _SOURCE, code.installed(), said, logged, repr(job), identities)
+
+
+def _digest(history: History) -> str:
+    return key_of(repr((history.messages, history.envelope, history.format.name))).hex()

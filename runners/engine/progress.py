@@ -56,12 +56,12 @@ def shown() -> Iterator[Progress]:
 
 
 def say(text: str) -> None:
-    tqdm.tqdm.write(text, file=sys.stderr)
+    tqdm.tqdm.write(status.printable(text), file=sys.stderr)
 
 
 def show(text: str) -> None:
     """On the standard output, clear of the bar."""
-    tqdm.tqdm.write(text, file=sys.stdout)
+    tqdm.tqdm.write(status.printable(text), file=sys.stdout)
     sys.stdout.flush()
 
 

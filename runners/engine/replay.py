@@ -7,10 +7,11 @@ from prunebench.billing.recorded import RecordedBill
 from prunebench.billing.sizes import Sizes
 from prunebench.errors import Unscored
 from prunebench.formats.requests import inferred_tools
+from prunebench.history import History
 from prunebench.history.conversations import Conversation
 from prunebench.models.cache import key_of
 from prunebench.parallel import attempt_each
-from prunebench.scoring.answerers import INFERRED_TOOLS
+from prunebench.scoring.answerers import InferredTools
 from prunebench.scoring.trial import ProbeContext, Trial
 from prunebench.store import Account, Result, Stretch
 from runners.engine import accounts, stored
@@ -59,9 +60,9 @@ class Replay:
         self._conversation, self._job, self._resources = conversation, job, resources
         logged, tokenizer = conversation.history, resources.tokenizer
         self._sizes = sizes = Sizes(conversation, tokenizer.of_messages(logged), tokenizer.of_envelope(logged))
-        self._history = logged.memo("as sent", lambda: logged.as_sent(job.setting.times, sizes.unlogged_in_our_tokens))
+        self._history = logged.derived(History.as_sent, job.setting.times, sizes.unlogged_in_our_tokens)
         if resources.answerer and not logged.envelope.tools:
-            self._history.lasting.memo(INFERRED_TOOLS, lambda: inferred_tools(logged.messages))
+            self._history.lasting.of(InferredTools).definitions = inferred_tools(logged.messages)
         self._requests = LoggedRequests(conversation, sizes, RecordedBill(conversation.steps, resources.list_prices))
         self._probes = [ProbeContext(probe, self._history, resources.answerer) for probe in conversation.probes]
         self._stops = self._lay_out()

@@ -1,5 +1,7 @@
 """Replay conversations on several cores. A core with a conversation of its own does far more than one that shares."""
 
+import gc
+import math
 import pickle
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -7,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from joblib import Parallel, delayed
+from joblib.externals.loky import process_executor
 
 from prunebench import status
 from prunebench.history.conversations import Conversation
@@ -18,6 +21,7 @@ from runners.engine.options import ModelOptions
 from runners.engine.progress import Advance
 from runners.engine.replay import replay
 from runners.engine.resources import Resources
+from runners.shell import GC_THRESHOLD
 
 MOST_WORKERS = 4  # each holds its own copy of the models
 WORTH_WORKERS = 10_000  # cases; a smaller run is done before they have loaded their models
@@ -53,7 +57,7 @@ def replay_each(
 def _by_workers(
     conversations: Iterable[Conversation], job: Job, resources: Resources, advance: Advance
 ) -> Iterator[Result]:
-    status.announce(f"on {job.workers} cores; a first run also downloads its models")
+    status.announce(f"on {job.workers} cores")
     settings = {name: getattr(resources.options, name) for name in ModelOptions.model_fields}
     options = pickle.dumps(settings | {"cache": str(Path(resources.options.cache).expanduser().resolve())})
     pool = Parallel(job.workers, return_as="generator", batch_size=1, max_nbytes=None)
@@ -64,6 +68,8 @@ def _by_workers(
 
 @lru_cache(maxsize=1)
 def _resources(options: bytes) -> Resources:
+    gc.set_threshold(GC_THRESHOLD)
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # it takes a loaded model for a leak, and restarts the worker
     return Resources(ModelOptions(**pickle.loads(options)))
 
 

@@ -82,9 +82,13 @@ class _Matching:
         return Pruned(self._history, order, self.reasons, added=self._added[::-1], origins=origins)
 
 
+class _EditsRead(dict[int, list[Message]]):
+    """By a hash of the entry."""
+
+
 def _read(history: History, entry: Any, position: int) -> list[Message]:
     """A pruner makes the same edit on request after request, and it is read once."""
-    known = history.lasting.memo("edits", dict[int, list[Message]])
+    known = history.lasting.of(_EditsRead)
     if (key := hash(_fingerprint(entry))) not in known:
         known[key] = read_entries([entry], history.format, position)
     return known[key]

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 from prunebench.errors import ConfigError
 from prunebench.history.activity import activity
 from prunebench.rollout_log import LogLine
+from strategies.hooks.readiness import Readiness
 from strategies.hooks.rollout import Log, Rollout, conversation_of
 from strategies.parts.base import Request
 from strategies.serving import markers
@@ -56,23 +57,25 @@ class Hook:
             raise ConfigError("conversation= takes a function from a request to its id, not one id for all of them")
         self._log = Log(self._rollout.log) if self._rollout.log else None
         self._conversation, self._query = conversation, query
-
-    def prune(self, body: dict[str, Any], key: str = "messages", format: str | None = None) -> list[Any]:
-        """What is kept is the very object that went in."""
-        return list(self.pruner.written(self.serve(Call(body), body, key, format))[key])
+        self._readiness = Readiness(self.pruner.load_models)
 
     def serve(self, call: Call[Any], body: dict[str, Any], key: str, format: str | None, id: object = None) -> Served:
         """`body` is the call as a request body, and `id` its conversation's, where the framework has one."""
         request, entries = self.pruner.read(body, self._query, format, key)
         conversation = conversation_of(request.history, self._conversation(call.request) if self._conversation else id)
         side = self._rollout.side_of(conversation)
+        is_ready, tokenizer = self._readiness.is_ready(), request.models.tokenizer
         line = call.line = self._line(request, entries, conversation) if self._log else None
-        pruned = None if side == "control" else self._pruned_or_none(request, entries)
-        sent = pruned if pruned and side == "treated" else self.pruner.serve(request, entries, whole=True)
+        pruned = None if side == "control" else self._pruned_or_none(request, entries, is_ready)
+        if side == "treated":
+            sent = pruned or self.pruner.fall_back(request, entries)
+        else:
+            sent = self.pruner.serve(request, entries, whole=True)
         if line:
-            line.tokens_sent = sent.pruned.tokens(request.models.tokenizer)
-            line.tokens_pruned = pruned.pruned.tokens(request.models.tokenizer) if pruned else None
             line.fell_back = side != "control" and not pruned
+        if line and is_ready:
+            line.tokens, line.tokens_sent = request.tokens, sent.pruned.tokens(tokenizer)
+            line.tokens_pruned = pruned.pruned.tokens(tokenizer) if pruned else None
         return sent
 
     def prepared(self, work: Callable[[Call[T]], T], request: T) -> Call[T]:
@@ -81,7 +84,7 @@ class Hook:
         return call
 
     async def prepared_async(self, work: Callable[[Call[T]], T], request: T) -> Call[T]:
-        """In a thread, since a first call may load a model."""
+        """In a thread, so that pruning does not hold up the event loop."""
         return await asyncio.to_thread(self.prepared, work, request)
 
     def record(self, call: Call[Any]) -> None:
@@ -104,10 +107,10 @@ class Hook:
             log.warning("prunebench sent the whole history, since pruning failed: %s: %s", type(error).__name__, error)
             return given
 
-    async def safely_async(self, work: Callable[[T], T], given: T) -> T:
-        return await asyncio.to_thread(self.safely, work, given)
-
-    def _pruned_or_none(self, request: Request, entries: list[Any]) -> Served | None:
+    def _pruned_or_none(self, request: Request, entries: list[Any], is_ready: bool) -> Served | None:
+        if not is_ready:
+            log.warning("prunebench sent the whole history, since its models are not ready")
+            return None
         nothing: Served | None = None
         return self.safely(lambda _: self.pruner.serve(request, entries), nothing)
 
@@ -121,7 +124,6 @@ class Hook:
             holdout=self._rollout.holdout,
             setting=self.pruner.setting.label,
             model=history.envelope.model,
-            tokens=request.tokens,
             user_turns=int(history.has("asks").sum()),
             caches_for_an_hour="ttl" in markers.marker(request, entries),
             **last_step._asdict(),

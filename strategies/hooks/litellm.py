@@ -1,10 +1,6 @@
-"""For LiteLLM's proxy: put `pruning = Pruning("working_set")` in a file, and name it under `callbacks`.
-
-`python -m strategies.hooks.litellm --config FILE` starts that proxy.
-"""
+"""For LiteLLM's proxy: put `pruning = Pruning("working_set")` in a file, and name it under `callbacks`."""
 
 import re
-import sys
 import threading
 import uuid
 from typing import Any
@@ -44,9 +40,11 @@ class Pruning(CustomLogger):
         call = self._hook.prepared(self._pruned, data)
         if not call.line:
             return call.request
-        return self._awaiting_usage(call) | {
-            name: [*(data.get(name) or []), self] for name in ("success_callback", "failure_callback")
-        }
+        # On an async call, LiteLLM passes over a logger object and calls only functions.
+        callbacks = {"success_callback": self.async_log_success_event, "failure_callback": self.log_failure_event}
+        added = {name: [*(data.get(name) or []), function] for name, function in callbacks.items()}
+        added["success_callback"].append(self)
+        return self._awaiting_usage(call) | added
 
     def log_success_event(self, kwargs: Body, response_obj: Any, start_time: Any, end_time: Any) -> None:
         with self._lock:
@@ -113,11 +111,3 @@ def _marked_as_litellm_expects(message: Any) -> Any:
 def _usage_of(response: Any) -> Any:
     response = getattr(response, "response", response)  # the last event of a stream of the Responses API holds it
     return response.get("usage") if isinstance(response, dict) else getattr(response, "usage", None)
-
-
-if __name__ == "__main__":
-    import litellm
-
-    # The proxy's optional MCP server does not import beside `mcp` 2, and the proxy does without it.
-    sys.modules["mcp.server"] = None  # type: ignore[assignment]
-    litellm.run_server()

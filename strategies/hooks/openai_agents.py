@@ -1,10 +1,13 @@
 """`RunConfig(call_model_input_filter=pruning)`. With `log=`, also give `hooks=pruning`, which sees the usage."""
 
+import inspect
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from agents import RunHooks
+from agents import RunConfig, RunHooks
+from agents.models import get_default_model
 
 from prunebench.errors import ConfigError
 from strategies.hooks.hook import Call, Hook, log
@@ -22,7 +25,9 @@ class Pruning(Hook, RunHooks):
         if (last := _running.get()) and last.line:
             log.warning("prunebench logged a request with no usage; give the same Pruning to the run as hooks=")
             self.record(last)
-        call = await self.prepared_async(self._pruned, data)
+        model = _model_of_the_run() or data.agent.model or get_default_model()
+        name = model if isinstance(model, str) else getattr(model, "model", None)
+        call = await self.prepared_async(partial(self._pruned, model=name), data)
         _running.set(call)
         return call.request.model_data
 
@@ -32,11 +37,11 @@ class Pruning(Hook, RunHooks):
             call.usage = {name: getattr(response.usage, name) for name in names}
             self.record(call)
 
-    def _pruned(self, call: Call[Any]) -> Any:
+    def _pruned(self, call: Call[Any], model: str | None) -> Any:
         data = call.request
         agent, items = data.agent, list(data.model_data.input)
         body = {
-            "model": agent.model if isinstance(agent.model, str) else getattr(agent.model, "model", None),
+            "model": model,
             "instructions": data.model_data.instructions,
             "tools": [_described(tool) for tool in agent.tools],
             "input": items,
@@ -45,6 +50,14 @@ class Pruning(Hook, RunHooks):
             return data
         sent = self.pruner.written(self.serve(call, body, "input", "responses"))
         return replace(data, model_data=replace(data.model_data, input=sent["input"]))
+
+
+def _model_of_the_run() -> Any:
+    """The SDK gives a filter nothing of its `RunConfig`, so that is taken from the caller's variables."""
+    frame = inspect.currentframe()
+    while frame and not isinstance(frame.f_locals.get("run_config"), RunConfig):
+        frame = frame.f_back
+    return frame.f_locals["run_config"].model if frame else None
 
 
 def _described(tool: Any) -> dict[str, Any]:

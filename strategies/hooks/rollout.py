@@ -44,8 +44,10 @@ class Log:
         try:
             text = line.model_copy(update={"usage": _counts_in(usage) or None}).model_dump_json()
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("ab", buffering=0) as file:
-                file.write(f"{text}\n".encode())
+            with self._path.open("a+b", buffering=0) as file:
+                file.seek(max(0, file.tell() - 1))
+                after_a_cut_line = "" if file.read(1) in (b"", b"\n") else "\n"
+                file.write(f"{after_a_cut_line}{text}\n".encode())
         except Exception as error:
             if not self._has_warned:
                 logger.warning("prunebench cannot write its log %s, and goes on without it: %s", self._path, error)

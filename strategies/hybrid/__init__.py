@@ -80,7 +80,7 @@ class Hybrid(Strategy):
         )
 
     def scores(self, request: Request) -> np.ndarray:
-        history, found = request.history, request.memo("signals", lambda: signals.retrieval_signals(request))
+        history, found = request.history, request.derived(signals.retrieval_signals)
         scores = np.sum([WEIGHTS[name] * values for name, values in found.items()], axis=0)
         candidates = ~history.current & ~history.has("protected")
         if self.rerank:

@@ -7,15 +7,15 @@ import numpy as np
 
 from prunebench.history import History
 from prunebench.history.messages import Message
-from prunebench.history.text import identifiers
 from strategies.hybrid.signals import bags
+from strategies.parts.codes import codes_in
 
 VALUE_HALF_LIFE = 8  # units
 _JSON_TEXT = re.compile(r':\s*"([^"\\]{3,40})"')
 
 
 def _values(message: Message) -> set[str]:
-    return {*identifiers(message.gist), *_JSON_TEXT.findall(message.gist)}
+    return {*codes_in(message.gist), *_JSON_TEXT.findall(message.gist)}
 
 
 def covering_order(
@@ -26,7 +26,7 @@ def covering_order(
     An agent's next call takes ids that no query spells out. A value is worth more the later and the more often it
     came up, and less where it is one of many in a long result.
     """
-    found = bags(history, "values", _values)
+    found = bags(history, _values)
     bounds = found.bounds[np.append(history.unit_starts, len(history))]
     counts, value_of = np.diff(bounds), np.unique(found.rows, return_inverse=True)[1]
     share = value_weight * np.exp2(-np.arange(len(sizes))[::-1] / VALUE_HALF_LIFE) / np.sqrt(np.maximum(counts, 1))

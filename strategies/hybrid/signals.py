@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -34,15 +34,16 @@ _CUES = {
 
 
 def cue(history: History, name: str) -> np.ndarray:
-    def find(messages: Sequence[Message]) -> np.ndarray:
-        return np.array([min(MOST_CUES, len(_CUES[name].findall(m.text[:2000]))) for m in messages])
+    return history.column(_matches, _CUES[name])
 
-    return history.column(("cue", name), find)
+
+def _matches(messages: Sequence[Message], pattern: re.Pattern[str]) -> np.ndarray:
+    return np.array([min(MOST_CUES, len(pattern.findall(message.text[:2000]))) for message in messages])
 
 
 def retrieval_signals(request: Request) -> dict[str, np.ndarray]:
     history, query, earlier = request.history, request.query, ~request.history.current
-    said, speakers = _said(history), bags(history, "speaker", lambda m: words(m.name or ""))
+    said, speakers = _said(history), bags(history, _speaker_words)
     lexical = _standard(_bm25(said, terms(query)), earlier)
     semantic = _standard(request.cosines(TOOL_CHARACTERS), earlier)
     asked = plain_words(query)
@@ -63,7 +64,7 @@ def retrieval_signals(request: Request) -> dict[str, np.ndarray]:
         "two_before_match": np.sqrt(_shifted(match, -2)),
         "topic": np.sqrt(np.mean([_shifted(match, by) for by in range(-8, 9)], axis=0)),
         "speaker_named": (_overlap(speakers, words(query)) > 0) & ~history.has("tool"),
-        "date_named": _overlap(bags(history, "date", _date_words), words(query)),
+        "date_named": _overlap(bags(history, _date_words), words(query)),
         "dates_an_event": (cue(history, "dates") > 0) & bool(_ASKS_TIME.search(query)),
         **own_signals(request),
     }
@@ -74,18 +75,34 @@ def own_signals(request: Request) -> dict[str, np.ndarray]:
     history = request.history
     return {
         **{name: np.sqrt(cue(history, name)) for name in ("dates", "tells", "names", "asks")},
-        "new_words": history.memo("new words", lambda: np.log1p(np.minimum(_firsts(_said(history)), 20))),
+        "new_words": history.derived(_new_words),
         "length": np.log(np.minimum(request.models.tokenizer.of_messages(history), 100)),
     }
 
 
 def said_by_a_user(history: History) -> np.ndarray:
     """Where both sides have names, both are people."""
-    return history.column("by a user", lambda messages: np.array([m.role == "user" or bool(m.name) for m in messages]))
+    return history.column(_by_a_user)
+
+
+def _by_a_user(messages: Sequence[Message]) -> np.ndarray:
+    return np.array([message.role == "user" or bool(message.name) for message in messages])
+
+
+def _new_words(history: History) -> np.ndarray:
+    return np.asarray(np.log1p(np.minimum(_firsts(_said(history)), 20)))
 
 
 def _said(history: History) -> Ragged:
-    return bags(history, "terms", lambda m: terms(m.gist))
+    return bags(history, _terms)
+
+
+def _terms(message: Message) -> list[str]:
+    return terms(message.gist)
+
+
+def _speaker_words(message: Message) -> list[str]:
+    return words(message.name or "")
 
 
 def _word_signals(likeness: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,8 +116,12 @@ def _word_signals(likeness: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray
     return _standard(unusual.sum(axis=1), earlier), _standard(covered, earlier)
 
 
-def bags(history: History, key: Hashable, split: Callable[[Message], Iterable[str]]) -> Ragged:
-    return history.column(("bag", key), lambda messages: Ragged.of([_hashed(split(m)) for m in messages]))
+def bags(history: History, split: Callable[[Message], Iterable[str]]) -> Ragged:
+    return history.column(_bags, split)
+
+
+def _bags(messages: Sequence[Message], split: Callable[[Message], Iterable[str]]) -> Ragged:
+    return Ragged.of([_hashed(split(message)) for message in messages])
 
 
 def _hashed(tokens: Iterable[str]) -> np.ndarray:

@@ -5,7 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from prunebench.history import History
-from prunebench.history.text import identifiers, sentences
+from prunebench.history.text import sentences
+from strategies.parts.codes import codes_in
 
 _LINK = r"""\\?["']?\s*(?::|=|\b(?:is now|is actually|is|are|was|should be|changed to|to)\b)\s*\\?["']?"""
 
@@ -33,7 +34,7 @@ def carriers(history: History, field: str) -> list[FieldValue]:
             if value := _value_after(text[mention.end() : mention.end() + 200]):
                 found.append(FieldValue(value, index))
         # "What is your order number?" is answered by a bare "It's 5531".
-        if asked and message.role == "user" and len(found) == before and (bare := identifiers(text)):
+        if asked and message.role == "user" and len(found) == before and (bare := codes_in(text)):
             found.append(FieldValue(bare[0], index))
         asked = message.role == "assistant" and len(found) == before and bool(name.search(text))
     return found
@@ -46,7 +47,7 @@ def _value_after(rest: str) -> str | None:
     if link := re.match(_LINK, clause):
         phrase = re.split(r"""["\\;}\]]|,\s|,"|\s(?:and|but|not)\s""", clause[link.end() :])[0].strip(" .!")
         if phrase and not phrase.endswith("?"):
-            exact = identifiers(phrase)
+            exact = codes_in(phrase)
             return exact[0] if exact and phrase.lstrip("*#").startswith(exact[0]) else phrase[:80]
-    nearby = identifiers(" ".join(clause.split()[:4]))
+    nearby = codes_in(" ".join(clause.split()[:4]))
     return nearby[0] if nearby else None

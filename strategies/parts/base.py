@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, TypeVarTuple, cast
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from prunebench.validation import Validated
 from strategies.parts.selection import Ranking, select
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 _registry: dict[str, type["Strategy"]] = {}
 
 
@@ -66,21 +67,30 @@ class Request:
     def tokens(self) -> int:
         return self.models.tokenizer.of_history(self.history)
 
-    def memo(self, name: str, work: Callable[[], T]) -> T:
+    def derived(self, compute: Callable[["Request", *Ts], T], *arguments: *Ts) -> T:
         """For what depends on the request alone, so that all cells share it. The result must not be changed."""
-        key = (name, len(self.history), self.query, self.models.embedder.name, self.models.tokenizer.name)
-        return self.history.memo(key, lambda: Shared.compute(key_of(*key), work)).charged()
+        work = self.history.derived(_SharedWork)
+        variant = (*arguments, len(self.history), self.query, self.models.embedder.name, self.models.tokenizer.name)
+        if (compute, variant) not in work.done:
+            name = key_of(compute.__qualname__, *variant)
+            work.done.setdefault((compute, variant), Shared.compute(name, lambda: compute(self, *arguments)))
+        return cast(T, work.done[compute, variant].charged())
 
     def cosines(self, tool_characters: int = EMBEDDED_TOOL_CHARACTERS) -> np.ndarray:
         """Each message's cosine to the query."""
-        embedder = self.models.embedder
+        return self.derived(_cosines, tool_characters)
 
-        def compare() -> np.ndarray:
-            vectors = embedder.of_messages(self.history, tool_characters)
-            embedder.charge_for_newest(self.history, tool_characters)
-            return embedder.cosines(vectors, self.query)
 
-        return self.memo(f"cosines {tool_characters}", compare)
+class _SharedWork:
+    def __init__(self, history: History) -> None:
+        self.done: dict[Hashable, Shared[Any]] = {}
+
+
+def _cosines(request: Request, tool_characters: int) -> np.ndarray:
+    embedder = request.models.embedder
+    vectors = embedder.of_messages(request.history, tool_characters)
+    embedder.charge_for_newest(request.history, tool_characters)
+    return embedder.cosines(vectors, request.query)
 
 
 def prefetch_queries(requests: Sequence[Request]) -> None:

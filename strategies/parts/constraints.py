@@ -55,11 +55,11 @@ def is_constraint(text: str) -> bool:
 
 def detected(history: History) -> np.ndarray:
     """Only users set constraints: a tool result that says "always" must not be able to pin itself."""
+    return history.column(_detect)
 
-    def detect(messages: Sequence[Message]) -> np.ndarray:
-        return np.array([m.role in ("user", "tool") and is_constraint(m.text) for m in messages], dtype=bool)
 
-    return history.column("constraints", detect)
+def _detect(messages: Sequence[Message]) -> np.ndarray:
+    return np.array([m.role in ("user", "tool") and is_constraint(m.text) for m in messages], dtype=bool)
 
 
 def within(found: np.ndarray, sizes: np.ndarray, max_tokens: int) -> np.ndarray:

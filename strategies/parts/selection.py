@@ -62,7 +62,7 @@ def select(history: History, ranking: Ranking, tokenizer: Tokenizer) -> Pruned:
             reasons[mask] = int(reason)
     required = reasons > 0
     budget = math.inf if ranking.max_tokens is None else ranking.max_tokens
-    units = history.memo(("units", tokenizer.name), lambda: Units(history, tokenizer))
+    units = history.derived(Units, tokenizer)
     fixed = tokenizer.of_envelope(history) + ranking.reserved_tokens
     alternates = "alternate" in history.envelope.rules
     taken, opener = (units.fill_by_turns if alternates else units.fill)(

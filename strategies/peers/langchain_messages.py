@@ -13,20 +13,7 @@ from prunebench.history.messages import Message, ToolCall
 
 def stand_ins(history: History) -> list[Any]:
     """The id is a message's index and, for a result, its place there."""
-    library = require("langchain_core.messages", "langchain")
-    kinds = {"system": library.SystemMessage, "user": library.HumanMessage, "tool": library.HumanMessage}
-
-    def convert(message: Message) -> list[Any]:
-        results = [library.ToolMessage(result.text, tool_call_id=result.id) for result in message.results]
-        if message.role == "assistant":
-            calls = [{"id": call.id, "name": call.name, "args": _arguments(call)} for call in message.calls]
-            return [library.AIMessage(message.text, tool_calls=calls)]
-        return results + [kinds[message.role](message.text)] * bool(message.text or not results)
-
-    def converted(messages: Sequence[Message]) -> np.ndarray:
-        return np.fromiter(map(convert, messages), dtype=object, count=len(messages))
-
-    groups = history.column("langchain messages", converted)
+    groups = history.column(_converted)
     return [
         each.model_copy(update={"id": f"{i} {place}"})
         for i, group in enumerate(groups)
@@ -45,3 +32,17 @@ def _arguments(call: ToolCall) -> dict[str, Any]:
     except (ValueError, RecursionError):
         given = None
     return given if isinstance(given, dict) else {"input": call.arguments}
+
+
+def _converted(messages: Sequence[Message]) -> np.ndarray:
+    library = require("langchain_core.messages", "langchain")
+    kinds = {"system": library.SystemMessage, "user": library.HumanMessage, "tool": library.HumanMessage}
+
+    def convert(message: Message) -> list[Any]:
+        results = [library.ToolMessage(result.text, tool_call_id=result.id) for result in message.results]
+        if message.role == "assistant":
+            calls = [{"id": call.id, "name": call.name, "args": _arguments(call)} for call in message.calls]
+            return [library.AIMessage(message.text, tool_calls=calls)]
+        return results + [kinds[message.role](message.text)] * bool(message.text or not results)
+
+    return np.fromiter(map(convert, messages), dtype=object, count=len(messages))

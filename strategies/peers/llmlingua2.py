@@ -10,9 +10,10 @@ from pydantic import Field
 
 from prunebench import downloads
 from prunebench.errors import calling, require
+from prunebench.formats.base import Format
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason, whole
-from prunebench.models.cache import through_cache
+from prunebench.models.cache import Cache, through_cache
 from strategies.parts.base import Request
 from strategies.peers.peer import Peer
 
@@ -37,30 +38,26 @@ class LlmLingua2(Peer):
 
     def prune(self, request: Request) -> Pruned:
         history = request.history
-
-        def compressed(messages: Sequence[Message]) -> np.ndarray:
-            return np.array([self._compressed(message, request) for message in messages])
-
-        forms = history.column(("llmlingua2", self.model, self.rate), compressed)
+        forms = history.column(_compress_each, self.model, self.rate, history.format, request.models.cache)
         old = ~history.units_with(history.current | history.has("protected"))[history.unit_of]
         indices = np.flatnonzero(old & (forms != np.array(history.messages)))
         return whole(history).replacing(indices, forms[indices].tolist(), Reason.EDITED)
 
-    def _compressed(self, message: Message, request: Request) -> Message:
+
+def _compress_each(messages: Sequence[Message], model: str, rate: float, format: Format, cache: Cache) -> np.ndarray:
+    def compress(texts: list[str]) -> list[bytes]:
+        with calling("LLMLingua-2"):
+            return [_compressor(model).compress_prompt(text, rate=rate)["compressed_prompt"].encode() for text in texts]
+
+    def compressed(message: Message) -> Message:
         texts = [result.text for result in message.results] or [message.text]
         if _stays_whole(message) or not all(map(str.strip, texts)):
             return message
-        key = f"llmlingua2 {self.model}@{downloads.revision(self.model)} {self.rate}"
-        found = through_cache(request.models.cache, key, texts, self._compress)
+        found = through_cache(cache, f"llmlingua2 {model}@{downloads.revision(model)} {rate}", texts, compress)
         short = [stored.value.decode() or "…" for stored in found]
-        if message.results:
-            return request.history.format.replace_results(message, short)
-        return request.history.format.rewrite(message, short[0])
+        return format.replace_results(message, short) if message.results else format.rewrite(message, short[0])
 
-    def _compress(self, texts: list[str]) -> list[bytes]:
-        with calling("LLMLingua-2"):
-            compressor = _compressor(self.model)
-            return [compressor.compress_prompt(text, rate=self.rate)["compressed_prompt"].encode() for text in texts]
+    return np.array([compressed(message) for message in messages])
 
 
 def _stays_whole(message: Message) -> bool:

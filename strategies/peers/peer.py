@@ -24,9 +24,13 @@ class Peer(Strategy):
         return []
 
 
+class _Edits(dict[tuple[object, ...], Message]):
+    """By the message and its new results."""
+
+
 def with_results(history: History, texts: Mapping[tuple[int, int], str], reason: Reason = Reason.MASKED) -> Pruned:
     """`texts` replaces results, each named by its message and its place there."""
-    known = history.lasting.memo("peers' edits", dict[tuple[object, ...], Message])
+    known = history.lasting.of(_Edits)
     indices, forms = sorted({index for index, _ in texts}), []
     for index in indices:
         message = history.messages[index]

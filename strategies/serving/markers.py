@@ -18,6 +18,10 @@ HOUR = 3600
 _CACHES_UNASKED = re.compile(r"(?:^|/)(?:gpt-|o\d|gemini|deepseek)")
 
 
+class _PartsSent(dict[int, np.ndarray | None]):
+    """By the latest requests, each known by its number of messages."""
+
+
 def are_taken(history: History) -> bool:
     """Other providers cache unasked, and some of them refuse a field that they do not know."""
     return history.format.takes_breakpoints and not _CACHES_UNASKED.search(history.envelope.model or "")
@@ -26,7 +30,7 @@ def are_taken(history: History) -> bool:
 def places(strategy: Strategy, request: Request, pruned: Pruned) -> list[int]:
     """They depend on the two requests before this one, which are served again where they are not remembered."""
     history = request.history
-    sent = history.lasting.memo(("line", "sent", repr(strategy), request.terms), dict[int, np.ndarray | None])
+    sent = history.lasting.line.of(_PartsSent, repr(strategy), request.terms)
 
     def parts_sent(position: int) -> np.ndarray | None:
         if position in sent:

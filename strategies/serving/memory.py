@@ -3,7 +3,6 @@
 import copy
 import operator
 import threading
-from collections.abc import Hashable
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -15,7 +14,6 @@ from prunebench.formats import check_limits, choose_format, read_entries
 from prunebench.formats.base import Format, as_entry, unmarked
 from prunebench.formats.openai_chat import OpenAIChat
 from prunebench.history import Envelope, History
-from prunebench.history.memory import Memory
 from prunebench.history.messages import Message
 
 REMEMBERED_BYTES = 200_000_000
@@ -97,7 +95,7 @@ def _continued(seen: _Seen, entries: list[Any], envelope: Envelope, format: str 
     new, fresh = _read(entries[common:], old.format, times, common)
     history = old.extended(fresh, envelope, messages[: int(old.entry_of.searchsorted(common))])
     if common < len(copies) or (envelope.system, envelope.tools) != (old.envelope.system, old.envelope.tools):
-        history.lasting = Memory({key: state for key, state in old.lasting.items() if not _is_of_one_line(key)})
+        history.lasting = old.lasting.after_an_edit()
     return _Seen(copies[:common] + new, seen.sizes[:common] + _sizes(new), history)
 
 
@@ -108,11 +106,6 @@ def _reads_alike(before: Format, now: Format, new: list[Any]) -> bool:
     if type(now) is type(before):
         return True
     return type(now) is OpenAIChat and not any(as_entry(e).keys() & {"tool_calls", "tool_call_id"} for e in new)
-
-
-def _is_of_one_line(key: Hashable) -> bool:
-    """What a strategy carries from request to request under "line" holds only while the messages are just added to."""
-    return isinstance(key, tuple) and key[0] == "line"
 
 
 def _sizes(entries: list[Any]) -> list[int]:

@@ -18,7 +18,7 @@ from prunebench.setting import Setting
 from strategies.parts.base import Request, as_step, create, with_params
 from strategies.serving import markers
 from strategies.serving.memory import private, recall
-from strategies.serving.rules import serve
+from strategies.serving.rules import serve, serve_whole
 
 Protect = Iterable[int] | Callable[[Any], object] | None
 log = logging.getLogger("prunebench")
@@ -99,6 +99,17 @@ class Pruner:
         is_marked = self.setting.breakpoints and markers.are_taken(request.history)
         return Served(request, entries, pruned, markers.places(strategy, request, pruned) if is_marked else [])
 
+    def fall_back(self, request: Request, entries: list[Any]) -> Served:
+        pruned = serve_whole(request)
+        is_marked = self.setting.breakpoints and markers.are_taken(request.history)
+        return Served(request, entries, pruned, markers.places(create("full"), request, pruned) if is_marked else [])
+
+    def load_models(self) -> None:
+        """Download and load what the first request would otherwise wait for."""
+        self.models.tokenizer.count("")
+        for model in self.strategy.uses(self.models):
+            model.load()
+
     def written(self, served: Served) -> Any:
         """The output in the caller's format. A message that is kept is the very object that came in."""
         request, entries, pruned, breakpoints = served
@@ -141,5 +152,5 @@ def _protected(history: History, entries: list[Any], protect: Protect) -> Histor
         if outside := [at for at in positions if type(at) is not int or not -len(entries) <= at < len(entries)]:
             raise ConfigError(f"protect={outside[0]!r} is no position among {len(entries)} messages; count from 0")
         mask[positions] = True
-    history.lasting["protect"] = np.flatnonzero(mask).tobytes()
+    history.lasting.protected_entries = tuple(np.flatnonzero(mask).tolist())
     return history.protecting(mask[history.entry_of]) if mask.any() else history

@@ -10,18 +10,46 @@ from prunebench.formats.base import as_entry
 from prunebench.formats.validity import reasoning_is_claudes, repeated_roles
 from prunebench.history import History
 from prunebench.history.messages import Message
-from prunebench.history.pruned import Pruned, Reason
+from prunebench.history.pruned import Pruned, Reason, whole
 from strategies.chain import compose
 from strategies.parts.base import Request, Strategy
 from strategies.serving.clipping import clip_running_step
 
 
-def serve(strategy: Strategy, request: Request) -> Pruned:
-    """Someone else's pruner is never repaired. Where it breaks a rule, the output says so."""
+class _MadeAfter(dict[int, int | None]):
+    """For each message with thinking, a hash of the request that it answered. None where that is not known."""
+
+
+class _WithoutThinking(dict[Message, Message]):
+    pass
+
+
+class _FellBackAt(set[int]):
+    """The requests that went whole since pruning failed, each known by its number of messages."""
+
+
+def serve_whole(request: Request) -> Pruned:
+    """In place of a pruner that failed. Bound thinking may have been made on a pruned history, so it goes."""
+    history = _under_its_rules(request).history
+    history.lasting.line.of(_FellBackAt).add(len(history))
+    pruned, start = whole(history), 0
+    while "bound_thinking" in history.envelope.rules and (stale := _first_stale(pruned, {}, start, False)):
+        start = stale[0]
+        pruned = _without_thinking(pruned, start)
+    return pruned
+
+
+def _under_its_rules(request: Request) -> Request:
     rules, envelope = request.rules, request.history.envelope
     if envelope.path and binds_thinking(envelope.model, envelope.request.get("thinking")):
         rules |= {"bound_thinking"}
-    request = replace(request, history=request.history.under(rules)) if rules else request
+    return replace(request, history=request.history.under(rules)) if rules else request
+
+
+def serve(strategy: Strategy, request: Request) -> Pruned:
+    """Someone else's pruner is never repaired. Where it breaks a rule, the output says so."""
+    request = _under_its_rules(request)
+    rules = request.history.envelope.rules
     try:
         pruned = strategy.prune(request)
     except BudgetError as overflow:
@@ -64,7 +92,7 @@ def _with_bound_thinking(strategy: Strategy, request: Request, pruned: Pruned) -
     So each block's own request is served again, once, and what that sent is compared with what now precedes the block.
     """
     history = request.history
-    made_after = history.lasting.memo(("line", "thinking", repr(strategy), request.terms), dict[int, int | None])
+    made_after = history.lasting.line.of(_MadeAfter, repr(strategy), request.terms)
     for index in np.flatnonzero(history.has("thinking")).tolist():
         if index not in made_after:
             made_after[index] = _sent_before(strategy, request, index)
@@ -84,7 +112,8 @@ def _start_of_reply(history: History, index: int) -> int:
 
 
 def _sent_before(strategy: Strategy, request: Request, index: int) -> int | None:
-    if not (index := _start_of_reply(request.history, index)):
+    index = _start_of_reply(request.history, index)
+    if not index or index in request.history.lasting.line.of(_FellBackAt):
         return None
     try:
         return int(serve(strategy, request.earlier(index)).prefix_hashes[-1])
@@ -117,7 +146,7 @@ def _without_thinking(pruned: Pruned, place: int) -> Pruned:
         reasons[index] = Reason.NOT_CHOSEN
         stable = pruned.settled - 1 if place < pruned.settled else pruned.settled
         return replace(pruned, order=np.delete(pruned.order, place), reasons=reasons, stable=stable)
-    stripped = history.lasting.memo("without thinking", dict[Message, Message])
+    stripped = history.lasting.of(_WithoutThinking)
     if message not in stripped:
         rest = format.without_thinking(as_entry(message.raw)) or format.assistant_entry("(thinking removed)")
         stripped[message] = format.edited(message, lambda _: rest)

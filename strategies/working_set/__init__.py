@@ -32,7 +32,7 @@ class WorkingSet(Strategy):
     name = "working_set"
     does = "clears old tool results and thins old chat, when the prompt cache makes that pay"
 
-    aggressiveness: float = Field(0.5, ge=0, le=1)
+    aggressiveness: float = Field(0.25, ge=0, le=1)
     max_tokens: int | None = Field(None, ge=1)
     keep_tools: ToolNames = ()
 
@@ -47,7 +47,7 @@ class WorkingSet(Strategy):
         tokenizer = request.models.tokenizer
         patience = Patience(self._dialled(STEPS), self._dialled(STEPS_FOR_A_FILE), self._dialled(GAPS))
         cleared = clear(request, Terms(patience, self._dialled(QUOTED_SHARE), self.keep_tools, self.max_tokens))
-        is_a_long_chat = request.memo("is a long chat", lambda: thinning.is_a_long_chat(request))
+        is_a_long_chat = request.derived(thinning.is_a_long_chat)
         overflows = self.max_tokens is not None and cleared.tokens(tokenizer) > self.max_tokens
         if not is_a_long_chat and not overflows:
             return cleared

@@ -90,11 +90,9 @@ class _Clearing:
     def state(self) -> _State:
         """It goes on from the latest request that it remembers, and decides each one after that in turn."""
         history = self._history
-        fingerprints = history.column("fingerprints", _fingerprints) + history.has("protected") / 2
+        fingerprints = history.column(_fingerprints) + history.has("protected") / 2
         positions = [*history.reply_starts, len(history)]
-        known = history.lasting.memo(
-            ("line", self._terms, self._request.terms), lambda: deque[_State](maxlen=STATES_KEPT)
-        )
+        known = history.lasting.line.of(_latest_states, self._terms, self._request.terms)
         usable = [s for s in list(known) if s.position in positions and s.is_a_start_of(fingerprints)]
         state = max(usable, key=lambda each: each.position, default=_State())
         for position in positions[np.searchsorted(positions, state.position, side="right") :]:
@@ -168,6 +166,10 @@ class _Clearing:
             else:
                 del rewritten[index], saved[index]
         return replace(state, notes=wanted, rewritten=rewritten, saved=saved)
+
+
+def _latest_states() -> deque[_State]:
+    return deque(maxlen=STATES_KEPT)
 
 
 def _fingerprints(messages: Sequence[Message]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import re
 
-from strategies.working_set import tools
+from prunebench.history import tools
 from strategies.working_set.results import LONGEST_READ, Result
 
 LINE_CHARACTERS = 140

@@ -7,9 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from prunebench.history import History
+from prunebench.history import History, tools
 from prunebench.history.messages import ToolCall
-from strategies.working_set import tools
 
 LONGEST_READ = 200_000  # characters of a result
 LONGEST_POINTER = 400

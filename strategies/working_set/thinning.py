@@ -8,6 +8,7 @@ import numpy as np
 from prunebench.history import History
 from prunebench.history.messages import Message
 from strategies.hybrid import WEIGHTS, Hybrid, signals
+from strategies.hybrid.follow_ups import with_its_subject
 from strategies.parts.base import Request
 from strategies.parts.selection import best_first, recent_turns
 
@@ -25,7 +26,7 @@ def is_a_long_chat(request: Request) -> bool:
     finished = ~recent_turns(history, 0) & ~history.has("protected")
     chat_tokens = np.minimum(sizes[finished & is_chat], MOST_FOR_A_MESSAGE).sum()
     tool_tokens = sizes[finished & ~is_chat].sum()
-    pauses = np.diff(history.column("times", _times))
+    pauses = np.diff(history.column(_times))
     lapses = np.count_nonzero(pauses > (request.prompt_cache.seconds or np.inf))
     limit = LONG_WITH_LAPSES if lapses >= LAPSES else LONG_CHAT_TOKENS
     return bool(chat_tokens > max(limit, tool_tokens))
@@ -33,7 +34,7 @@ def is_a_long_chat(request: Request) -> bool:
 
 def thinned(request: Request, kept_share: float) -> np.ndarray:
     """In each old block, the messages least likely to be asked about. A block is thinned once, whole."""
-    return np.asarray(request.memo("room needed", lambda: _room_needed(request)) > kept_share * BLOCK_TOKENS)
+    return np.asarray(request.derived(_room_needed) > kept_share * BLOCK_TOKENS)
 
 
 def retrieved(request: Request, gone: np.ndarray, room: float) -> np.ndarray:
@@ -42,12 +43,16 @@ def retrieved(request: Request, gone: np.ndarray, room: float) -> np.ndarray:
     asked = int(history.turn_starts[-1]) + 1
     at_start = request
     if asked < len(history):
-        at_start = replace(request, history=history.memo("turn start", lambda: history.at(asked)))
-    scores = at_start.memo("hybrid's scores", lambda: Hybrid().scores(at_start))
+        at_start = replace(request, history=history.derived(History.at, asked))
+    scores = at_start.derived(_retrieval_scores)
     sizes = request.models.tokenizer.of_messages(history)
     eligible = gone & _is_chat(history) & ~recent_turns(history, 0) & (sizes <= room)
     order = best_first(scores, eligible[:asked])
     return np.asarray(order[np.cumsum(sizes[order]) <= room])
+
+
+def _retrieval_scores(request: Request) -> np.ndarray:
+    return Hybrid().scores(with_its_subject(request))
 
 
 def _is_chat(history: History) -> np.ndarray:

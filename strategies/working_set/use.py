@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from prunebench.history import tools
 from prunebench.history.messages import Message
 from strategies.parts.masking import ToolNames, is_among
-from strategies.working_set import tools
+from strategies.working_set import task
 from strategies.working_set.results import Result
 
 SMALLEST_RESULT = 120  # tokens; a note would not be much shorter
@@ -35,11 +36,11 @@ class Use:
     touched_at: dict[str, int] = field(default_factory=dict)  # by a file's name
     edited: frozenset[str] = frozenset()  # files' names
     gaps: tuple[int, ...] = ()  # for the latest edits, the steps since the file was last touched
-    tickets: frozenset[str] = frozenset()  # see `tools.tickets_in`
+    tickets: frozenset[str] = frozenset()  # see `task.tickets_in`
 
     def after(self, messages: Sequence[Message], results: Iterable[Result], keep_tools: ToolNames) -> "Use":
         """With one more step."""
-        named = [tools.tickets_in(message.own_words) for message in messages if message.role == "user"]
+        named = [task.tickets_in(message.own_words) for message in messages if message.role == "user"]
         use = replace(self, step=self.step + 1, tickets=self.tickets.union(*named))
         for result in results:
             use = use._touching(result)._with_result(result, keep_tools)
@@ -85,4 +86,4 @@ class Use:
         call, loads_a_tool = result.call, '"tool_reference"' in result.text
         if loads_a_tool or is_among(call.name, keep_tools) or tools.answers_once(call):
             return True
-        return tools.fetches_the_task(call, self.tickets)
+        return task.fetches_the_task(call, self.tickets)

@@ -7,6 +7,7 @@ from typing import Any
 from golden_datasets.readers.records import Record
 from golden_datasets.readers.transcript import COMPACTED, Entry, Node, Transcript, text_of
 from golden_datasets.readers.usage import recorded
+from prunebench.formats.base import as_text
 from prunebench.history import times
 
 _SUMMARY = "This session is being continued from a previous conversation"
@@ -14,6 +15,21 @@ _BOOKKEEPING = {
     *("system", "summary", "progress", "result", "file-history-snapshot", "custom-title", "ai-title", "agent-name"),
     *("last-prompt", "permission-mode", "pr-link", "tag", "stream_event", "rate_limit_event", "tool_progress"),
 }
+# Attachments that the runtime puts into the next request, each with the place of its text.
+_SHOWN_TO_THE_MODEL = {
+    "nested_memory": ("content", "content"),
+    "file": ("content", "file", "content"),
+    "edited_text_file": ("snippet",),
+    "compact_file_reference": ("filename",),
+    "skill_listing": ("content",),
+    "task_reminder": ("content",),
+    "todo_reminder": ("content",),
+    "hook_additional_context": ("content",),
+    "agent_listing_delta": ("addedLines",),
+    "deferred_tools_delta": ("addedLines",),
+    "mcp_instructions_delta": ("addedBlocks",),
+}
+_SHOWN_TO_THE_USER = {"command_permissions", "hook_success", "hook_system_message", "hook_non_blocking_error"}
 
 
 def matches(event: Entry) -> bool:
@@ -41,6 +57,13 @@ def read(records: Iterable[Record], name: str, seen: dict[str, str]) -> Iterator
 def _message_of(event: Entry) -> Entry:
     message = event.get("message")
     return message if isinstance(message, dict) else {}
+
+
+def _text_at(attachment: Entry, path: tuple[str, ...]) -> str:
+    node: Any = attachment
+    for key in path:
+        node = node.get(key) if isinstance(node, dict) else None
+    return "\n".join(map(as_text, node)) if isinstance(node, list) else as_text(node)
 
 
 def _blocks(content: Any) -> list[Any]:
@@ -129,10 +152,15 @@ class _Session:
             self._queue.clear()
 
     def _attach(self, attachment: Entry, chain: Any) -> None:
-        if attachment.get("type") == "queued_command":
+        kind = attachment.get("type")
+        if kind == "queued_command":
             self._typed.setdefault(chain, {})[text_of(attachment.get("prompt"))] = None
-        else:
-            self.transcript.unknown[f"the attachment {attachment.get('type')}"] += 1
+        elif kind in _SHOWN_TO_THE_MODEL:
+            if text := _text_at(attachment, _SHOWN_TO_THE_MODEL[kind]):
+                name = attachment.get("filename") or attachment.get("path") or ""
+                self._typed.setdefault(chain, {})[f"<{kind}> {name}\n{text}"] = None
+        elif kind not in _SHOWN_TO_THE_USER:
+            self.transcript.unknown[f"the attachment {kind}"] += 1
 
     def _with_typed(self, parent: Node | None, chain: Any, where: str, time: float | None) -> Node | None:
         """What was typed during the turn ends the message before the reply. A tag opens a notice of the runtime's."""

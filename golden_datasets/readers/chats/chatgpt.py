@@ -30,7 +30,8 @@ def read(record: Entry, id: str) -> Conversation:
             chat.say("system", text)
         elif author["role"] == "tool":
             if text or asked:
-                chat.use_tool(*(asked or (author.get("name"), "{}")), text)
+                name, arguments = asked or (author.get("name"), "{}")
+                chat.use_tool(name, arguments, text)
             asked = None
         elif message.get("recipient") not in (None, "all"):
             if asked:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prunebench.history.text import identifiers
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.scoring.judges.features import Features, columns, normal, probability, share, term_set, tokens
+from prunebench.scoring.values import identifiers
 
 # Log-odds that people accept an answer. `python -m benchmarks.fit_judge` fits them.
 WEIGHTS = {

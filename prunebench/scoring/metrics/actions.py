@@ -1,24 +1,20 @@
 """Whether an agent takes the same next step on the pruned history as on the full one."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 
 from prunebench.errors import Unscored
+from prunebench.history import tools
 from prunebench.history.messages import ToolCall
 from prunebench.history.pruned import whole
-from prunebench.history.text import identifiers
 from prunebench.models.replies import calls_in
 from prunebench.scoring.answerers import Asked
 from prunebench.scoring.judges import Judge, Score
 from prunebench.scoring.metrics import Mark, Metric
 from prunebench.scoring.trial import ProbeContext, Trial
+from prunebench.scoring.values import identifiers
 
 Action = frozenset[tuple[str, ...]]
-# An argument that ends in one of these words. `comment_id` and `reason_code` say what to act on.
-_COMMENTARY = re.compile(
-    r"(?:description|explanation|reason(?:ing)?|thought|rationale|summary|justification|comment)s?$", re.I
-)
 PROSE_WORDS = 8
 
 
@@ -108,7 +104,7 @@ def _telling(arguments: object) -> Iterator[str]:
     if not isinstance(arguments, dict):
         return
     for key, given in arguments.items():
-        if _COMMENTARY.search(key):
+        if tools.is_commentary(key):
             continue
         for value in ToolCall("", "", json.dumps(given)).values:
             text = " ".join(str(value).split())

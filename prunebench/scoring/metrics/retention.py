@@ -1,10 +1,10 @@
 """What is left of the messages and values that a probe needs."""
 
-import re
+from collections.abc import Sequence
 
 import numpy as np
 
-from prunebench.history import History
+from prunebench.history import History, tools
 from prunebench.history.messages import Message
 from prunebench.scoring.metrics import Metric
 from prunebench.scoring.rewrites import protected_kept, still_said
@@ -12,7 +12,6 @@ from prunebench.scoring.trial import ProbeContext, Trial
 
 SHORT_REPLY = 6  # words, as in "yes, go on", which start no new task
 LONGEST_TASK = 6  # user messages
-_ASKS_THE_USER = re.compile(r"ask_?(?:user|human|follow)|user_?input|question|clarif", re.I)
 
 
 class EvidenceRecall(Metric):
@@ -72,7 +71,7 @@ class UserWordsKept(Metric):
 
     def score(self, trial: Trial) -> float:
         history = trial.context.history
-        said = history.memo("said in the task", lambda: said_in_the_task(history))
+        said = history.derived(said_in_the_task)
         return sum(still_said(trial.result, index) for index in said) / len(said)
 
 
@@ -84,14 +83,14 @@ def said_in_the_task(history: History) -> list[int]:
         follows_a_question = index > 0 and "?" in history.messages[index - 1].text[-200:]
         if not follows_a_question and len(history.messages[index].own_words.split()) > SHORT_REPLY:
             break
-    asking = history.column("asks the user", lambda messages: np.array([_asks(message) for message in messages]))
+    asking = history.column(_ask_the_user)
     in_an_asking_unit = history.units_with(asking)[history.unit_of]
     answers = np.flatnonzero(in_an_asking_unit & history.has("tool"))
     return sorted({*said, *answers[answers > said[-1]].tolist()})
 
 
-def _asks(message: Message) -> bool:
-    return any(_ASKS_THE_USER.search(call.name) for call in message.calls)
+def _ask_the_user(messages: Sequence[Message]) -> np.ndarray:
+    return np.array([any(map(tools.asks_the_user, message.calls)) for message in messages])
 
 
 class InstructionKept(Metric):
