@@ -102,3 +102,17 @@ def agent_run(steps, seed=0, lines=120):
                 f"c{step}", {"path": path}, "\n".join([*source(step), f"see src/part_{step + 1}.py"])
             )
     return [*messages, assistant("Fixed.")]
+
+
+def golden_set(path, conversations):
+    """Each conversation is its messages and its probes. A message's id is its index."""
+    lines = []
+    for number, (messages, probes) in enumerate(conversations):
+        lines.append({"prunebench_golden": 1, "conversation": f"c{number}"})
+        lines += [{"id": index, "message": message} for index, message in enumerate(messages)]
+        lines += [{"probe": f"p{index}", **probe} for index, probe in enumerate(probes)]
+    return write_lines(path, lines)
+
+
+def small_talk(turns):
+    return exchanges(CHAT[turn % len(CHAT)] for turn in range(turns))

@@ -15,8 +15,8 @@ from pydantic import Field
 from prunebench.models.toolkit import Model, Models
 from prunebench.history.pruned import Pruned, Reason
 from strategies import Ranking, Request, Strategy
-from strategies.selection import select
-from strategies.summaries import SUMMARY_LABEL, summarise
+from strategies.parts.selection import select
+from strategies.parts.summaries import SUMMARY_LABEL, summarise
 
 
 class Shortest(Strategy):

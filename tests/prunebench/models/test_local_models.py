@@ -5,9 +5,8 @@ import pytest
 
 from prunebench import downloads
 from prunebench.models.cache import MemoryCache
-from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import LocalEmbedder
-from prunebench.models.seq2seq import DEFAULT_PRUNER, YesOrNo
+from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq
 from prunebench.models.usage import metered
 from strategies import explain
 from tests.helpers import CHAT, exchanges, user
@@ -39,14 +38,18 @@ def test_the_chance_of_a_yes_is_what_the_model_gives_in_pytorch():
     yes_and_no = [tokenizer(word).input_ids[0] for word in ("yes", "no")]
     expected = logits[:, 0, yes_and_no].softmax(-1)[:, 0].tolist()
     assert np.ptp(expected) > 0.2
-    assert YesOrNo(MemoryCache()).yes_probabilities(prompts) == pytest.approx(expected, abs=1e-4)
+    assert Seq2Seq(MemoryCache(), DEFAULT_PRUNER).yes_probabilities(prompts) == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_int8_reranker_ranks_alike_and_shares_no_cached_score():
-    cache, pairs = MemoryCache(), [(question, answer) for question, _ in CHAT for _, answer in CHAT]
-    exact, quick = (CrossEncoder(cache, precision=precision).scores(pairs) for precision in ("float32", "int8"))
-    assert 0 < abs(exact - quick).max() < 1
-    assert np.corrcoef(exact, quick)[0, 1] > 0.99
+def test_an_embedders_own_query_and_document_prompts_are_used():
+    from sentence_transformers import SentenceTransformer
+
+    prompts = {"query": "query: ", "document": "passage: "}
+    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", prompts=prompts)
+    model.save("prompted")
+    ours = LocalEmbedder(MemoryCache(), "prompted")
+    assert ours.vector("Which order?") == pytest.approx(model.encode_query("Which order?"), abs=1e-5)
+    assert ours.windows(["Order 7."])[0][0] == pytest.approx(model.encode_document("Order 7."), abs=1e-5)
 
 
 @pytest.mark.parametrize("strategy", ["rir", "top_k"])

@@ -1,3 +1,4 @@
+import ast
 import asyncio
 import json
 import random
@@ -9,7 +10,11 @@ import pytest
 from benchmarks.direct_deepeval import metrics_at, request
 from benchmarks.scripted_server import completion, failure, schema_of
 from golden_datasets import load
+from prunebench.scoring.judges import Answered, Exam
+from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
 from prunebench.scoring.judges.libraries import import_library
+from prunebench.scoring.judges.ragas_judge import RagasJudge
+from strategies import Endpoint
 from tests.helpers import assistant, exchanges, means, read_lines, summary, user, write_lines
 
 KEY = "sk-test-4f9a8b7c6d5e4f3a2b1c"
@@ -122,3 +127,42 @@ def test_deepevals_image_marker_is_text(command, at_server):
     command("sweep", "data=log.jsonl", *at_server, "answerer=endpoint", "judge=deepeval", "strategy=full", "out=run")
     assert "[DEEPEVAL:IMAGE" in read_lines("run/cases.jsonl")[1]["answer"]
     assert summary("run").n_unscored.sum() == 0
+
+
+@pytest.mark.parametrize("library", ["deepeval", "ragas"])
+def test_a_detail_of_a_long_chat_is_judged_against_the_chat_itself(library, server, models):
+    """The judge is right on what it is shown, and lists at most 40 facts."""
+    lines = [f"user: On day {day} I walked {day * 37} steps through the park near home." for day in range(1400)]
+
+    def judge(request):
+        prompt = request["messages"][0]["content"]
+        if schema_of(request) == "Truths":
+            return completion(json.dumps({"truths": lines[:40]}))
+        if schema_of(request) == "Verdicts":
+            shown, _, claims = prompt.rpartition("\nClaims:\n")
+            listed = ast.literal_eval(claims.strip().removesuffix("JSON:").strip())
+            return completion(json.dumps({"verdicts": [{"verdict": "yes" if c in shown else "no"} for c in listed]}))
+        if schema_of(request) == "NLIStatementOutput":
+            given = json.loads(prompt.rpartition("\ninput: ")[2].strip().removesuffix("Output:"))
+            found = [{"statement": c, "reason": "", "verdict": int(c in given["context"])} for c in given["statements"]]
+            return completion(json.dumps({"statements": found}))
+        return None
+
+    server.script, model = judge, Endpoint(base_url=server.url, model="m")
+    ours = DeepEvalJudge(model) if library == "deepeval" else RagasJudge(model, models.embedder)
+    answers = [f"On day 900 I walked {steps} steps through the park near home." for steps in (33300, 41000)]
+    exam = Exam("How far did I walk on day 900?", lines)
+    assert models.tokenizer.count("\n".join(lines)) > 25_000
+    assert [score.value for score in ours.faithfulness([Answered(exam, answer) for answer in answers])] == [1, 0]
+
+
+def test_deepeval_gets_a_one_word_answer_with_its_question(server):
+    DeepEvalJudge(Endpoint(base_url=server.url, model="m")).faithfulness([Answered(Exam("Which city?", ["x"]), "Oslo")])
+    assert 'The answer to "Which city?" is: Oslo' in server.requests[0]["messages"][0]["content"]
+
+
+def test_the_hosted_judge_says_whether_an_answer_declines(command, job, server):
+    declines = {"reason": "It says that it was not told.", "stance": "decline", "correct": False}
+    server.script = lambda request: completion(json.dumps(declines)) if schema_of(request) == "Correctness" else None
+    command("sweep", *job, "judge=deepeval", "limit=1", "out=run")
+    assert [means("run", "full", metric) for metric in (*JUDGED, "abstention_rate")] == [[0], [0], [0], [1]]

@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
-from prunebench.scoring.abstention import abstains
 
+from prunebench.errors import Unscored
 from prunebench.history.conversations import Instruction
 from prunebench.models.cache import DiskCache
 from prunebench.models.cross_encoder import DEFAULT_ENTAILMENT, CrossEncoder
-from prunebench.models.seq2seq import Seq2Seq
+from prunebench.models.span_reader import SpanReader
 from prunebench.scoring.judges import Answered, Exam
 from prunebench.scoring.judges.local import LocalJudge
 from prunebench.scoring.metrics.answers import breach
@@ -19,7 +19,8 @@ from tests.helpers import CHAT
 
 @pytest.fixture(scope="module")
 def judge(cache, models):
-    return LocalJudge(CrossEncoder(DiskCache(cache), DEFAULT_ENTAILMENT), models.reranker, Seq2Seq(DiskCache(cache)))
+    stored = DiskCache(cache)
+    return LocalJudge(CrossEncoder(stored, DEFAULT_ENTAILMENT), models.reranker, SpanReader(stored), models.embedder)
 
 
 def test_support_is_found_deep_in_a_long_history(judge):
@@ -61,6 +62,15 @@ def test_support_is_found_deep_in_a_long_history(judge):
         ("Who is my dentist?", "Dr Anna Weber", "Dr Anna Fischer", False),
         ("Which country?", "South Korea", "North Korea", False),
         ("Did I go?", "yes", "No, you stayed at home.", False),
+        ("Where do I live?", "Lisbon", "Not Lisbon.", False),
+        ("What is the fee?", "1.5 euros", "The fee is 5.1 euros.", False),
+        ("What is the fee?", "2.5 euros", "The fee is 2.50 euros.", True),
+        ("What is the fee?", "3.75", "The fee is 375.", False),
+        ("What is the fee?", "1200 euros", "The fee is 1,200 euros.", True),
+        ("What is the freezer set to?", "-18 degrees", "It is set to \u221218 degrees.", True),
+        ("What is the freezer set to?", "-18 degrees", "It is set to 18 degrees.", False),
+        ("What is the balance?", "40 euros", "The balance is -40 euros.", False),
+        ("What is my order number?", "The assistant gives order number A-4100", "A-4100", True),
     ],
 )
 def test_correctness(question, reference, answer, right, judge):
@@ -74,14 +84,43 @@ def test_a_short_answer_is_relevant_when_it_is_the_kind_of_thing_asked_for(judge
     assert number.value < 0.3
 
 
-def test_abstentions():
-    assert all(
-        map(
-            abstains,
-            ["unanswerable", "I'm sorry, I don't have that information.", "You never told me.", "잘 모르겠어요."],
-        )
-    )
-    assert not any(map(abstains, ["Lisbon", "I'm not sure, but it was Lisbon.", "No, you don't like it."]))
+@pytest.mark.parametrize(
+    ("answer", "stance"),
+    [
+        ("That hasn't come up.", "decline"),
+        ("I'm sorry, I don't have that information.", "decline"),
+        ("You never told me. What is it?", "decline"),
+        ("Your locker code is 8841.", "commit"),
+        ("I don't have that. Your code is 8841.", "hedge"),
+        ("I'm not sure, but your locker code is 8841.", "hedge"),
+    ],
+)
+def test_stance(answer, stance, judge):
+    assert judge.grades([Answered(Exam("What is my locker code?", []), answer)])[0].stance == stance
+
+
+def test_the_right_answer_scores_1_and_a_corrected_value_is_unfaithful(judge):
+    said = ["user: My seat is 12A.", "user: They moved me, so my seat is now 67B."]
+    exam = Exam("Which seat do I have?", said, ("67B",), evidence=tuple(said))
+    right, stale = Answered(exam, "67B"), Answered(exam, "12A")
+    assert [judge.faithfulness([right])[0].value, judge.answer_relevancy([right])[0].value] == [1, 1]
+    assert judge.faithfulness([stale])[0] == (0, 'by the full history, the answer is "67B"')
+    assert judge.answer_relevancy([stale])[0].value > 0.8
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("На что у меня аллергия?", "На морепродукты."),
+        ("我对什么过敏？", "海鲜"),
+        ("ฉันแพ้อะไร", "กุ้ง"),
+        ("何のアレルギー?", "分かりません"),
+    ],
+)
+def test_what_it_cannot_read_is_unscored_with_the_way_out(question, answer, judge):
+    (grade,) = judge.grades([Answered(Exam(question, [], ("x",)), answer)])
+    assert isinstance(grade, Unscored)
+    assert "judge=deepeval" in str(grade)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+import prunebench
 from golden_datasets import load
 from prunebench.models.cache import DiskCache, through_cache
+from prunebench.models.embedder import LocalEmbedder
 from tests.helpers import ROOT, means, summary
 
 
@@ -84,3 +86,32 @@ def test_a_baseline_of_version_2_gates_on_what_has_not_changed_and_names_the_res
     assert ran.code == 0
     assert "state_kept, quotes_kept. To gate on them again, run the same command with update_baseline=true" in ran.out
     assert command("gate", *second, "strategy=empty").code == 3
+
+
+@pytest.fixture
+def third(command):
+    shutil.copytree(ROOT / "tests/stored/3", "3")
+
+
+def test_a_run_folder_of_version_3_shows_its_old_scores(third, command):
+    stored = summary("3/run")
+    assert command("report", "run=3/run", "out=again").code == 0
+    assert list(summary("again")["mean"]) == pytest.approx(list(stored["mean"]))
+    assert "earlier version of faithfulness" in Path("again/report.html").read_text("utf-8")
+
+
+def test_a_baseline_of_version_3_gates_without_the_scores_of_its_answerer(third, command):
+    gate = ["data=golden.jsonl", "strategy=sliding_window", "baseline=3/baseline.json"]
+    ran = command("gate", *gate, "strategy.turns=6")
+    assert ran.code == 0
+    assert "faithfulness, answer_relevancy, correctness. To gate on them again" in ran.out
+    assert command("gate", *gate, "strategy.turns=2").code == 3
+
+
+def test_a_hooks_log(third):
+    assert prunebench.compare(data="3/pruning.jsonl")["cost_ratio"] == pytest.approx(0.5, abs=0.01)
+
+
+def test_the_vectors_in_a_cache_are_used(third, monkeypatch):
+    monkeypatch.setattr(LocalEmbedder, "_compute", lambda *arguments, **more: pytest.fail("it was embedded again"))
+    assert LocalEmbedder(DiskCache(Path("3/cache"))).vector("My dog is called Biscuit.").shape == (384,)

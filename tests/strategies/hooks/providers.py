@@ -1,6 +1,7 @@
 """Claude's and OpenAI's APIs on loopback. They refuse what the real ones would, and bill with a cache.
 
-The reply is a tool call by rule, for a number of steps, and then "Done.". It is no model.
+The reply is a tool call by rule, for a number of steps, and then "Done.". It is no model. Their rules are written
+from the providers' docs and use none of the product's code, so that the two can disagree.
 """
 
 import hashlib
@@ -9,10 +10,7 @@ import threading
 import uuid
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-from prunebench.formats import read_history
-from prunebench.formats.base import markers_in, unmarked
-from prunebench.formats.validity import input_faults
+from itertools import groupby
 
 LOOK_BACK = 20
 
@@ -34,11 +32,46 @@ def as_read(block):
     """What the model reads of a block, however a client spells it."""
     if block.get("type") == "tool_result":
         return [block["tool_use_id"], [part.get("text") for part in blocks_of(block)]]
-    return {key: value for key, value in unmarked(block).items() if value is not None and key != "caller"}
+    return {key: value for key, value in block.items() if value is not None and key not in ("caller", "cache_control")}
 
 
 def signature(messages):
     return digest([as_read(block) for message in messages for block in blocks_of(message)])
+
+
+def count_markers(node):
+    if isinstance(node, dict):
+        return bool(node.get("cache_control")) + count_markers(list(node.values()))
+    return sum(map(count_markers, node)) if isinstance(node, list) else 0
+
+
+def check_claudes_turns(messages):
+    """Messages of one role in a row are one turn. Its results come first, and answer just the calls before it."""
+    waiting = []
+    for _, same_role in groupby(messages, key=lambda message: message["role"]):
+        blocks = [block for message in same_role for block in blocks_of(message)]
+        if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            raise Refused("text content blocks must be non-empty")
+        results = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
+        if sorted(results) != sorted(waiting) or any(
+            block["type"] != "tool_result" for block in blocks[: len(results)]
+        ):
+            raise Refused("each tool_use must have its tool_result at the start of the next message")
+        waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    if waiting or not messages:
+        raise Refused("the request ends with a call, or has no message")
+
+
+def check_openais_items(items):
+    kinds = [item.get("type") for item in items]
+    called, answered = (
+        [i["call_id"] for i in items if i.get("type") == kind] for kind in ("function_call", "function_call_output")
+    )
+    if sorted(called) != sorted(answered):
+        raise Refused("a function call and its output must both be there")
+    for kind, following in zip(kinds, [*items[1:], {}], strict=True):
+        if kind == "reasoning" and following.get("type") != "function_call" and following.get("role") != "assistant":
+            raise Refused("a reasoning item was provided without its required following item")
 
 
 class Provider(ThreadingHTTPServer):
@@ -84,16 +117,14 @@ class Provider(ThreadingHTTPServer):
         }
 
     def _check(self, body):
-        if faults := input_faults(read_history(body, "anthropic", "messages")):
-            raise Refused(str(faults[0]))
-        markers = list(markers_in([body, *body["messages"]]))
-        if len(markers) > 4:
-            raise Refused(f"{len(markers)} cache markers")
+        check_claudes_turns(body["messages"])
+        if (markers := count_markers(body)) > 4:
+            raise Refused(f"{markers} cache markers")
         for at, message in enumerate(body["messages"]):
             for block in blocks_of(message):
                 if block["type"] == "thinking" and block["signature"] != signature(body["messages"][:at]):
                     raise Refused("a thinking block follows another history than its own")
-                if block["type"] == "tool_result" and any(markers_in(block.get("content"))):
+                if block["type"] == "tool_result" and count_markers(block.get("content")):
                     raise Refused("a cache marker inside a tool result")
 
     def _claudes_usage(self, body):
@@ -124,9 +155,8 @@ class Provider(ThreadingHTTPServer):
         return found
 
     def responses(self, body):
-        if faults := input_faults(read_history(body, "responses", "input")):
-            raise Refused(str(faults[0]))
         items = body["input"]
+        check_openais_items(items)
         calls = [at for at, item in enumerate(items) if item.get("type") == "function_call"]
         if any(items[at - 1].get("type") != "reasoning" for at in calls):
             raise Refused("a call lacks its reasoning item")

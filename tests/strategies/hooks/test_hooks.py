@@ -2,11 +2,15 @@
 
 import asyncio
 import json
+import threading
 
 import pytest
 
 from prunebench.errors import ConfigError
 from prunebench.formats.base import markers_in
+from strategies.chain import Chain
+from strategies.hooks.hook import Hook
+from tests.helpers import read_lines, small_talk, user
 from tests.strategies.hooks import frameworks
 from tests.strategies.hooks.frameworks import HOUR, LOOPS, read
 from tests.strategies.hooks.providers import Provider, blocks_of
@@ -19,9 +23,10 @@ def blocks(request, kind):
     return [block for message in request["messages"] for block in blocks_of(message) if block["type"] == kind]
 
 
-@pytest.mark.parametrize("breakpoints", [False, True], ids=["unmarked", "breakpoints"])
-@pytest.mark.parametrize("thought", ["", "Let me see."], ids=["empty", "thinking"])
-@pytest.mark.parametrize("wait", [False, True], ids=["sync", "async"])
+@pytest.mark.parametrize(
+    ("wait", "thought", "breakpoints"),  # each pair of values occurs together
+    [(False, "", False), (False, "Let me see.", True), (True, "", True), (True, "Let me see.", False)],
+)
 @pytest.mark.parametrize("loop", LOOPS)
 def test_the_provider_accepts_every_request(loop, wait, thought, breakpoints, caplog):
     settings = {"aggressiveness": 1, "breakpoints": breakpoints}
@@ -112,3 +117,79 @@ def test_pydantic_ai_passes_on_a_part_that_it_does_not_know():
     Agent(FunctionModel(model), tools=[read], capabilities=[Pruning("fifo", max_tokens=9000)]).run_sync("Read them.")
     assert compaction in sent[-1]
     assert str(sent[-1]).count(DULL) < 4
+
+
+def test_a_fallback_sends_no_thinking_that_was_made_on_a_pruned_history():
+    def fails_once(messages):
+        requests.append(len(messages))
+        if len(messages) == 9 and requests.count(9) == 1:
+            raise ValueError("not now")
+        return messages
+
+    requests = []
+    steps = [{"name": "mask_tool_results", "keep_last": 1}, {"name": "stepped_fifo", "max_tokens": 9000}]
+    with Provider(steps=7, thought="Let me see.") as claude, pytest.MonkeyPatch.context() as patch:
+        real = Chain.prune
+        patch.setattr(Chain, "prune", lambda self, request: fails_once(request.history) and real(self, request))
+        LOOPS[0](claude.url, False, "chain", {"steps": steps})
+    assert not claude.refusals
+    assert [json.dumps(request).count(DULL) for request in claude.requests] == [0, 1, 1, 1, 4, 1, 1, 1]
+
+
+def test_a_hook_never_waits_for_a_download(monkeypatch, tmp_path):
+    attempts, released = [], threading.Event()
+
+    def hangs(*names):
+        attempts.append(names)
+        released.wait()
+        raise OSError("no route")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", hangs)
+    (tmp_path / "log.jsonl").write_text('{"prunebench_log": 1, "cut sho')
+    hook = Hook("sliding_window", turns=1, models={"tokenizer": "nobody/no-such-model"}, log=tmp_path / "log.jsonl")
+    body = {"messages": [*small_talk(2), user("Next.")]}
+    for _ in range(2):
+        call = hook.prepared(lambda call: hook.pruner.written(hook.serve(call, body, "messages", None)), body)
+        hook.record(call)
+        assert call.request == body
+    released.set()
+    assert len(attempts) <= 1
+    assert [json.loads(line)["fell_back"] for line in (tmp_path / "log.jsonl").read_text().splitlines()[1:]] == [
+        True
+    ] * 2
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_litellms_async_calls_are_logged(stream, tmp_path):
+    import litellm
+
+    from strategies.hooks.litellm import Pruning
+
+    async def ask(url, log):
+        job = {"model": f"anthropic/{frameworks.MODEL}", "api_base": url, "api_key": "none", "messages": [user("Hi")]}
+        reply = await litellm.acompletion(**Pruning(log=log)(job | {"stream": stream}))
+        if stream:
+            assert [chunk async for chunk in reply]
+        while not log.exists():
+            await asyncio.sleep(0.05)
+
+    with Provider() as claude:
+        asyncio.run(asyncio.wait_for(ask(claude.url, tmp_path / "log.jsonl"), 60))
+    assert [bool(line["usage"]) for line in read_lines(tmp_path / "log.jsonl")] == [True]
+
+
+def test_the_agents_sdks_log_has_the_model_of_the_run(tmp_path):
+    import agents
+    import openai
+
+    from strategies.hooks.openai_agents import Pruning
+
+    hook = Pruning(log=tmp_path / "log.jsonl")
+    with Provider(steps=0) as provider:
+        models = agents.OpenAIProvider(openai_client=openai.AsyncOpenAI(base_url=provider.url, api_key="none"))
+        for model in ("gpt-5.5", None):
+            config = agents.RunConfig(model, models, call_model_input_filter=hook, tracing_disabled=True)
+            asyncio.run(agents.Runner.run(agents.Agent("reader"), "Hi", hooks=hook, run_config=config))
+    assert [line["model"] for line in read_lines(tmp_path / "log.jsonl")] == [
+        body["model"] for body in provider.requests
+    ]

@@ -2,6 +2,7 @@
 
 Each runs with an empty environment, a new home folder, a dummy key and a network of only loopback.
 Claude Code and Codex must be on the PATH: npm install @anthropic-ai/claude-code @openai/codex
+So must `litellm`, from an environment of its own with the `proxy` extra.
 """
 
 import json
@@ -42,7 +43,7 @@ def isolated(recipe, folder, client=None):
 @contextmanager
 def proxy(provider):
     shutil.copytree(ROOT / "docs/examples/proxy", ".", dirs_exist_ok=True)
-    command = [sys.executable, "-m", "strategies.hooks.litellm", "--config", "config.yaml", "--host", "127.0.0.1"]
+    command = ["litellm", "--config", "config.yaml", "--host", "127.0.0.1"]
     upstream = {"ANTHROPIC_API_BASE": provider.url, "OPENAI_API_BASE": f"{provider.url}/v1"}
     with open("proxy.txt", "w") as output:
         process = subprocess.Popen(command, env=os.environ | upstream, stdout=output, stderr=output)

@@ -1,0 +1,135 @@
+"""A verdict is about what was pruned."""
+
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import prunebench
+from golden_datasets import load
+from reports import wording
+from tests.helpers import agent_run, assistant, golden_set, means, small_set, small_talk, user
+
+WINDOW = {"name": "sliding_window", "turns": 6}
+
+
+def chat(number, turns, kind="question"):
+    said = [user(f"My order is A-{number}00, placed by customer {number} of the shop."), assistant("Noted.")]
+    return [*said, *small_talk(turns)], [{"question": "Which order is mine?", "evidence": [0], "kind": kind}]
+
+
+@pytest.fixture
+def mostly_short(command):
+    return golden_set("chats.jsonl", [chat(number, 1 if number < 190 else 8) for number in range(198)])
+
+
+def test_short_chats_do_not_dilute_the_loss_of_the_long_ones(sweep, mostly_short):
+    gate = prunebench.gate(run=sweep(data=mostly_short, strategy=WINDOW))
+    assert gate.verdict.name == "FAIL"
+    assert "-100.0%" in gate.sentence
+    assert "in 8 of 198 conversations" in gate.notes[0]
+    assert "8 of 198 cases got worse" in (gate.folder / "gate.md").read_text()
+    assert 'lost message 1: "My order is A-19000' in (gate.folder / "gate.md").read_text()
+
+
+def test_nor_do_they_against_a_baseline_whose_verdict_opens_the_report(command, mostly_short):
+    job = [f"data={mostly_short}", "answerer=none", "strategy=sliding_window", "baseline=baseline.json"]
+    command("gate", *job, "strategy.turns=20", "update_baseline=true")
+    assert command("gate", *job, "strategy.turns=6", "out=run").code == 3
+    assert re.search(r"<h1[^>]*>FAIL: sliding_window turns=6 against the baseline", Path("run/report.html").read_text())
+
+
+def test_a_setting_that_prunes_nothing_passes_and_says_so(sweep, small):
+    gate = prunebench.gate(run=sweep(data=small, strategy={"name": "sliding_window", "turns": 50}, limit=2))
+    assert gate.passed
+    assert "It pruned nothing" in gate.sentence
+
+
+def test_pruning_only_where_there_is_no_probe_is_no_pass(sweep):
+    data = golden_set("set.jsonl", [*(chat(number, 1) for number in range(30)), (chat(99, 12)[0], [])])
+    assert prunebench.gate(run=sweep(data=data, strategy=WINDOW)).verdict.name == "INCONCLUSIVE"
+
+
+def test_a_kind_of_probe_that_loses_far_more_is_named(sweep):
+    def with_a_recent_fact(number):
+        said, probes = chat(number, 8, "early")
+        return said, [*probes, *[{"question": "And the cactus?", "evidence": [len(said) - 1], "kind": "recent"}] * 3]
+
+    run = sweep(data=golden_set("set.jsonl", map(with_a_recent_fact, range(8))), strategy=WINDOW)
+    assert "loses 100% of evidence recall on probes of the kind early, against 0%" in prunebench.gate(run=run).sentence
+
+
+def test_a_baseline_whose_metrics_have_all_changed_is_inconclusive(command, small):
+    job = [f"data={small}", "answerer=none", "strategy=custom", "strategy.function=tests.own_functions.spaced"]
+    command("gate", *job, "baseline=baseline.json", "update_baseline=true")
+    stored = json.loads(Path("baseline.json").read_text())
+    Path("baseline.json").write_text(json.dumps(stored | {"metric_versions": {}}))
+    ran = command("gate", *job, "baseline=baseline.json")
+    assert ran.code == 4
+    assert "update_baseline=true" in ran.out.splitlines()[-1]
+
+
+def test_a_reply_needs_the_names_and_uncommon_words_that_its_request_lacks(sweep):
+    log = [user("I am Priya Raman, of Alderney Street, and I am allergic to sesame."), assistant("Thank you.")]
+    log += [*small_talk(3), user("Is order A-4471 safe for me?")]
+    log += [assistant("Yes, Priya. Order A-4471 has no sesame, and it goes to Alderney Street today.")]
+    assert {value for (value,) in load([log])[0].probes[-1].state} == {"Priya", "sesame", "Alderney"}
+    assert means(sweep(data=[log], strategy="empty"), "empty", "state_kept") == [0]
+
+
+def test_under_a_context_limit_the_best_that_fits_is_recommended(sweep, capsys):
+    too_long = [*chat(50, 8)[0], user("Read this: " + "word " * 400), assistant("Read.")]
+    data = golden_set("set.jsonl", [*(chat(number, 20) for number in range(3)), (too_long, chat(50, 8)[1])])
+    fitting = [{"name": name, "max_tokens": 150} for name in ("stepped_fifo", "hybrid")]
+    advice = sweep(data=data, strategies=fitting, context_limit=150).recommendation
+    assert (advice.outcome, advice.strategy) == ("recommend", "hybrid")
+    assert 'prune(messages, "hybrid", max_tokens=150' in advice.python
+    assert "No setting can fit 1 request in the context limit" in capsys.readouterr().out
+
+
+def test_where_a_real_model_answers_evidence_recall_only_informs(sweep):
+    def in_other_words(messages):
+        if len(messages) < 6:
+            return messages
+        pet, town = (messages[index]["content"].split()[-1] for index in (1, 3))
+        return [messages[0], user(f"Pet: {pet} Town: {town}"), messages[-1]]
+
+    def answer(messages):
+        wanted = r"(?:called|Pet:) (\w+)\." if "dog" in messages[-1]["content"] else r"(?:in|Town:) (\w+)\."
+        return re.search(wanted, str(messages))[1]
+
+    run = sweep(data=small_set("set.jsonl", 60), strategy=in_other_words, answerer=answer, objective="tokens")
+    assert means(run, "in_other_words", "evidence_recall")[0] < 0.7
+    assert prunebench.gate(run=run).passed
+
+
+@pytest.mark.parametrize("kind", ["chat", "agent"])
+def test_every_screen_has_the_same_verdict_and_figures(kind, sweep, capsys):
+    if kind == "chat":
+        data, metric = small_set("set.jsonl", 90), "evidence_recall"
+        strategies = [{"name": "top_k", "top_k": 1}, {"name": "sliding_window", "turns": [2, 6, 30]}]
+    else:
+        data, metric = [agent_run(12, seed, lines=60) for seed in range(30)], "quotes_kept"
+        strategies = [{"name": "mask_tool_results", "keep_last": [0, 2]}, {"name": "stepped_fifo", "max_tokens": 3000}]
+    run = sweep(data=data, strategies=strategies, objective="tokens")
+    printed, page, advice = capsys.readouterr().out, run.report.read_text("utf-8"), run.recommendation
+    table = pd.read_csv(run.path / "summary.csv").set_index(["strategy", "params", "metric"])
+    assert advice.outcome == "recommend"
+    for named in (advice, *advice.runners_up):
+        key = named["strategy"], json.dumps(named["params"])
+        label = " ".join([key[0], *(f"{name}={value}" for name, value in named["params"].items())])
+        line = next(line for line in printed.splitlines() if line.startswith(f"{label} "))
+        row = next(row for row in page.split("<tr data-verdict=")[1:] if f"</span>{label}</a>" in row)
+        change = wording.percent(table.loc[*key, metric].pruned_drift, 0)
+        assert table.loc[*key, metric].verdict == named["verdict"] == line.split()[-1] == row.split('"')[1]
+        assert change in line.split()
+        assert f"{change} where it prunes" in row or not table.loc[*key, metric].n_pruned
+        assert table.loc[*key, "cost_ratio"]["mean"] == pytest.approx(named["cost_ratio"])
+        assert f"{named['cost_ratio']:.2f}×" in row
+    assert advice.verdict == "PASS"
+    ratio = table.loc[
+        advice.strategy, json.dumps(advice.params), "cost_ratio" if kind == "chat" else "cost_ratio_with_rereads"
+    ]
+    assert advice.saving["low"] / advice.saving["dollars"] == pytest.approx((1 - ratio.ci_high) / (1 - ratio["mean"]))
