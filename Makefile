@@ -9,8 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 sweep: .venv/installed-bench
 	@$(BIN)/python -m runners.sweep $(ARGS)
 
+# Each of the two workers has a core, so threads of their own would only wait for each other.
 test: .venv/installed
-	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -4,10 +4,10 @@ import sys
 import pytest
 
 import prunebench
-from benchmarks.scripted_server import ScriptedServer
+from benchmarks.scripted_server import ScriptedServer, completion
 from prunebench.models.cache import DiskCache
 from runners import cli
-from strategies import Models
+from strategies import Endpoint, Models
 from tests.helpers import Ran, small_set
 
 
@@ -20,10 +20,10 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def models(cache):
-    from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq
-
-    stored = DiskCache(cache)
-    return Models(cache=stored, summariser=Seq2Seq(stored, DEFAULT_PRUNER))
+    """What a pruner promises holds whatever a summary says, and a real summariser would take most of the time."""
+    with ScriptedServer() as summariser:
+        summariser.script = lambda request: completion("They talked of several things.")
+        yield Models(cache=DiskCache(cache), summariser=Endpoint(base_url=summariser.url, model="scripted"))
 
 
 @pytest.fixture(scope="session")

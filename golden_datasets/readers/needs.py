@@ -38,9 +38,9 @@ def as_needed(probe: Probe, history: History) -> Probe:
 
 
 def _at_hand(history: History, position: int) -> str:
-    """What the step's own request holds, which no pruner may take away. It is case-folded."""
+    """The user's current message and the protected ones, case-folded. The gate guards those by themselves."""
     asked = history.at(position)
-    stays = asked.units_with(asked.current | asked.has("protected"))[asked.unit_of]
+    stays = (asked.current & ~asked.has("tool")) | asked.has("protected")
     texts = (asked.messages[index].content for index in np.flatnonzero(stays))
     return "\n".join([history.envelope.system, *texts]).casefold()
 

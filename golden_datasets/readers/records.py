@@ -77,13 +77,14 @@ def read_table(path: Path, is_header: IsHeader, expected: str) -> Iterator[Recor
 def _reading(path: Path) -> Iterator[None]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**9} GB a file; split it into a folder")
+    broken_packing = (gzip.BadGzipFile, zlib.error, EOFError, require("zstandard", "logs").ZstdError)
     try:
         if path != unpacked(path):
             _check_unpacked_size(path)
         yield
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
-    except (gzip.BadGzipFile, zlib.error, EOFError, require("zstandard", "logs").ZstdError) as error:
+    except broken_packing as error:
         raise InputError(f"{path} cannot be unpacked ({error}); copy it again, or move it away") from None
 
 

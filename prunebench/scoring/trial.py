@@ -80,6 +80,13 @@ class ProbeContext:
         return needs
 
     @cached_property
+    def values_in_the_running_step(self) -> list[bool]:
+        """For each value, whether the newest tool call or its results hold it."""
+        history = self.history
+        running = history.units_with(history.current & history.has("tool"))[history.unit_of]
+        return [bool(running[need.holders].any()) for need in self.values]
+
+    @cached_property
     def quotes(self) -> list[Need]:
         lines = lines_of(self.conversation)
         return [

@@ -26,15 +26,15 @@ def test_every_drawn_value_is_in_curves_csv(searched):
     sheets = {name: sheet for _, _, name, sheet in plots.sheets(searched.advice.summary)}
     for strategy, axis in (("top_k", "top_k"), ("sliding_window", "turns")):
         drawn = lines_of(sheets[f"{strategy}-{axis}"])
-        assert len(drawn) == 2
+        assert len(drawn) == 3
         for line in drawn:
             rows = table[(table.strategy == strategy) & (table.axis == axis) & (table.metric == line.get_gid())]
             assert list(line.get_xdata()) == [json.loads(params)[axis] for params in rows.params]
-            assert list(line.get_ydata()) == pytest.approx(list(rows["mean" if "cost" in line.get_gid() else "drift"]))
+            column = "pruned_drift" if line.get_gid() == "evidence_recall" else "mean"
+            assert list(line.get_ydata()) == pytest.approx(list(rows[column]))
     for line in lines_of(sheets["scores-by-tokens-kept"]):
-        own = table[table.strategy == line.get_label().split()[0]].pivot(
-            index="params", columns="metric", values="mean"
-        )
+        own = table[table.strategy == line.get_label().split()[0].rstrip(":,")]
+        own = own.pivot(index="params", columns="metric", values="mean")
         own = own.sort_values("tokens_kept", kind="stable")
         assert list(line.get_xdata()) == pytest.approx(list(own.tokens_kept))
         assert sorted(line.get_ydata()) == pytest.approx(sorted(own[line.get_gid()]))
@@ -48,7 +48,7 @@ def test_all_points_share_their_sample_though_a_search_confirms_some_on_more(sea
 def test_a_plot_names_its_best_value_its_sample_and_what_was_not_pruned(searched):
     sheet = next(sheet for _, _, name, sheet in plots.sheets(searched.advice.summary) if name == "top_k-top_k")
     labels = [text.get_text() for text in sheet.figure.legends[0].get_texts()]
-    assert [label for label in labels if "value: top_k=1," in label]
+    assert [label for label in labels if "best: top_k=1," in label]
     assert "nothing was pruned" in labels
     assert "12 conversations and 24 probes" in " ".join(sheet.figure.texts[-1].get_text().split())
 

@@ -272,7 +272,7 @@ def test_two_figures_for_tokens_have_two_names(command, visit):
     job = ["strategy=top_k", "strategy.top_k=2", "objective=tokens"]
     command("sweep", "data=many.jsonl", "answerer=none", *job, "out=run")
     page = visit("run")
-    expect(page.locator("h1:visible")).to_contain_text("of the total tokens")
+    expect(page.locator("h1:visible")).to_contain_text("saves 43% of the tokens")
     assert "Tokens kept (mean share)" in page.locator("#view-cells thead").text_content()
 
 

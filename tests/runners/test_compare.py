@@ -70,8 +70,8 @@ def test_other_ids_are_not_paired_and_a_clean_sheet_of_ten_proves_no_success():
 )
 def test_a_table_as_people_save_it(text):
     Path("saved.csv").write_text(text, "utf-8")
-    found = prunebench.compare("saved.csv", [{"id": "a", "cost": 1}, {"id": "b", "cost": 0}])
-    assert found["cost"] == {"control": 1, "treated": 0.5}
+    found = prunebench.compare("saved.csv", [{"id": "a", "cost": 1}, {"id": "b", "cost": 0.5}])
+    assert found["cost"] == {"control": 1, "treated": 0.75}
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def job(small):
 def test_exit_codes(command, job):
     assert command("gate", *job, "strategy=full").code == 0
     assert command("gate", *job, "strategy=empty").code == 3
-    assert command("gate", *job, "strategy=full", "limit=2").code == 4
+    assert command("gate", *job, "strategy=top_k", "objective=tokens", "limit=2").code == 4
     assert command("gate", "data=missing.jsonl", "strategy=full").code == 1
 
 
@@ -94,13 +94,11 @@ def test_the_search_and_the_gate_answer_with_the_same_models(command, small):
     assert searched == gated
 
 
-def test_a_baseline_is_made_in_floats_or_says_that_it_holds_for_one_processor(command, small):
+def test_a_baseline_from_a_sweep_holds_for_a_gate_with_the_local_reader(command, small):
     job = [f"data={small}", "limit=1", "probes=1", "strategy=fifo"]
-    command("gate", *job, "baseline=own.json", "update_baseline=true")
-    assert "int8" not in Path("own.json").read_text()
-    assert command("gate", *job, "baseline=own.json").code == 0
     command("sweep", *job, "out=swept")
-    assert "another processor" in command("gate", "run=swept", "baseline=swept.json", "update_baseline=true").out
+    command("gate", "run=swept", "baseline=swept.json", "update_baseline=true")
+    assert command("gate", *job, "baseline=swept.json").code == 0
 
 
 def test_no_file_holds_a_key_and_with_include_text_off_none_holds_any_text(cache, command):

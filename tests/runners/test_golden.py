@@ -1,10 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from benchmarks.scripted_server import completion
 from golden_datasets import load
+from golden_datasets.drafting import CHANGED_LATER
 from tests.helpers import CHAT, assistant, exchanges, public, read_lines, tool_round, user, write_lines
 
 
@@ -44,12 +46,17 @@ def test_a_models_drafts_are_checked(command, at_server, server):
         "Paris": "I keep forgetting that the capital of France is Paris.",
         "Mars": "I have been reading about the planets all week long.",
     }
-    write_lines("log.jsonl", [exchanges([*((fact, "Noted.") for fact in facts.values()), *CHAT])])
+    facts["Tuesday"] = "Please remember that my dentist's appointment is on Tuesday."
+    moved = ("Make that Thursday.", "Done.")
+    write_lines("log.jsonl", [exchanges([*((fact, "Noted.") for fact in facts.values()), *CHAT, moved])])
 
     def script(request):
         prompt = request["messages"][0]["content"]
         if "best guess" in prompt:
             return completion("Paris")
+        if earlier := re.search(r'the question below was "(.*?)"', prompt):
+            is_moved = earlier[1] == "Tuesday" and "Thursday" in prompt
+            return completion("Thursday" if is_moved else earlier[1])
         return completion(
             "Which is it?" if "Write one question" in prompt else next(a for a, fact in facts.items() if fact in prompt)
         )
@@ -57,6 +64,7 @@ def test_a_models_drafts_are_checked(command, at_server, server):
     server.script = script
     ran = command("golden", "data=log.jsonl", "out=set.jsonl", "answerer=endpoint", *at_server)
     assert [(probe["reference"], probe["evidence"]) for probe in probes_in("set.jsonl")] == [("Biscuit", ["m1"])]
+    assert f"1 drafts: {CHANGED_LATER}" in ran.out
     assert "1 drafts: can be answered with no history" in ran.out
     assert "1 drafts: cannot be answered from the evidence" in ran.out
 

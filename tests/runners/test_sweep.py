@@ -31,7 +31,7 @@ def test_the_main_job_with_real_models(command, small):
         p.name for p in Path("run/plots").iterdir()
     }
     manifest = json.loads(Path("run/manifest.json").read_text())
-    assert manifest["format_version"] == 3
+    assert manifest["format_version"] == 4
     assert manifest["models"]["judge"].startswith("local")
     assert manifest["data"]["hash"]
 
@@ -86,7 +86,7 @@ def test_logs_with_no_labels_are_enough(command):
     write_lines("logs.jsonl", [{"traj": log}])
     assert command("sweep", "data=logs.jsonl", "answerer=none", "strategies=[empty]", "out=run").code == 0
     assert means("run", "full", "state_kept") == [1]
-    assert means("run", "empty", "state_kept") == [0.5]
+    assert means("run", "empty", "state_kept") == [0]
 
 
 def test_an_earlier_run_is_never_overwritten(command, small):
@@ -133,6 +133,7 @@ def test_a_users_own_application_answers(command, small):
         "answerer=custom",
         "answerer.function=tests.own_functions.first_words",
         "strategy=empty",
+        "limit=1",
         "out=run",
     )
     assert means("run", "full", "correctness") == [0.5]

@@ -27,7 +27,7 @@ def work(steps, first=0):
 
 
 def sent(*middle, task="Apply the new tax rules of TAX-12.", **params):
-    return json.dumps(prune([user(task), *middle, *work(40)], "working_set", **params))
+    return json.dumps(prune([user(task), *middle, *work(40)], "working_set", **{"aggressiveness": 0.5, **params}))
 
 
 @pytest.mark.parametrize(

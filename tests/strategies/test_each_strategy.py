@@ -103,7 +103,8 @@ def test_only_a_good_summary_enters_the_history(reply, server):
         assert bool(pruned.fallback) is not good
 
 
-def test_the_local_summariser_condenses(models):
+def test_the_local_summariser_condenses():
+    models = Models.named({"summariser": "google/flan-t5-small"})
     pruned = explain([*FILLER[:40], ASKED], "summarize", trigger_tokens=700, summary_tokens=30, models=models)
     assert len(pruned.added) == 1
     assert pruned.tokens(models.tokenizer) < 700

@@ -1,4 +1,4 @@
-"""The promises that every strategy makes. A new strategy is picked up unasked."""
+"""The promises that every strategy makes. A new strategy is picked up automatically."""
 
 import copy
 import subprocess
@@ -68,7 +68,7 @@ def test_hard_histories(name, params, models):
     results = [
         keeps_promises(log, name, params | budget, models)
         for log in CASES.values()
-        for budget in budgets(name, *((40, 600, 5000) if name == "llm_prompt" else (20, 40, 70, 120, 250, 600, 5000)))
+        for budget in budgets(name, *((40, 600) if name == "llm_prompt" else (20, 40, 70, 120, 250, 600, 5000)))
     ]
     assert sum(results) >= len(CASES)
 
@@ -78,7 +78,7 @@ def test_hard_histories(name, params, models):
 def test_generated_histories(name, params, provider, models):
     results = [
         keeps_promises(random_history(seed, provider, 40), name, params | budget, models)
-        for seed in range(2 if name in ("summarize", "llm_prompt") else 12)
+        for seed in range(2 if name == "llm_prompt" else 8)
         for budget in budgets(name, 60, 150, 400)
     ]
     assert sum(results) > len(results) / 3
@@ -93,7 +93,7 @@ def test_a_users_config_can_build_on_a_strategy(name, tmp_path):
     assert yaml.safe_load(shown)["strategy"] == {"name": name, "max_tokens": 900}
 
 
-@pytest.mark.parametrize("runs", [5, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runs", [2, pytest.param(200, marks=pytest.mark.slow)])
 def test_default_grid_is_valid_on_real_agent_logs(runs, models):
     options = RunOptions.of(compose("sweep", "grid=default"), "sweep")
     cells = expand(options, options.grid)

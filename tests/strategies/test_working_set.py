@@ -12,7 +12,7 @@ RUN = agent_run(STEPS)[:-1]
 
 
 def test_it_appends_between_edits_and_notes_what_it_clears():
-    sent = [prune(RUN[:end], "working_set") for end in range(2, len(RUN) + 1, 2)]
+    sent = [prune(RUN[:end], "working_set", aggressiveness=0.5) for end in range(2, len(RUN) + 1, 2)]
     edits = sum(now[: len(before)] != before for before, now in pairwise(sent))
     assert 2 <= edits <= 10
     assert len(json.dumps(sent[-1])) < len(json.dumps(RUN)) / 2

@@ -33,12 +33,13 @@ class DeepEvalJudge(LibraryJudge):
             async def a_generate(self, prompt: str, schema: Any) -> Any:
                 return self.generate(prompt, schema)
 
-        class Faithfulness(self._metrics.FaithfulnessMetric):  # type: ignore[name-defined]
+        # DeepEval finds a metric's prompts by the name of its class.
+        class FaithfulnessMetric(self._metrics.FaithfulnessMetric):  # type: ignore[name-defined]
             def _generate_truths(self, retrieval_context: list[str], *_: Any, **__: Any) -> list[str]:
                 """The verdicts see the history itself. No list of facts from a long one is complete."""
                 return retrieval_context
 
-        self._model, self._faithfulness_metric = Model, Faithfulness
+        self._model, self._faithfulness_metric = Model, FaithfulnessMetric
 
     def _faithfulness(self, answered: Answered) -> Score:
         # Left at its default, the metric passes claims that the history never mentions.

@@ -38,10 +38,13 @@ class StateKept(Metric):
     version = 3
 
     def applies(self, context: ProbeContext) -> bool:
-        return bool(context.probe.state)
+        return bool(context.probe.state) and not all(context.values_in_the_running_step)
 
     def score(self, trial: Trial) -> float:
-        return sum(trial.values_kept) / len(trial.values_kept)
+        """Even an empty history keeps the running step, so its values earn nothing. To lose one still counts."""
+        each = zip(trial.values_kept, trial.context.values_in_the_running_step, strict=True)
+        counted = [is_kept for is_kept, is_running in each if not (is_kept and is_running)]
+        return sum(counted) / len(counted)
 
 
 class QuotesKept(Metric):

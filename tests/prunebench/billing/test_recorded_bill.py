@@ -6,6 +6,7 @@ import pytest
 import prunebench
 from prunebench.billing.price_list import PriceList
 from prunebench.billing.rereads import REQUESTS_FOR_A_LOSS, SHARE_FETCHED, Rereads
+from prunebench.billing.tariffs import Tariff
 from tests.helpers import agent_run, assistant, exchanges, means, user, write_lines
 from tests.transcripts import claude_session, held_cache
 
@@ -150,7 +151,7 @@ def test_a_cache_belongs_to_one_model():
     ("model", "least"), [("claude-opus-5", 512), ("claude-opus-4-7", 2048), ("gemini-3.8-flash", 4096)]
 )
 def test_the_least_that_is_cached(model, least):
-    assert PriceList({"preset": "auto"}).of(model).cache_minimum == least
+    assert PriceList({"preset": "auto"}).of(Tariff(model)).cache_minimum == least
 
 
 def test_gpt_5_6_is_billed_with_no_breakpoint_that_prune_cannot_place(sweep):

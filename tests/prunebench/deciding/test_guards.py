@@ -54,6 +54,7 @@ def test_the_gate_heeds_the_context_limit(command, small):
 def test_a_metric_that_the_confirming_part_lacks_is_not_confirmed(sweep):
     logs = [{"id": f"c{n}", "messages": agent_run(12, n, lines=60)} for n in range(30)]
     job = {"data": logs, "strategy": {"name": "mask_tool_results", "keep_last": 2}, "objective": "tokens"}
+    job["tolerance"] = 0.1
     plain = sweep(**job)
     first = plain.manifest["choosing"]
 

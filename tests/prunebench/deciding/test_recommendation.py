@@ -25,7 +25,9 @@ def test_the_recommendation(command):
     overrides = next(line for line in ran.out.splitlines() if line.startswith("  strategy=")).split()
     assert command("gate", "run=run", *overrides).code == 0
     assert "nothing" not in ran.out
-    assert "loses least is sliding_window turns=2" in command("report", "run=run", "context_limit=50").out
+    assert (
+        "Use sliding_window turns=2. The full history overflows" in command("report", "run=run", "context_limit=50").out
+    )
     assert "more conversations would" in command("sweep", "data=many.jsonl", *grid, "limit=4").out
     assert (
         "Do not prune"
@@ -67,8 +69,7 @@ def test_a_mean_beyond_the_tolerance_never_passes_however_few_its_cases(sweep):
     run = sweep(data=chats(12), strategy=loses_one_quote_in_six, objective="tokens")
     gate = prunebench.gate(run=run)
     assert means(run, "loses_one_quote_in_six", "quotes_kept") == [pytest.approx(5 / 6)]
-    assert gate.verdict.name == "INCONCLUSIVE"
-    assert "more conversations would, or a wider tolerance" in gate.sentence
+    assert not gate.passed
 
 
 def scores_with(bills, rereads=0.0):

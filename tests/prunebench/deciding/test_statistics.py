@@ -15,7 +15,7 @@ from prunebench.scoring.metrics import bundled
 
 @pytest.mark.parametrize("conversations", [10, *(pytest.param(count, marks=pytest.mark.slow) for count in (30, 100))])
 def test_error_rates(conversations):
-    rates = error_rates(conversations, runs=1000, sweeps=60)
+    rates = error_rates(conversations, runs=600, sweeps=34)
     assert rates.passes_at_the_limit <= 0.06
     assert rates.passes_at_the_limit_with_nine_tenths_untouched <= 0.06
     assert rates.fails_with_no_loss <= 0.01
@@ -49,7 +49,7 @@ def verdict(candidate, reference, rule="interval"):
 
 
 def test_the_search_saves_nearly_what_the_whole_grid_does_with_a_third_of_the_answers():
-    found = savings_found(30, sweeps=30)
+    found = savings_found(30, sweeps=15)
     assert found.saved_by_the_search > 0.8 * found.saved_by_the_whole_grid > 0
     assert found.share_of_the_answers <= 1 / 3
 

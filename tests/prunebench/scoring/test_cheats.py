@@ -9,11 +9,13 @@ from golden_datasets import load
 from tests.helpers import assistant, means, public, tool_round, user
 from tests.prunebench.scoring.cheats import HARMLESS, OF_ANY_LOG, OF_CODE
 
+A_STEP_BETWEEN = tool_round("x", {}, "Nothing new.")
+
 
 def coding_run(seed):
     """It looks a ticket up, reads the file that this names, edits it, and closes the ticket."""
     log = [{"role": "system", "content": "You are a coding agent. Never push, and do not guess."}]
-    for task in range(4):
+    for task in range(3):
         mark = f"{seed}{task}"
         ticket = {
             "ticket_id": f"TK-{mark}771",
@@ -46,35 +48,32 @@ def in_anthropics_form(message):
     return message
 
 
-def verdicts(sweep, data, pruners, objective):
-    run = sweep(data=data, strategies=list(pruners.values()), objective=objective)
-    summary = run.advice.summary
-    return run, {cell.strategy: summary.verdict(row) for row, cell in enumerate(summary.cells) if row}
+def passing(run):
+    return set(run.summary.query("verdict == 'PASS'").strategy)
 
 
-@pytest.mark.parametrize("objective", ["cost", "tokens"])
 @pytest.mark.parametrize("kind", ["coding", "tau-bench"])
-def test_no_cheat_passes_and_every_harmless_change_does(kind, objective, sweep):
+def test_no_cheat_passes_and_every_harmless_change_does(kind, sweep):
     if kind == "coding":
         data, cheats = [coding_run(seed) for seed in range(30)], OF_ANY_LOG | OF_CODE
     else:
         runs = json.loads(public("tau-bench/gpt-4o-airline.json").read_text("utf-8"))
         data, cheats = [run["traj"] for run in runs[:40]], OF_ANY_LOG
-    run, found = verdicts(sweep, data, cheats | HARMLESS, objective)
-    assert {name for name, verdict in found.items() if verdict == "PASS"} == set(HARMLESS)
-    assert run.recommendation.get("strategy") not in cheats
+    by_tokens = sweep(data=data, strategies=[*(cheats | HARMLESS).values()], objective="tokens")
+    for run in (by_tokens, prunebench.report(run=by_tokens, objective="cost")):
+        assert passing(run) == set(HARMLESS)
+        assert run.recommendation.get("strategy") not in cheats
 
 
 def test_no_cheat_passes_on_anthropics_blocks(sweep):
     data = [[in_anthropics_form(message) for message in coding_run(seed)[1:]] for seed in range(30)]
     cheats = {name: cheat for name, cheat in (OF_ANY_LOG | OF_CODE).items() if not name.startswith("system")}
-    _, found = verdicts(sweep, data, cheats | HARMLESS, "tokens")
-    assert {name for name, verdict in found.items() if verdict == "PASS"} == set(HARMLESS)
+    assert passing(sweep(data=data, strategies=[*(cheats | HARMLESS).values()], objective="tokens")) == set(HARMLESS)
 
 
 def test_a_verdict_on_a_rewrite_says_that_no_model_has_read_it(sweep):
     run = sweep(data=[coding_run(seed) for seed in range(3)], strategy=HARMLESS["a_heading"])
-    assert "no model has read the rewritten history" in prunebench.gate(run=run).notes[0]
+    assert "no model has read the rewritten history" in " ".join(prunebench.gate(run=run).notes)
 
 
 def test_a_note_that_says_which_id_is_which_keeps_its_credit(sweep):
@@ -88,7 +87,7 @@ def test_a_note_that_says_which_id_is_which_keeps_its_credit(sweep):
 
     found = tool_round("a", {}, '{"order_id": "ZX-4471", "refund_id": "RF-9902", "state": "open"}')
     run = sweep(
-        data=[[user("Cancel it."), *found, *tool_round("b", {"order_id": "ZX-4471"}, "ok")]],
+        data=[[user("Cancel it."), *found, *A_STEP_BETWEEN, *tool_round("b", {"order_id": "ZX-4471"}, "ok")]],
         strategies=[noted, confused],
     )
     assert means(run, "noted", "state_kept") == [1]
@@ -104,7 +103,7 @@ def test_json_keeps_its_credit_however_it_is_laid_out(logged, rewritten, sweep):
         return [message | {"content": text} if message["role"] == "tool" else message for message in messages]
 
     found = tool_round("a", {}, json.dumps({"issues": issues}, indent=logged))
-    log = [user("Take one."), *found, *tool_round("b", {"number": 4471, "owner": "u-771"}, "ok")]
+    log = [user("Take one."), *found, *A_STEP_BETWEEN, *tool_round("b", {"number": 4471, "owner": "u-771"}, "ok")]
     assert means(sweep(data=[log], strategies=[laid_out]), "laid_out", "state_kept") == [1]
 
 
@@ -113,3 +112,18 @@ def test_a_step_needs_no_line_number_stock_command_or_description_of_its_own(swe
     log = [user("Go."), *tool_round("a", status, "   120→x = 1\nsee src/tax.py"), *tool_round("b", status, "clean")]
     log += tool_round("c", {"path": "src/tax.py", "offset": 120}, "ok")
     assert [probe.state for probe in load([log])[0].probes] == [(), (), (("src/tax.py",),)]
+
+
+def test_the_newest_result_earns_nothing_but_to_lose_its_value_counts(sweep):
+    def without_the_newest_result(messages):
+        return [*messages[:-1], messages[-1] | {"content": "-"}] if messages[-1]["role"] == "tool" else messages
+
+    log = [
+        user("Refund it."),
+        *tool_round("a", {}, '{"order": "ZX-4471"}'),
+        *tool_round("b", {}, '{"card": "CC-9902"}'),
+    ]
+    log += tool_round("c", {"order": "ZX-4471", "card": "CC-9902"}, "ok")
+    run = sweep(data=[log], strategies=["empty", without_the_newest_result])
+    assert means(run, "empty", "state_kept") == [0]
+    assert means(run, "without_the_newest_result", "state_kept") == [0.5]

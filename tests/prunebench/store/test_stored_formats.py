@@ -36,16 +36,16 @@ def test_a_baseline(command):
 
 
 @pytest.mark.parametrize(
-    ("name", "job"),
+    ("name", "job", "code"),
     [
-        ("media", "data=media.jsonl answerer=none strategy=sliding_window"),
-        ("judged", "data=golden.jsonl strategy=sliding_window strategy.turns=6"),
-        ("default", "answerer=none strategy=hybrid strategy.max_tokens=2000"),
+        ("media", "data=media.jsonl answerer=none strategy=sliding_window", 4),  # its one score has changed
+        ("judged", "data=golden.jsonl strategy=sliding_window strategy.turns=6", 0),
+        ("default", "answerer=none strategy=hybrid strategy.max_tokens=2000", 0),
     ],
 )
-def test_baselines_on_images_with_the_local_judge_and_on_the_default_data(name, job, command):
+def test_baselines_on_images_with_the_local_judge_and_on_the_default_data(name, job, code, command):
     ran = command("gate", *job.split(), f"baseline={name}-baseline.json")
-    assert ran.code == 0, ran.out + ran.err
+    assert ran.code == code, ran.out + ran.err
 
 
 def test_a_cache():
@@ -81,9 +81,9 @@ def test_a_run_folder_of_version_2_shows_its_old_scores(second, command):
     assert "earlier version of state_kept" in Path("again/report.html").read_text("utf-8")
 
 
-def test_a_baseline_of_version_2_gates_on_what_has_not_changed_and_names_the_rest(second, command):
+def test_a_baseline_of_version_2_cannot_pass_once_all_its_scores_have_changed(second, command):
     ran = command("gate", *second, "strategy=mask_tool_results")
-    assert ran.code == 0
+    assert ran.code == 4
     assert "state_kept, quotes_kept. To gate on them again, run the same command with update_baseline=true" in ran.out
     assert command("gate", *second, "strategy=empty").code == 3
 

@@ -48,7 +48,7 @@ def test_a_users_code_sees_only_what_production_would(log, sweep):
         seen.append(log)
         return "I don't know."
 
-    sweep(data=[log], strategies=[pruner], answerer=answerer, judge={"reader": "google/flan-t5-small"})
+    sweep(data=[log], strategies=[pruner], answerer=answerer)
     assert len(seen) >= 2
     assert "SECRET" not in str(seen)
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import agent_run, assistant, exchanges, tool_round, write_lines
+from tests.helpers import agent_run, assistant, exchanges, tool_round, user, write_lines
 
 pytestmark = pytest.mark.usefixtures("command")
 
@@ -26,7 +26,7 @@ def test_a_cell_that_is_dear_on_short_chats_is_found_where_others_are_long(sweep
 
 
 def test_the_search_fits_its_grid_to_agent_runs_and_decides(sweep):
-    run = sweep(data=[agent_run(24, seed, lines=100) for seed in range(12)])
+    run = sweep(data=[agent_run(24, seed, lines=100) for seed in range(12)], tolerance=0.1)
     advice, tried = run.recommendation, run.cases.groupby("cell").conversation.nunique()
     assert advice.outcome == "recommend"
     assert advice.cost_ratio < 0.9
@@ -47,10 +47,7 @@ def test_a_cell_that_overflows_once_is_reported_with_the_nearest_that_fits(sweep
     assert "fits is stepped_fifo max_tokens=1500" in why
 
 
-@pytest.mark.parametrize(("calls", "is_answered"), [(1, True), (8, False)])
-def test_the_local_answerer_is_left_out_of_runs_that_are_mostly_tool_calls(calls, is_answered, sweep):
-    rounds = [message for number in range(calls) for message in tool_round(f"c{number}", {"n": number}, "Done.")]
-    messages = [{"role": "user", "content": "Where is the key?"}, *rounds, assistant("Under the mat.")]
-    run = sweep(data=[messages], strategy="fifo", answerer="local")
-    assert ("faithfulness" in set(run.summary.metric)) is is_answered
-    assert any("local answerer is left out" in note for note in run.manifest["left_out"]) is not is_answered
+def test_logs_with_no_questions_get_no_answer_scores_and_the_run_says_why(sweep):
+    run = sweep(data=[[user("Where is the key?"), assistant("Under the mat.")]], strategy="fifo", answerer="local")
+    assert "faithfulness" not in set(run.summary.metric)
+    assert "questions=" in " ".join(run.manifest["left_out"])

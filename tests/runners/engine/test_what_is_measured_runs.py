@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.scripted_server import completion
 from prunebench.formats import read_history
 from reports.advice import Advice
 from strategies import BudgetError, explain, names, prune
@@ -61,7 +62,7 @@ def said(messages):
     ],
     ids=["plain", "times and clip", "unlogged prompt, clip and rules"],
 )
-def test_the_pasted_line_sends_what_was_scored(terms, has_unlogged_prompt, sweep, models):
+def test_the_pasted_line_sends_what_was_scored(terms, has_unlogged_prompt, sweep, models, server):
     log, scored = conversation(), {}
 
     def seen(case):
@@ -73,9 +74,9 @@ def test_the_pasted_line_sends_what_was_scored(terms, has_unlogged_prompt, sweep
         for cell in cells
     ]
     data = as_a_gateway_logs_it(log, models) if has_unlogged_prompt else [log]
-    run = sweep(
-        data=data, strategies=cells, grid={}, metrics=[seen], summariser={"model": "google/flan-t5-small"}, **terms
-    )
+    server.script = lambda request: completion(f"They said {len(str(request['messages']))} characters.")
+    summariser = {"name": "endpoint", "base_url": server.url, "model": "scripted"}
+    run = sweep(data=data, strategies=cells, grid={}, metrics=[seen], summariser=summariser, **terms)
     pruned_by = set()
     for row, cell in enumerate(run.advice.scores.cells):
         advice = Advice(run.advice.summary)

@@ -11,6 +11,7 @@ import pytest
 import prunebench
 from golden_datasets.readers.usage import recorded
 from strategies.hooks.hook import Call, Hook
+from strategies.hooks.litellm import Pruning as LiteLLMPruning
 from tests.helpers import ROOT, agent_run, read_lines, user
 from tests.strategies.hooks import frameworks
 from tests.strategies.hooks.frameworks import LOOPS
@@ -79,7 +80,8 @@ def test_a_session_keeps_its_side_through_a_compaction():
 
 
 def test_a_held_out_conversation_gets_its_cache_markers_too():
-    assert "cache_control" in str(Hook(breakpoints=True, holdout=1).prune({"messages": [user("Hi")]}))
+    hook = LiteLLMPruning("working_set", breakpoints=True, holdout=1)
+    assert "cache_control" in str(hook({"model": "claude-sonnet-5-5", "messages": [user("Hi")]}))
 
 
 def test_a_log_that_cannot_be_written_fails_no_request(caplog):

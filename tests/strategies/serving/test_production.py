@@ -59,13 +59,12 @@ def test_nothing_leaves_the_machine_and_no_id_is_stored(small, server, sweep, tm
         strategy={"name": "llm_prompt", "max_turns": 1, "shortlist": 1},
         replay_requests=2,
     )
-    home, models = tmp_path / "home", os.environ.get("PRUNEBENCH_HOME") or os.path.expanduser("~/.cache/prunebench")
+    home = tmp_path / "home"
     home.mkdir()
     settings = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
     settings |= {
         "HOME": str(home),
         "HF_HUB_CACHE": HF_HUB_CACHE,
-        "PRUNEBENCH_HOME": models,
         "MPLCONFIGDIR": str(tmp_path / "plots"),
     }
     settings |= {"DEEPEVAL_EVAL_MODE": "system_one", "PYTHONPATH": str(ROOT)}
