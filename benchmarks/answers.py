@@ -74,7 +74,9 @@ def main(answers_file: str, locomo: str) -> None:
     answers, data = read_answers(Path(answers_file)), {"demo": "bundled:demo", "locomo": locomo}
     rows = [row for name, own in answers.groupby("set") for row in drifts(own, data[name])]
     header = " | ".join(f"{metric}, {who}" for metric in JUDGED for who in ("large model", "reader"))
-    print("\n".join([f"| set | setting | {header} |", *rows, judge_agreement(answers)]))
+    print("\n".join([f"| set | setting | {header} |", *rows]))
+    for name, own in [*answers.groupby("set"), ("both", answers)]:
+        print(f"{name}: {judge_agreement(own.reset_index())}")
 
 
 if __name__ == "__main__":

@@ -22,10 +22,14 @@ def language_of(text: str) -> str:
     return "en" if is_close else str(ranked[0][0])
 
 
+def is_in_latin_script(text: str) -> bool:
+    letters = "".join(filter(str.isalpha, text[:MESSAGE_CHARACTERS]))
+    return 2 * sum(map(str.isascii, letters)) >= len(letters)
+
+
 def is_english(text: str) -> bool:
     """A word or two is too little to tell a language by, but their script may tell."""
-    letters = "".join(filter(str.isalpha, text[:MESSAGE_CHARACTERS]))
-    return 2 * sum(map(str.isascii, letters)) >= len(letters) and language_of(text) == "en"
+    return is_in_latin_script(text) and language_of(text) == "en"
 
 
 def speaks_english(conversation: History) -> bool:

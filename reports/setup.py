@@ -78,7 +78,7 @@ def what_it_prunes(extent: Extent) -> str:
 def where_it_suffers(scores: Scores, spot: WeakSpot | None) -> str | None:
     if spot is None:
         return None
-    label, elsewhere = scores.about[spot.metric].label.lower(), max(spot.loss_elsewhere, 0)
+    label, elsewhere = scores.about[spot.metric].label.lower(), max(0, spot.loss_elsewhere)
     return f"It loses {spot.loss:.0%} of {label} on {spot.group}, against {elsewhere:.0%} on the rest."
 
 

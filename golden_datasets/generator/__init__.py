@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from golden_datasets.generator.composer import compose
 from golden_datasets.readers import golden
-from golden_datasets.readers.needs import as_needed
+from golden_datasets.readers.needs import with_exact_needs
 from golden_datasets.readers.steps import recorded_steps
 from golden_datasets.source import DOMAINS
 from prunebench.history.conversations import Conversation, Probe
@@ -68,7 +68,7 @@ def _demo(number: int, seed: int) -> Conversation:
         halfway = (max(probe.evidence, default=0) + len(history)) // 2
         position = next((int(start) for start in history.turn_starts if start > halfway), len(history))
         conversation.probes.append(replace(probe, id=f"{probe.id}-earlier", position=position))
-    steps = [as_needed(step, history) for step in recorded_steps(conversation)]
+    steps = [with_exact_needs(step, history) for step in recorded_steps(conversation)]
     conversation.probes += _some_steps(steps, DEMO_STEPS, f"{seed} {number}")
     return conversation
 

@@ -27,14 +27,24 @@ _COMMON_KNOWLEDGE = re.compile(
 
 
 def as_needed(probe: Probe, history: History) -> Probe:
-    """The step with only the values that it needed, and with the passages that it quotes."""
-    reply = list(takewhile(lambda message: message.role == "assistant", history.messages[probe.position :]))
+    """The step with the values and the uncommon words that it needed, less those that its own request holds."""
+    probe = with_exact_needs(probe, history)
+    at_hand = _at_hand(history, probe.position)
+    values = [value for (value,) in probe.state if not mentions(at_hand, value)]
+    words = words_taken(_reply(probe, history), history, probe.position, at_hand)
+    return replace(probe, state=tuple((value,) for value in dict.fromkeys([*values, *words])))
+
+
+def with_exact_needs(probe: Probe, history: History) -> Probe:
+    """The step with only the ids, paths and amounts that it took, and with the passages that it quotes."""
+    reply = _reply(probe, history)
     quotes = dict.fromkeys(_quotes(reply, history, probe.position))
     taken = set(_taken(reply, history, probe.position))
-    at_hand = _at_hand(history, probe.position)
-    values = [value for (value,) in probe.state if value in taken and not mentions(at_hand, value)]
-    words = [word for word in words_taken(reply, history, probe.position, at_hand) if word not in values]
-    return replace(probe, state=tuple((value,) for value in values + words), quotes=tuple(quotes))
+    return replace(probe, state=tuple(value for value in probe.state if value[0] in taken), quotes=tuple(quotes))
+
+
+def _reply(probe: Probe, history: History) -> list[Message]:
+    return list(takewhile(lambda message: message.role == "assistant", history.messages[probe.position :]))
 
 
 def _at_hand(history: History, position: int) -> str:

@@ -16,6 +16,7 @@ from runners.shell import CONF
 LADDER = [step * 10**power for power in range(2, 7) for step in (1, 1.5, 2, 3, 4, 6, 8)]
 CONVERSATIONS_PROFILED = 200
 LONG_LOOP = 10  # requests for each user message, on average
+MOSTLY_TOOL_CALLS = 2 / 3  # of the requests
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Profile:
     turns: int = 0
     most_turns: int = 0
     requests: int = 0
+    tool_calls: int = 0  # the requests that were answered with one
+    has_questions: bool = False
     has_tools: bool = False
 
     @classmethod
@@ -50,6 +53,8 @@ class Profile:
         self.turns += int(history.has("user").sum())
         self.most_turns = max(self.most_turns, int(history.has("user").sum()))
         self.requests += len(conversation.steps)
+        self.tool_calls += int(np.add.reduceat(history.has("calls"), history.unit_starts).astype(bool).sum())
+        self.has_questions |= any(probe.question is not None for probe in conversation.probes)
         self.has_tools |= bool(history.has("tool").any())
 
     def budgets(self, *shares: float) -> list[int]:
@@ -109,6 +114,10 @@ def _without_misfits(grid: Grid, profile: Profile, options: RunOptions) -> tuple
     if profile.requests > LONG_LOOP * profile.turns:
         reason = "they choose among turns, and the runs have few, each a long tool loop"
         misfits[reason] = ["sliding_window", "top_k", "rir", "hybrid", "llm_prompt"]
+    is_an_agent = profile.tool_calls > MOSTLY_TOOL_CALLS * profile.requests and not profile.has_questions
+    if is_an_agent and options.objective == "cost" and not profile.limit:
+        reason = "they retrieve for a question, and most steps here are tool calls"
+        misfits[reason] = ["top_k", "rir", "hybrid", "llm_prompt"]
     if profile.most_turns <= 2:
         misfits["no conversation has over two turns"] = ["sliding_window", "top_k", "llm_prompt"]
     if options.answerer["name"] == "none" and options.pruner["name"] == "local":

@@ -14,7 +14,7 @@ from prunebench.models.embedder import Embedder
 
 EXAMPLES = Path(__file__).with_name("examples")
 STATEMENT_CHARACTERS = 300
-_TURNS = re.compile(r";\s+|\s[—–]\s|,\s+(?=(?:but|so|though|although|however)\b)")
+_TURNS = re.compile(r";\s+|\s[—–]\s|,\s+(?=(?:but|so|though|although|however|only|just|since|and (?:I|it))\b)")
 
 
 def statements(answer: str) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from prunebench.errors import Unscored
-from prunebench.languages import is_english
+from prunebench.languages import is_english, is_in_latin_script
 from prunebench.models.cross_encoder import CrossEncoder
 from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.span_reader import SpanReader
@@ -65,7 +65,9 @@ class LocalJudge(Judge):
 
     def _relevancy_of_phrases(self, answers: list[Answered]) -> dict[Answered, Score]:
         """A phrase shares no words with its question, so the reader says whether it is the kind of thing wanted."""
-        spans = self._reader.read([(exam.question, f"The answer is {answer}.") for exam, answer in answers])
+        spans = self._reader.read(
+            [(exam.question, f"{exam.question} The answer is {answer}.") for exam, answer in answers]
+        )
         chances = [float(expit(span.confidence - EVEN_CHANCE)) for span in spans]
         return {
             answered: Score(chance, f"{chance:.0%} likely to be the kind of thing that was asked for")
@@ -104,7 +106,11 @@ class LocalJudge(Judge):
 
 
 def _is_readable(answered: Answered) -> bool:
-    return is_english(answered.exam.question) and is_english(answered.answer)
+    """A phrase, such as a name, is too short to tell a language by."""
+    answer = answered.answer
+    return is_english(answered.exam.question) and (
+        is_in_latin_script(answer) if is_phrase(answer) else is_english(answer)
+    )
 
 
 def _pairs(exam: Exam, reading: Reading) -> list[Pair]:

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from prunebench.models.span_reader import SpanReader
+from prunebench.models.span_reader import Span, SpanReader
 from prunebench.scoring.judges import Answered, Stance
 from prunebench.scoring.judges.agreement import Pair, holds_the_reference
 from prunebench.scoring.judges.declining import Declining, statements
 
-# The reader's confidence above which the rest of a declining reply still answers the question.
-STILL_ANSWERS = -5.3
+# The reader's confidence above which the rest of a declining reply still answers the question. A short rest, such as
+# "It was the Grand", repeats little of the question, so the reader is far less sure of it.
+STILL_ANSWERS, SHORT_REST_STILL_ANSWERS = 0.0, -15.0
+SHORT_REST_WORDS = 6
 STATEMENTS_READ = 12
 
 
@@ -27,9 +29,17 @@ def readings(answers: Sequence[Answered], declining: Declining, reader: SpanRead
     unsure = [number for number, each in enumerate(found) if each.stance == "decline" and each.said]
     spans = reader.read([(answers[number].exam.question, found[number].said) for number in unsure])
     for number, span in zip(unsure, spans, strict=True):
-        if span.confidence > STILL_ANSWERS:
+        if _still_answers(found[number].said, span):
             found[number] = found[number]._replace(stance="hedge")
     return found
+
+
+def _still_answers(rest: str, span: Span) -> bool:
+    """A long rest mostly tells of something related, so it must give a name or a number."""
+    if len(rest.split()) <= SHORT_REST_WORDS:
+        return span.confidence > SHORT_REST_STILL_ANSWERS
+    answer = rest[span.start : span.end]
+    return span.confidence > STILL_ANSWERS and (answer.istitle() or any(map(str.isdigit, answer)))
 
 
 def _first_reading(answered: Answered, parts: list[str], declines: set[str]) -> Reading:

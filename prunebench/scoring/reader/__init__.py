@@ -20,9 +20,8 @@ from prunebench.scoring.reader.sources import Passage, RareWords, Sources, sourc
 
 NO_ANSWER = "I don't know."
 WINDOW_CHARACTERS = 1200
-# A rewrite of the evidence is known to be about the question, so the reader takes a weaker answer from it.
-CONFIDENCE_IN_A_REWRITE = -6.0
-CONFIDENCE_IN_A_CORRECTION = -6.0
+# What is left of the evidence is known to be about the question, so the reader takes a weaker answer from it.
+CONFIDENCE_IN_EVIDENCE = -6.0
 Window = tuple[Passage, ...]  # passages that are read together
 
 
@@ -104,7 +103,7 @@ def _answer(question: str, read: Sources, found: dict[Window, _Found]) -> str:
     candidates = [found[passage,] for passage in read.others if found[passage,].confidence > 0]
     if read.evidence:
         best = _from_the_evidence(read.evidence, found)
-        if read.is_whole or best.confidence > (CONFIDENCE_IN_A_REWRITE if read.is_rewritten else 0):
+        if read.is_whole or best.confidence > CONFIDENCE_IN_EVIDENCE:
             candidates.append(best)
     chosen = max(candidates, key=lambda each: each.confidence, default=None)
     return dated(chosen.text, question, chosen.passage.date) if chosen and chosen.text else NO_ANSWER
@@ -114,7 +113,7 @@ def _from_the_evidence(evidence: list[Passage], found: dict[Window, _Found]) -> 
     best = max((found[window] for window in _together(evidence)), key=lambda each: each.confidence)
     latest = found[evidence[-1],]
     is_new = not any(latest.text in passage.text for passage in evidence[:-1])
-    corrects = is_new and latest.confidence > CONFIDENCE_IN_A_CORRECTION and _kind(latest.text) == _kind(best.text)
+    corrects = is_new and latest.confidence > CONFIDENCE_IN_EVIDENCE and _kind(latest.text) == _kind(best.text)
     return latest._replace(confidence=best.confidence) if corrects and best.passage != latest.passage else best
 
 

@@ -28,7 +28,6 @@ class Passage(NamedTuple):
 class Sources:
     evidence: list[Passage]  # in the form and the order in which it is sent
     is_whole: bool  # all of the evidence survived
-    is_rewritten: bool  # some of it was clipped, edited or summarised
     others: list[Passage]  # where evidence is gone, the best of what is left
 
 
@@ -70,8 +69,7 @@ def sources(pruned: Pruned, evidence: Sequence[int], rare_words: RareWords) -> S
         survivors = _all_or_the_closest(added, rare_words) + survivors  # a summary may hold what is gone
     else:
         rest += added
-    is_rewritten = bool(added and evidence) or any(index in pruned.origins for index in evidence)
-    return Sources(survivors, is_whole, is_rewritten, [] if is_whole else rare_words.best(rest, OTHERS_READ))
+    return Sources(survivors, is_whole, [] if is_whole else rare_words.best(rest, OTHERS_READ))
 
 
 def _all_or_the_closest(found: Sequence[Passage], rare_words: RareWords) -> list[Passage]:

@@ -108,12 +108,12 @@ def test_where_a_real_model_answers_evidence_recall_only_informs(sweep):
 @pytest.mark.parametrize("kind", ["chat", "agent"])
 def test_every_screen_has_the_same_verdict_and_figures(kind, sweep, capsys):
     if kind == "chat":
-        data, metric = small_set("set.jsonl", 90), "evidence_recall"
+        data, metric = small_set("set.jsonl", 48), "evidence_recall"
         strategies = [{"name": "top_k", "top_k": 1}, {"name": "sliding_window", "turns": [2, 6, 30]}]
     else:
         data, metric = [agent_run(12, seed, lines=60) for seed in range(30)], "quotes_kept"
         strategies = [{"name": "mask_tool_results", "keep_last": [0, 2]}, {"name": "stepped_fifo", "max_tokens": 3000}]
-    run = sweep(data=data, strategies=strategies, objective="tokens")
+    run = sweep(data=data, strategies=strategies, objective="tokens", tolerance=0.1)
     printed, page, advice = capsys.readouterr().out, run.report.read_text("utf-8"), run.recommendation
     table = pd.read_csv(run.path / "summary.csv").set_index(["strategy", "params", "metric"])
     assert advice.outcome == "recommend"

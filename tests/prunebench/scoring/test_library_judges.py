@@ -132,7 +132,7 @@ def test_deepevals_image_marker_is_text(command, at_server):
 @pytest.mark.parametrize("library", ["deepeval", "ragas"])
 def test_a_detail_of_a_long_chat_is_judged_against_the_chat_itself(library, server, models):
     """The judge is right on what it is shown, and lists at most 40 facts."""
-    lines = [f"user: On day {day} I walked {day * 37} steps through the park near home." for day in range(1400)]
+    lines = [f"user: On day {day} I walked {day * 37} steps through the park near home." for day in range(1450)]
 
     def judge(request):
         prompt = request["messages"][0]["content"]
