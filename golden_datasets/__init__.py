@@ -12,5 +12,13 @@ __all__ = ["Source", "load", "to_dataset", "to_deepeval", "to_ragas"]
 
 
 def load(data: Any = "bundled:default", **options: Any) -> list[Conversation]:
-    """`data` and the options are those of the commands. `Source.conversations` streams instead."""
+    """Read conversations with their probes into memory. `Source.conversations` streams them instead.
+
+    Args:
+        data: A bundled set's name, a file or a folder.
+        **options: Those of `Source`, such as `limit` and `questions`.
+
+    Example:
+        conversations = load("chats.jsonl", questions="questions.csv")
+    """
     return list(Source.of({"data": data, **options}, "data").conversations())

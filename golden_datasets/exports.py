@@ -25,11 +25,28 @@ def _rows(data: str, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def to_dataset(data: str = "default", **options: Any) -> Any:
+    """Return a `datasets.Dataset` with a row for each probe.
+
+    Args:
+        data: A bundled set's name, a file or a folder.
+        **options: Those of `Source`, such as `limit` and `questions`.
+
+    Example:
+        rows = to_dataset("demo", limit=3)
+    """
     return require("datasets", "bench").Dataset.from_list(list(_rows(data, options)))
 
 
 def to_deepeval(data: str = "default", **options: Any) -> list[Any]:
-    """`LLMTestCase`s that wait for their `actual_output`."""
+    """Return a DeepEval `LLMTestCase` for each probe, with no `actual_output` yet.
+
+    Args:
+        data: A bundled set's name, a file or a folder.
+        **options: Those of `Source`, such as `limit` and `questions`.
+
+    Example:
+        test_cases = to_deepeval("demo", limit=3)
+    """
     case = import_library("deepeval.test_case").LLMTestCase
     return [
         case(
@@ -45,7 +62,15 @@ def to_deepeval(data: str = "default", **options: Any) -> list[Any]:
 
 
 def to_ragas(data: str = "default", **options: Any) -> Any:
-    """An `EvaluationDataset` whose samples wait for their `response`."""
+    """Return a Ragas `EvaluationDataset` with a sample for each probe, with no `response` yet.
+
+    Args:
+        data: A bundled set's name, a file or a folder.
+        **options: Those of `Source`, such as `limit` and `questions`.
+
+    Example:
+        samples = to_ragas("demo", limit=3)
+    """
     schema = import_library("ragas.dataset_schema")
     samples = [
         schema.SingleTurnSample(

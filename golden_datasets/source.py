@@ -33,8 +33,27 @@ BUNDLED = {
 
 
 class Source(Validated):
-    data: Any = "bundled:default"  # a name, or a list of conversations, a DataFrame or a Dataset
-    questions: str | None = None  # a sheet of them
+    """Where conversations come from, and how to read them.
+
+    Args:
+        data: A bundled set's name, a path, `hf:NAME`, a list of conversations, a DataFrame or a Dataset.
+        questions: A CSV or .xlsx sheet of questions and expected answers.
+        format: The messages' format, where their structure does not tell it.
+        messages_key: Where a record keeps its messages, such as "request.messages".
+        columns: A table's own names for `conversation`, `role`, `content`, `order` and `timestamp`.
+        day_first: Whether 01/02/2026 is in February, where the data leaves that open.
+        on_error: Whether a bad record stops the reading, or is skipped.
+        limit: Read only this many conversations.
+        probes: Keep a sample of this many probes from each.
+        seed: The seed of that sample.
+
+    Example:
+        for conversation in Source(data="logs/", limit=10).conversations():
+            print(conversation.id)
+    """
+
+    data: Any = "bundled:default"
+    questions: str | None = None
     format: str | None = None
     messages_key: str | None = None
     columns: dict[str, str | None] | None = None

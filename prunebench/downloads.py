@@ -75,8 +75,12 @@ def revision(name: str) -> str:
     return hashlib.sha256(json.dumps([listing]).encode()).hexdigest()[:40]
 
 
-def pinned(name: str) -> dict[str, str]:
-    return {} if Path(name).is_dir() else {"revision": revision(name)}
+def pinned(name: str) -> dict[str, Any]:
+    """Arguments for a library's loader, which would ask the hub even about a model that is on disk."""
+    if Path(name).is_dir():
+        return {}
+    has_weights = any(path.suffix in (".safetensors", ".bin") for path in file(name, "config.json").parent.iterdir())
+    return {"revision": revision(name), "local_files_only": has_weights or _only_from_disk.get()}
 
 
 def tokenizer(path: Path, window: int | None = None) -> Any:

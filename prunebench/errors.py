@@ -8,7 +8,14 @@ from types import ModuleType
 
 
 class PrunebenchError(Exception):
-    """Stops a command. The message says what is wrong, where, and what to change."""
+    """Stops a command. The message says what is wrong, where, and what to change.
+
+    Example:
+        try:
+            prunebench.sweep(data="logs/")
+        except PrunebenchError as error:
+            print(error)
+    """
 
 
 class InputError(PrunebenchError, ValueError):
@@ -20,7 +27,16 @@ class ConfigError(PrunebenchError, ValueError):
 
 
 class BudgetError(PrunebenchError, ValueError):
-    """What must stay in a history is larger than the budget."""
+    """What must stay in a history is larger than the budget.
+
+    Args:
+        required: The tokens that must stay.
+        budget: The `max_tokens` that was asked for.
+
+    Example:
+        except BudgetError as error:
+            messages = prune(messages, "fifo", max_tokens=error.required)
+    """
 
     def __init__(self, required: int, budget: int) -> None:
         super().__init__(required, budget)

@@ -16,6 +16,16 @@ Role = Literal["tokenizer", "embedder", "pruner", "summariser"]
 
 
 class Setting(Validated):
+    """A strategy with all else that decides what is sent. recommendation.json holds one under `setting`.
+
+    Args:
+        strategy: The strategy's name.
+        params: Its parameters. The other fields are the arguments of `prune` with the same names.
+
+    Example:
+        messages = prune(messages, Setting(strategy="rir", params={"threshold": 0.3}))
+    """
+
     strategy: str = "full"
     params: dict[str, Any] = {}  # noqa: RUF012
     rules: tuple[str, ...] = ()  # further rules of the provider

@@ -1,9 +1,11 @@
 """What ran, and what its figures cannot show."""
 
+import math
 from collections import Counter
 from pathlib import Path
 
 from prunebench.billing.prices import Prices
+from prunebench.deciding import statistics
 from prunebench.deciding.extent import Extent, WeakSpot
 from prunebench.deciding.scores import Scores
 from prunebench.phrases import counted, listed
@@ -68,7 +70,9 @@ def what_it_prunes(extent: Extent) -> str:
     where = f"{extent.conversations:,} of {counted(extent.of_conversations, 'conversation')}"
     if extent.conversations < extent.of_conversations:
         where += f" (the shortest of them has {extent.shortest:,} tokens)"
-    requests = f"{extent.requests:,} of {counted(extent.of_requests, 'request')}, in " if extent.of_requests else ""
+    requests = f"{extent.requests:,} of {counted(extent.of_requests, 'request')}, in " if extent.requests else ""
+    if extent.of_requests and not extent.requests:
+        requests = "no recorded request, only those that the probes make, in "
     kinds = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in extent.kinds.items()]
     shown = kinds if len(kinds) <= KINDS_NAMED else [*kinds[: KINDS_NAMED - 1], "others"]
     probes = f"{extent.probes:,} of {counted(extent.of_probes, 'probe')}" + (f": {listed(shown)}" if shown else "")
@@ -129,6 +133,7 @@ def caveats(summary: Summary) -> list[str]:
 
 
 def noise(summary: Summary) -> list[str]:
-    repeats = summary.rows_by_strategy["full"][1:]
-    moves = [abs(finding.loss) for row in repeats for finding in summary.own.outcomes[row].quality]
+    scores, repeats = summary.scores, summary.rows_by_strategy["full"][1:]
+    drifts = [statistics.drift(*scores.paired(name, row)).mean for row in repeats for name in scores.quality]
+    moves = [abs(drift) for drift in drifts if not math.isnan(drift)]
     return [f"Noise: answering again on the full history moved a score by up to {max(moves):.1%}."] if moves else []

@@ -161,6 +161,8 @@ class Summary:
         usable = [row for row in rows if row not in self.ruled_out and self.common.prunes(row)] or rows
         safe = [row for row in usable if self._is_within_the_tolerance(row)]
         if saving := list(filter(self._saves, safe)):
+            if (lead := self.recommendation.lead) is not None and lead in saving:
+                return Pick(lead, "best")
             return Pick(min(saving, key=lambda row: (self.verdict(row) != "PASS", self.price(row))), "best")
         if safe:
             return Pick(min(safe, key=self.price), "safe, but saves nothing")

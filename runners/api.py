@@ -19,37 +19,123 @@ _DATA_KEYS = ("data", "control", "treated")  # a Path among them is never a bund
 
 
 def sweep(**settings: Any) -> "Run":
-    """Compare pruners and recommend one. A dry run gives None."""
+    """Compare pruners with the full history, write a run folder, and recommend a setting.
+
+    Args:
+        **settings: Those of the `sweep` command. The most used are `data` (a path, a bundled set's name, a list of
+            conversations, a DataFrame or a Dataset), `questions`, `strategies`, `answerer`, `judge`, `metrics`, `out`.
+
+    Returns:
+        The run, or None after a dry run.
+
+    Example:
+        run = prunebench.sweep(data="chats.jsonl", strategies=[{"name": "top_k", "top_k": [2, 5]}])
+    """
     return _call("sweep", settings)
 
 
 def gate(**settings: Any) -> "GateReport":
-    """The result has `passed`, `verdict`, `sentence` and `exit_code`. Writing a baseline gives None."""
+    """Test whether one setting loses less than the tolerance.
+
+    Args:
+        **settings: Those of the `gate` command, such as `data`, `strategy`, `tolerance`, `baseline` and `run`.
+
+    Returns:
+        A result with `passed`, `verdict`, `sentence` and `exit_code`, or None after writing a baseline.
+
+    Example:
+        assert prunebench.gate(data="golden.jsonl", strategy={"name": "rir", "threshold": 0.2}).passed
+    """
     return _call("gate", settings)
 
 
 def report(run: Any, **settings: Any) -> "Run":
+    """Build a run's summary, plots and page again, with no model.
+
+    Args:
+        run: The run folder.
+        **settings: Those of the `report` command, such as `tolerance`, `objective`, `prices`, `against` and `out`.
+
+    Example:
+        prunebench.report("runs/first", objective="tokens").recommendation
+    """
     return _call("report", {"run": run, **settings})
 
 
 def describe(data: Any, **settings: Any) -> dict[str, Any]:
+    """Say what some logs hold and where their money goes.
+
+    Args:
+        data: The logs, as for `sweep`.
+        **settings: Those of the `describe` command, such as `prices`.
+
+    Returns:
+        The dictionary that the command prints with `json=true`.
+
+    Example:
+        prunebench.describe("logs/")["modelled_cost"]
+    """
     return dict(_call("describe", {"data": data, **settings}))
 
 
 def compare(control: Any = None, treated: Any = None, **settings: Any) -> "ExperimentReport":
-    """The result has `passed`, `verdict`, `sentence`, `table`, and the fields of the JSON by name."""
+    """Measure what a setting did to the real bill.
+
+    Args:
+        control: Logs, or a table of results, from the traffic that was not pruned.
+        treated: The same from the traffic that was pruned.
+        **settings: Those of the `compare` command. Give `data` in place of the two sides for a hook's log.
+
+    Returns:
+        A result with `passed`, `verdict`, `sentence`, `table`, and the fields of compare.json by name.
+
+    Example:
+        prunebench.compare(data="pruning.jsonl").cost_ratio
+    """
     return _call("compare", {"control": control, "treated": treated, **settings})
 
 
 def check(**settings: Any) -> "Checked":
+    """Look for histories on which a pruner's output would be rejected by the provider.
+
+    Args:
+        **settings: `strategy`, and optionally `data` to try beside the generated histories.
+
+    Example:
+        assert prunebench.check(strategy=my_pruner).exit_code == 0
+    """
     return _call("check", settings)
 
 
 def golden(data: Any, **settings: Any) -> Path | None:
+    """Draft a golden set from logs.
+
+    Args:
+        data: The logs, as for `sweep`.
+        **settings: Those of the `golden` command, such as `out`, `questions`, `probes` and `mask`.
+
+    Returns:
+        The file that was written, or None with `validate=True`.
+
+    Example:
+        prunebench.golden("chats.jsonl", questions="questions.csv", out="golden.jsonl")
+    """
     return _call("golden", {"data": data, **settings})
 
 
 def calibrate(data: Any, **settings: Any) -> dict[str, str]:
+    """Measure how well a judge agrees with labelled answers.
+
+    Args:
+        data: A CSV file with `question`, `answer` and a column of labels that is named for a metric.
+        **settings: Those of the `calibrate` command, such as `judge`.
+
+    Returns:
+        The agreement in words, for each metric.
+
+    Example:
+        prunebench.calibrate("labels.csv", judge="local")
+    """
     return dict(_call("calibrate", {"data": data, **settings}))
 
 
@@ -58,6 +144,14 @@ def prune_logs(**settings: Any) -> list[Any]:
 
 
 def load_run(path: Any) -> "Run":
+    """Open a run folder from this or an earlier release.
+
+    Args:
+        path: The run folder.
+
+    Example:
+        prunebench.load_run("runs/first").summary
+    """
     from reports.run import Run
 
     return Run(Path(path))

@@ -14,7 +14,14 @@ from runners.shell import compose, launch, run
 
 
 def assert_gate(*overrides: str) -> None:
-    """For pytest: passes only when the gate does."""
+    """Run the gate in a test, and raise AssertionError unless its verdict is PASS.
+
+    Args:
+        *overrides: The gate's settings, as on the command line.
+
+    Example:
+        assert_gate("data=golden.jsonl", "strategy=hybrid", "baseline=baseline.json")
+    """
     if code := run("gate", compose("gate", *overrides)):
         raise AssertionError(f"the gate's verdict is {'FAIL' if code == 3 else 'INCONCLUSIVE'}; its output says why")
 

@@ -1,6 +1,7 @@
 """Compare pruners over a grid of settings, write a run folder, and recommend one.
 
 prunebench sweep                              a bundled set, local models, no key
+prunebench sweep data=chats.jsonl questions=questions.csv   your chats, and a sheet of questions about them
 prunebench sweep data=logs/ answerer=none     your logs, with only the scores that need no answer
 prunebench sweep 'strategies=[fifo,rir]' 'grid.rir.threshold=[0.3,0.4]'
 prunebench sweep answerer=endpoint judge=deepeval dry_run=true

@@ -14,9 +14,6 @@ class Price(Validated):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
 
-    def dollars(self, prompt_tokens: float, completion_tokens: float) -> float:
-        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
-
 
 class LongContext(Validated):
     """Once a prompt has more than `above` tokens, all of its tokens cost these multiples of the usual price."""

@@ -102,7 +102,7 @@ def _cannot_tell(
     """It says what would settle it, and which cell leads."""
     row = _in_the_lead(scores, overall, open_rows)
     outcome = overall[row]
-    looks_safe = not any(finding.leans_to_fail for finding in outcome.findings)
+    looks_safe = _looks_safe(outcome)
     if looks_safe:
         saving = saving_in_words(scores, row, goal)
         lead = f"In the lead is {scores.cells[row].label}, which {saving}{_worst_loss(scores, outcome, ' and')}."
@@ -114,17 +114,23 @@ def _cannot_tell(
     if outcome.verdict is Verdict.PASS and not choice.shows_a_saving(scores, row, goal):
         lead += " It is not shown to save anything."
     more = _more_needed(scores, row, outcome)
-    shown = _what_it_can_show(goal, [outcome, tested.get(row, outcome)])
+    shown = _what_it_can_show([outcome, tested.get(row, outcome)])
     if is_out_of_reach(more, len(scores.conversations)):
+        if np.count_nonzero(scores.counts.changed[row]) < MIN_CONVERSATIONS:
+            shown = f" A verdict takes at least {MIN_CONVERSATIONS} conversations that it prunes, and often dozens."
         sentence = f"This data cannot tell. {lead}{shown}"
     else:
         sentence = f"This data cannot tell; about {more} more conversations would. {lead}{shown if looks_safe else ''}"
     return Recommendation("cannot tell", sentence, lead=row if looks_safe else None, tested=tested)
 
 
+def _looks_safe(outcome: Outcome) -> bool:
+    return not any(finding.leans_to_fail for finding in outcome.findings)
+
+
 def _in_the_lead(scores: Scores, overall: dict[int, Outcome], open_rows: list[int]) -> int:
-    def promise(row: int) -> tuple[float, int]:
-        return min(choice.assurance(overall[row], 2), choice.SURE), scores.tried_on(row)
+    def promise(row: int) -> tuple[bool, int, float]:
+        return _looks_safe(overall[row]), scores.tried_on(row), min(choice.assurance(overall[row], 2), choice.SURE)
 
     # A search leaves most cells unanswered, and what was never scored cannot lead.
     scored = [row for row in open_rows if all(scores.has(name, row) for name in scores.quality)]
@@ -136,10 +142,10 @@ def _closest(scores: Scores, outcomes: dict[int, Outcome]) -> str:
     return scores.cells[row].label + _worst_loss(scores, outcomes[row])
 
 
-def _what_it_can_show(goal: Goal, outcomes: list[Outcome]) -> str:
+def _what_it_can_show(outcomes: list[Outcome]) -> str:
     """A recommendation must pass on all the conversations, and on the confirming ones alone."""
     unsettled = [f for outcome in outcomes for f in outcome.quality if f.verdict is Verdict.INCONCLUSIVE]
-    bounds = [finding.showable(goal.allows(finding.metric)) for finding in unsettled]
+    bounds = [finding.showable for finding in unsettled]
     if not bounds or None in bounds:
         return ""
     bound = max(filter(None, bounds))

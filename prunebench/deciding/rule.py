@@ -1,8 +1,9 @@
 """The one rule for every metric: a loss is shown to be under the tolerance, shown to be over it, or neither."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal
 
@@ -42,18 +43,21 @@ class Finding:
     loss: float = math.nan  # of a quality metric, as a share of the reference; below 0 is a gain
     slack: Estimate = statistics.NOTHING  # see `_slack`
     room: Estimate = statistics.NOTHING  # see `_room`
+    cases: Paired | None = field(default=None, compare=False, repr=False)  # with the unscored at their worst
 
     @property
     def is_of_quality(self) -> bool:
         """Otherwise it is a guard's, or no case was scored."""
         return not math.isnan(self.loss)
 
-    def showable(self, tolerance: float) -> float | None:
-        """The tolerance that these cases could show. A wider one also widens the error, so it takes twice the gap."""
-        if self.room.conversations < MIN_CONVERSATIONS or not self.reference:
+    @property
+    def showable(self) -> float | None:
+        """The least tolerance, in whole percents, at which these cases would pass."""
+        cases, tolerances = self.cases, [percent / 100 for percent in range(1, 90)]
+        if cases is None or not self.reference:
             return None
-        wider = tolerance + 2 * (self.room.margin(0.95) - self.room.mean) / abs(self.reference)
-        return math.ceil(wider * 100) / 100 if wider < 0.9 else None
+        first = bisect_left(tolerances, True, key=lambda tolerance: _passes(_room(cases, tolerance), "interval"))
+        return tolerances[first] if first < len(tolerances) else None
 
     @property
     def leans_to_fail(self) -> bool:
@@ -140,6 +144,7 @@ def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: 
         loss=-metric.direction * drift.mean,
         slack=_slack(worst, tolerance),
         room=room,
+        cases=worst,
     )
     if _fails(best, tolerance, rule, metrics):
         return replace(measured, verdict=Verdict.FAIL, reason=f"the loss is over {limit}")
@@ -151,7 +156,7 @@ def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: 
     if rule == "point" or (room.mean < 0 <= _room(best, tolerance).mean):
         return replace(measured, reason=f"{np.count_nonzero(~scored)} unscored cases could hide a loss over {limit}")
     more = _more_conversations(room)
-    return replace(measured, reason=_too_few(measured, len(scored), more, tolerance), more_conversations=more)
+    return replace(measured, reason=_too_few(measured, len(scored), more), more_conversations=more)
 
 
 def _more_conversations(room: Estimate) -> int:
@@ -160,9 +165,9 @@ def _more_conversations(room: Estimate) -> int:
     return max(needed - count, MIN_CONVERSATIONS - count, math.ceil(count / 2))
 
 
-def _too_few(finding: Finding, cases: int, more: int, tolerance: float) -> str:
+def _too_few(finding: Finding, cases: int, more: int) -> str:
     """With both ways on: more data, where that is within reach, and the tolerance that these cases could show."""
-    count, wider = finding.room.conversations, finding.showable(tolerance)
+    count, wider = finding.room.conversations, finding.showable
     reason = f"too few pruned cases to tell ({cases:,} in {counted(count, 'conversation')})"
     example = f"a wider tolerance for {finding.metric}"
     if wider:

@@ -198,7 +198,7 @@ class Connection:
             try:
                 return request(self._client())
             except openai.RateLimitError as error:
-                delay = _RETRY_DELAY.search(str(error))
+                delay = _RETRY_DELAY.search(str(error.body))
                 if not delay or float(delay[1]) > LONGEST_WAIT:
                     raise
                 time.sleep(float(delay[1]))
@@ -208,7 +208,8 @@ class Connection:
         status = getattr(error, "status_code", None)
         if not status:
             return self._failure(error, "gave no readable reply")
-        said = self.hide_key(f"{error} {getattr(error, 'code', None) or ''}")
+        # The error's own text lacks the code, and the whole message where the body is a list, as Gemini's is.
+        said = self.hide_key(f"HTTP {status}: {getattr(error, 'body', None) or error}")
         detail = said[:DETAIL_CHARACTERS]
         if status == 403 and _MODERATED.search(said):
             return Unscored(f"the {self.role}'s provider refused this input: {detail}")

@@ -41,6 +41,16 @@ SUMMARY_PROMPT = (
 
 
 class Endpoint:
+    """A model behind an OpenAI-compatible server.
+
+    Args:
+        **settings: `base_url`, `model`, `api_key_env` and the others that docs/endpoints.md lists.
+        cache, ledger, tokenizer, role, stop_when_down: A run gives these. In production, leave them out.
+
+    Example:
+        Endpoint(base_url="https://api.openai.com/v1", model="gpt-5.6-luna", timeout=20)
+    """
+
     remote = True
 
     def __init__(
@@ -241,6 +251,16 @@ def _read_yes(reply: Reply) -> float:
 
 
 class EndpointEmbedder(Embedder):
+    """An embedding model behind an OpenAI-compatible server.
+
+    Args:
+        endpoint: The server, with the embedding model as its `model`.
+
+    Example:
+        endpoint = Endpoint(base_url="https://api.openai.com/v1", model="text-embedding-3-small")
+        Models(embedder=EndpointEmbedder(endpoint))
+    """
+
     remote = True
 
     def __init__(self, endpoint: Endpoint) -> None:

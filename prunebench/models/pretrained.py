@@ -1,7 +1,7 @@
 """A Transformers model with its tokenizer, run in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from prunebench import downloads
@@ -22,6 +22,18 @@ class Pretrained:
             self.tokenizer = library.AutoTokenizer.from_pretrained(name, **downloads.pinned(name))
             self.model = getattr(library, auto_class).from_pretrained(name, **downloads.pinned(name)).to(device)
         self._device = device
+        if device == "cpu" and self.torch.backends.mkldnn.is_available():
+            self._multiply_with_onednn()
+
+    def _multiply_with_onednn(self) -> None:
+        """PyTorch's default library, MKL, runs at half the speed on AMD's processors."""
+
+        def linear(layer: Any, inputs: Any) -> Any:
+            return self.torch.nn.functional.linear(inputs.to_mkldnn(), layer.weight, layer.bias).to_dense()
+
+        for layer in self.model.modules():
+            if isinstance(layer, self.torch.nn.Linear) and layer.weight.dtype == self.torch.float32:
+                layer.forward = partial(linear, layer)
 
     def run(self, inputs: Sequence[str | tuple[str, str]], work: Callable[[Any], Sequence[T]]) -> list[T]:
         """`work` takes a padded batch, and returns a result for each of its rows. Inputs of like length pad least."""

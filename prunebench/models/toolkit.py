@@ -32,7 +32,19 @@ class LanguageModel(Model, Protocol):
 
 
 class Models:
-    """Whatever is not given is the local default, which costs nothing until it is used."""
+    """The models that pruners use. Whatever is not given is the local default, which is loaded at first use.
+
+    Args:
+        cache: Where results are kept. By default that is in memory.
+        tokenizer: Counts tokens for budgets.
+        embedder: For `top_k`, `rir`, `hybrid` and `working_set`.
+        reranker: For `hybrid` with `rerank`.
+        pruner: The language model of `llm_prompt`.
+        summariser: The language model that writes summaries.
+
+    Example:
+        Models(summariser=Endpoint(base_url="https://api.openai.com/v1", model="gpt-5.6-luna"))
+    """
 
     def __init__(
         self,

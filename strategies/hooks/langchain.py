@@ -1,4 +1,4 @@
-"""`create_agent(model, tools, middleware=[Pruning("working_set")])`. The agent's own state stays whole."""
+"""The hook for LangChain's agents."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +13,16 @@ from strategies.hooks.hook import Call, Hook
 
 
 class Pruning(AgentMiddleware):
+    """Middleware that prunes what is sent. The agent's own state stays whole.
+
+    Args:
+        strategy: A strategy's name, a function or a `Setting`.
+        **settings: The arguments of `prune`, and `holdout`, `shadow`, `log` and `conversation` for a rollout.
+
+    Example:
+        create_agent(model, tools, middleware=[Pruning("working_set")])
+    """
+
     def __init__(self, strategy: Any = "working_set", /, **settings: Any) -> None:
         super().__init__()
         self._hook = Hook(strategy, **settings)

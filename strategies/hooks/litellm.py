@@ -1,4 +1,4 @@
-"""For LiteLLM's proxy: put `pruning = Pruning("working_set")` in a file, and name it under `callbacks`."""
+"""The hook for LiteLLM and its proxy."""
 
 import re
 import threading
@@ -23,6 +23,16 @@ CALLS_IN_FLIGHT = 10_000
 
 
 class Pruning(CustomLogger):
+    """Prunes the arguments of one call, or every request of a proxy that names it under `callbacks`.
+
+    Args:
+        strategy: A strategy's name, a function or a `Setting`.
+        **settings: The arguments of `prune`, and `holdout`, `shadow`, `log` and `conversation` for a rollout.
+
+    Example:
+        litellm.completion(**Pruning("working_set")(arguments))
+    """
+
     def __init__(self, strategy: Any = "working_set", /, **settings: Any) -> None:
         super().__init__()
         self._hook = Hook(strategy, **settings)

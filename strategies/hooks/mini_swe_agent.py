@@ -1,7 +1,4 @@
-"""A model class for mini-swe-agent: `--model-class strategies.hooks.mini_swe_agent.Pruning`.
-
-Its arguments go under `model.pruning` in the agent's config, with the strategy as `strategy`.
-"""
+"""The hook for mini-swe-agent."""
 
 from typing import Any
 
@@ -11,6 +8,16 @@ from strategies.hooks import litellm
 
 
 class Pruning(LitellmModel):
+    """A model class that prunes what is sent.
+
+    Args:
+        pruning: The `strategy` and the arguments of any other hook. In the agent's config it is `model.pruning`.
+        **config: The settings of mini-swe-agent's own `LitellmModel`.
+
+    Example:
+        mini --model-class strategies.hooks.mini_swe_agent.Pruning
+    """
+
     def __init__(self, *, pruning: dict[str, Any] | None = None, **config: Any) -> None:
         super().__init__(**config)
         settings = dict(pruning or {})

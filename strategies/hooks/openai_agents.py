@@ -1,4 +1,4 @@
-"""`RunConfig(call_model_input_filter=pruning)`. With `log=`, also give `hooks=pruning`, which sees the usage."""
+"""The hook for the OpenAI Agents SDK."""
 
 import inspect
 from contextvars import ContextVar
@@ -16,6 +16,16 @@ _running: ContextVar[Call[Any] | None] = ContextVar("running", default=None)
 
 
 class Pruning(Hook, RunHooks):
+    """A filter on the model's input. With `log=`, also give it to the run as `hooks=`, where it sees the usage.
+
+    Args:
+        strategy: A strategy's name, a function or a `Setting`.
+        **settings: The arguments of `prune`, and `holdout`, `shadow`, `log` and `conversation` for a rollout.
+
+    Example:
+        RunConfig(call_model_input_filter=Pruning("working_set"))
+    """
+
     def __init__(self, strategy: Any = "working_set", /, **settings: Any) -> None:
         super().__init__(strategy, **settings)
         if self.pruner.setting.breakpoints:

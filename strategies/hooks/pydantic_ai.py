@@ -1,7 +1,4 @@
-"""`Agent(model, capabilities=[Pruning("working_set")])`.
-
-`ProcessHistory` would replace the run's history with the pruned one. This prunes only what is sent.
-"""
+"""The hook for Pydantic AI."""
 
 from dataclasses import replace
 from typing import Any
@@ -24,6 +21,16 @@ _CACHE_SETTINGS = [
 
 
 class Pruning(AbstractCapability[Any]):
+    """A capability that prunes only what is sent. `ProcessHistory` would replace the run's own history.
+
+    Args:
+        strategy: A strategy's name, a function or a `Setting`.
+        **settings: The arguments of `prune`, and `holdout`, `shadow`, `log` and `conversation` for a rollout.
+
+    Example:
+        Agent(model, capabilities=[Pruning("working_set")])
+    """
+
     def __init__(self, strategy: Any = "working_set", /, **settings: Any) -> None:
         self._hook = Hook(strategy, **settings)
 

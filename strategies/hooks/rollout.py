@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
+import os
+import sys
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pydantic import Field
 
@@ -45,13 +47,22 @@ class Log:
             text = line.model_copy(update={"usage": _counts_in(usage) or None}).model_dump_json()
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("a+b", buffering=0) as file:
-                file.seek(max(0, file.tell() - 1))
+                _wait_for_other_writers(file)
+                file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
                 after_a_cut_line = "" if file.read(1) in (b"", b"\n") else "\n"
                 file.write(f"{after_a_cut_line}{text}\n".encode())
         except Exception as error:
             if not self._has_warned:
                 logger.warning("prunebench cannot write its log %s, and goes on without it: %s", self._path, error)
             self._has_warned = True
+
+
+def _wait_for_other_writers(file: IO[bytes]) -> None:
+    """A line that another process is still writing would look cut. The lock ends when the file is closed."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX)
 
 
 def _counts_in(usage: Any) -> dict[str, Any]:

@@ -31,7 +31,16 @@ _registry: dict[str, type["Strategy"]] = {}
 
 @dataclass(frozen=True)
 class Request:
-    """All that a pruner sees."""
+    """All that a pruner sees. prunebench makes it, and passes it to `Strategy.rank`.
+
+    Attributes:
+        history: The messages so far, with their turns and units.
+        query: The text to keep relevant messages for.
+        models: The tokenizer, the embedder and the language models.
+
+    Example:
+        sizes = request.models.tokenizer.of_messages(request.history)
+    """
 
     history: History
     query: str
@@ -99,7 +108,18 @@ def prefetch_queries(requests: Sequence[Request]) -> None:
 
 
 class Strategy(Validated):
-    """Its fields are its parameters. Most strategies define `rank` alone; those that add messages define `prune`."""
+    """A pruner. Its fields are its parameters, and its `name` is how a run or `prune` asks for it.
+
+    Most strategies define `rank` alone. One that adds messages defines `prune`.
+
+    Example:
+        class Newest(Strategy):
+            name = "newest"
+            max_tokens: int = 1000
+
+            def rank(self, request: Request) -> Ranking:
+                return Ranking(request.history.unit_starts[::-1], max_tokens=self.max_tokens)
+    """
 
     name: ClassVar[str]
     does: ClassVar[str] = ""  # a phrase for the report, such as "keeps the last turns"
@@ -150,6 +170,11 @@ def _import_bundled() -> set[str]:
 
 
 def names() -> list[str]:
+    """Return the names of all strategies, in alphabetical order.
+
+    Example:
+        assert "rir" in names()
+    """
     _import_bundled()
     return sorted(_registry)
 
@@ -166,6 +191,15 @@ def strategy_class(name: str) -> type[Strategy]:
 
 
 def create(name: str, /, **params: Any) -> Strategy:
+    """Make a strategy, and raise PrunebenchError if its name or a parameter is wrong.
+
+    Args:
+        name: One of `names()`.
+        **params: Its parameters.
+
+    Example:
+        strategy = create("top_k", top_k=5)
+    """
     return strategy_class(name).of(params, name)
 
 

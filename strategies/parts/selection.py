@@ -13,7 +13,15 @@ from strategies.parts.filling import Units
 
 @dataclass
 class Ranking:
-    """A strategy's wishes, as message indices and masks. Choosing a message brings its whole unit."""
+    """What a strategy wants kept, as message indices and masks. Choosing a message brings its whole unit.
+
+    Args:
+        best_first: The indices of the messages to keep, in the order in which they get room.
+        max_tokens: The budget of the whole prompt, or None for no limit.
+
+    Example:
+        Ranking(scores.argsort()[::-1], scores=scores, max_tokens=2000)
+    """
 
     best_first: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     scores: np.ndarray | None = None  # shown in the report

@@ -27,25 +27,36 @@ log = logging.getLogger("prunebench")
 def prune(messages: Any, strategy: Any, /, *, query: str | None = None, **arguments: Any) -> Any:
     """Prune a message list or a request body, and return it in the same format.
 
-    `strategy` is a name, a function or a `Setting`. Beside its own parameters, `prune` takes:
+    Args:
+        messages: The whole history, as a list of messages or as a request body. It is not changed.
+        strategy: A strategy's name, a function or a `Setting`.
+        query: What to keep relevant messages for. By default it is the last user message.
+        **arguments: The strategy's own parameters, and any of these:
+            rules: Further rules of the provider, "bound_thinking" and "alternate".
+            clip: Keep the head and tail of a tool result in the running step that would not fit.
+            breakpoints: Mark the places up to which Anthropic or Bedrock should cache.
+            prompt_cache: The cache's `read` and `write` prices, as multiples of the input price, and its `seconds`.
+            times: False hides the times that messages carry from the strategy.
+            models: A `Models`, or for each role a local model's name or an endpoint's settings.
+            protect: The positions of messages that must stay, or a function that says so of a message.
+            clean: Leave out the fields that only prunebench reads, such as `protected`.
+            format, messages_key: Where the request's structure does not tell them.
 
-    - `rules`: further rules of the provider, "bound_thinking" and "alternate".
-    - `clip`: keep the head and tail of a tool result in the running step that would not fit.
-    - `breakpoints`: mark the places up to which Anthropic or Bedrock should cache.
-    - `prompt_cache`: the cache's `read` and `write` prices, as multiples of the input price, and its `seconds`.
-    - `times`: False hides the times that messages carry from the strategy.
-    - `models`: a `Models`, or for each role a local model's name or an endpoint's settings.
-    - `protect`: the positions of messages that must stay, or a function that says so of a message.
-    - `clean`: leave out the fields that only prunebench reads, such as `protected`.
-    - `format` and `messages_key`, where the request's structure does not tell them.
+    Raises:
+        BudgetError: What must stay is larger than `max_tokens`.
 
-    Raises BudgetError when what must stay is larger than `max_tokens`.
+    Example:
+        messages = prune(messages, "rir", threshold=0.3, max_tokens=4000)
     """
     return Pruner(strategy, **arguments).prune(messages, query)
 
 
 def explain(messages: Any, strategy: Any, /, *, query: str | None = None, **arguments: Any) -> Pruned:
-    """As `prune`, but return the decision on each message, any fallback and the audit record."""
+    """Return the decision on each message, any fallback and the audit record. The arguments are those of `prune`.
+
+    Example:
+        decisions = explain(messages, "hybrid", max_tokens=2000).decisions
+    """
     pruner = Pruner(strategy, **arguments)
     return pruner.serve(*pruner.read(messages, query)).pruned
 

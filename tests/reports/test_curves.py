@@ -29,7 +29,8 @@ def test_every_drawn_value_is_in_curves_csv(searched):
         assert len(drawn) == 3
         for line in drawn:
             rows = table[(table.strategy == strategy) & (table.axis == axis) & (table.metric == line.get_gid())]
-            assert list(line.get_xdata()) == [json.loads(params)[axis] for params in rows.params]
+            ticks = {tick.get_position()[0]: tick.get_text() for tick in line.axes.get_xticklabels()}
+            assert [ticks[x] for x in line.get_xdata()] == [str(json.loads(params)[axis]) for params in rows.params]
             column = "pruned_drift" if line.get_gid() == "evidence_recall" else "mean"
             assert list(line.get_ydata()) == pytest.approx(list(rows[column]))
     for line in lines_of(sheets["scores-by-tokens-kept"]):

@@ -253,7 +253,7 @@ def test_cells_are_filtered_sorted_and_ruled_out_with_a_reason(command, small, v
     expect(rows.last).to_contain_text("Ruled out: its largest prompt has")
     expect(page.locator("#view-cells .PASS")).to_have_count(0)
     for _ in range(2):
-        page.get_by_role("button", name="Cost ($ a conversation)").click()
+        page.get_by_role("button", name="Tokens kept").click()
         expect(rows.last).to_contain_text("max_tokens=50")
     expect(rows.last).to_contain_text("1 unscored")
     page.get_by_label("Name").fill("fifo")

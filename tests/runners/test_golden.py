@@ -65,7 +65,7 @@ def test_a_models_drafts_are_checked(command, at_server, server):
     ran = command("golden", "data=log.jsonl", "out=set.jsonl", "answerer=endpoint", *at_server)
     assert [(probe["reference"], probe["evidence"]) for probe in probes_in("set.jsonl")] == [("Biscuit", ["m1"])]
     assert f"1 drafts: {CHANGED_LATER}" in ran.out
-    assert "1 drafts: can be answered with no history" in ran.out
+    assert "10 drafts: can be answered with no history" in ran.out  # Paris, and the nine recorded replies
     assert "1 drafts: cannot be answered from the evidence" in ran.out
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -28,7 +30,7 @@ def test_the_recommendation(command):
     assert (
         "Use sliding_window turns=2. The full history overflows" in command("report", "run=run", "context_limit=50").out
     )
-    assert "more conversations would" in command("sweep", "data=many.jsonl", *grid, "limit=4").out
+    assert "takes at least 5 conversations" in command("sweep", "data=many.jsonl", *grid, "limit=4").out
     assert (
         "Do not prune"
         in command("sweep", "data=many.jsonl", "answerer=none", "strategy=sliding_window", "strategy.turns=2").out
@@ -109,3 +111,11 @@ def test_cannot_tell_gives_no_saving_and_no_line(sweep, capsys):
     assert run.recommendation.outcome == "cannot_tell"
     assert not [word for word in ("prune(", "Saves", "$") if word in printed]
     assert not {"python", "saving", "strategy"} & run.recommendation.keys()
+
+
+def test_the_tolerance_that_it_offers_is_the_least_that_gives_a_recommendation(command):
+    small_set("few.jsonl", 12)
+    job = "data=few.jsonl", "answerer=none", "strategy=top_k", "strategy.top_k=1", "out=run"
+    offered = float(re.search(r"give tolerance=(0\.\d+)", command("sweep", *job).out)[1])
+    assert "Use top_k" in command("report", "run=run", f"tolerance={offered}").out
+    assert "cannot tell" in command("report", "run=run", f"tolerance={offered - 0.01:.2f}").out

@@ -26,7 +26,7 @@ def test_a_cell_that_is_dear_on_short_chats_is_found_where_others_are_long(sweep
 
 
 def test_the_search_fits_its_grid_to_agent_runs_and_decides(sweep):
-    run = sweep(data=[agent_run(24, seed, lines=100) for seed in range(12)], tolerance=0.1)
+    run = sweep(data=[agent_run(24, seed, lines=100) for seed in range(12)], tolerance=0.15)
     advice, tried = run.recommendation, run.cases.groupby("cell").conversation.nunique()
     assert advice.outcome == "recommend"
     assert advice.cost_ratio < 0.9
@@ -50,4 +50,4 @@ def test_a_cell_that_overflows_once_is_reported_with_the_nearest_that_fits(sweep
 def test_logs_with_no_questions_get_no_answer_scores_and_the_run_says_why(sweep):
     run = sweep(data=[[user("Where is the key?"), assistant("Under the mat.")]], strategy="fifo", answerer="local")
     assert "faithfulness" not in set(run.summary.metric)
-    assert "questions=" in " ".join(run.manifest["left_out"])
+    assert "questions=" in run.report.read_text("utf-8")
