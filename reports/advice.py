@@ -125,8 +125,8 @@ class Advice:
                 found["What it does"] = [f"it {does}"]
             if self.saving:
                 found["Saves" if self.saving.dollars >= 0 else "Costs"] = self._saving_in_words(self.saving, row)
-            by_loss = sorted(self.summary.own.outcomes[row].quality, key=lambda finding: -finding.loss)
-            found["Quality"] = [self._in_words(finding) for finding in by_loss]
+            if by_loss := sorted(self.summary.own.outcomes[row].quality, key=lambda finding: -finding.loss):
+                found["Quality"] = [self._in_words(finding) for finding in by_loss]
         found["Terms"] = self._terms()
         return found
 

@@ -19,9 +19,10 @@ class Node(NamedTuple):
 
 
 def live_branch(nodes: Sequence[Node], leaf: Any) -> list[Entry]:
-    """From the first message to `leaf`, or to the last node where the export names none."""
-    by_id = {node.id: node for node in nodes}
-    at = leaf if leaf is not None and leaf in by_id else nodes[-1].id if nodes else None
+    """From the first message to `leaf`, or where the export names none, to the last node that ends a branch."""
+    by_id, parents = {node.id: node for node in nodes}, {node.parent for node in nodes}
+    ends = [node.id for node in nodes if node.id not in parents] or list(by_id) or [None]
+    at = leaf if leaf is not None and leaf in by_id else ends[-1]
     branch = []
     while node := by_id.pop(at, None):  # each is taken once, so a loop of parents ends
         branch.append(node.message)

@@ -16,7 +16,7 @@ def matches(record: Entry) -> bool:
 def calls(run: Entry) -> Iterator[Call]:
     for child in run.get("child_runs") or []:
         yield from calls(child)
-    if run.get("run_type") != "llm":
+    if str(run.get("run_type")).lower() != "llm":
         return
     inputs, outputs, extra = dict(run["inputs"] or {}), run.get("outputs") or {}, run.get("extra") or {}
     parameters, metadata = extra.get("invocation_params") or {}, extra.get("metadata") or {}

@@ -22,7 +22,8 @@ def read(record: Entry, id: str) -> Conversation:
     asked: tuple[str, str] | None = None  # a tool's name and arguments, until its result comes
     for message in live_branch(nodes, record.get("current_node")):
         content, author = message.get("content") or {}, message.get("author") or {}
-        if not content or content.get("content_type") in _NOT_SENT_BACK or message.get("weight") == 0:
+        is_withdrawn = message.get("weight") == 0 and content.get("content_type") not in _INSTRUCTIONS
+        if not content or content.get("content_type") in _NOT_SENT_BACK or is_withdrawn:
             continue
         text, images = _text_and_images(content, chat)
         model = (message.get("metadata") or {}).get("model_slug") or model

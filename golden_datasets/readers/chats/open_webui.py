@@ -29,11 +29,32 @@ def read(record: Entry, id: str) -> Conversation:
     for message in live_branch(nodes, history.get("currentId")):
         model, text = message.get("model") or model, as_text(message.get("content"))
         if message["role"] == "assistant":
+            if output := message.get("output"):
+                _add_output(output, chat, message.get("timestamp"))
+                continue
             _add_calls(text, chat)
             text = _DETAILS.sub("", text).strip()
         images = sum(file.get("type") == "image" for file in message.get("files") or [])
         chat.say(message["role"], text, message.get("timestamp"), images)
     return chat.conversation(id, "an Open WebUI export", model)
+
+
+def _add_output(items: list[Entry], chat: Chat, time: object) -> None:
+    """Newer versions store a reply as items of OpenAI's Responses API, and send those back."""
+    results = {item.get("call_id"): item.get("output") for item in items if item["type"] == "function_call_output"}
+    for item in items:
+        if item["type"] == "message":
+            chat.say("assistant", _text_of(item.get("content")), time)
+        elif item["type"] == "function_call":
+            chat.use_tool(item.get("name"), item.get("arguments"), _text_of(results.get(item.get("call_id"))))
+        elif item["type"] not in ("reasoning", "function_call_output"):
+            chat.unknown[item["type"]] += 1
+
+
+def _text_of(parts: object) -> str:
+    if not isinstance(parts, list):
+        return as_text(parts)
+    return "\n".join(as_text(part.get("text")) for part in parts)
 
 
 def _add_calls(text: str, chat: Chat) -> None:

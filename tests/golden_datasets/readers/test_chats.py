@@ -133,3 +133,38 @@ def test_a_log_that_cannot_be_read_gets_a_message_that_is_true(command):
     ran = command("describe", "data=session.jsonl")
     assert "docs/data.md lists what can be read" in ran.err
     assert "messages_key" not in ran.err
+
+
+def said_in(record):
+    Path("export.json").write_text(json.dumps([record]))
+    return [(message.role, message.content) for message in load("export.json")[0].history.messages]
+
+
+def test_chatgpts_custom_instructions_count_though_they_have_no_weight(command):
+    rules = {"content_type": "user_editable_context", "user_instructions": "Be brief."}
+    mapping = {
+        "a": {"parent": None, "message": {"author": {"role": "user"}, "content": rules, "weight": 0}},
+        "b": {"parent": "a", "message": {"author": {"role": "user"}, "content": {"parts": ["Hi"]}}},
+    }
+    assert said_in({"mapping": mapping, "current_node": "b"}) == [("system", "Be brief."), ("user", "Hi")]
+
+
+def test_librechats_newest_messages_may_have_no_time(command):
+    reply = {"messageId": "b", "parentMessageId": "a", "isCreatedByUser": False, "text": "Hello"}
+    first = {"messageId": "a", "parentMessageId": "0", "isCreatedByUser": True, "text": "Hi", "createdAt": "2026-01-01"}
+    assert said_in({"messagesTree": [first | {"children": [reply]}]}) == [("user", "Hi"), ("assistant", "Hello")]
+
+
+def test_open_webuis_output_items_hold_the_calls(command):
+    output = [
+        {"type": "reasoning", "content": [{"text": "Hm."}]},
+        {"type": "function_call", "call_id": "c", "name": "tide", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": [{"text": "High at 6."}]},
+        {"type": "message", "content": [{"text": "At six."}]},
+    ]
+    messages = {
+        "a": {"role": "user", "content": "Tide?"},
+        "b": {"role": "assistant", "parentId": "a", "output": output},
+    }
+    said = said_in({"chat": {"history": {"currentId": "b", "messages": messages}}})
+    assert said[2:] == [("tool", "High at 6."), ("assistant", "At six.")]
