@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from prunebench.history.tokens import Tokenizer
 from prunebench.models.cache import Stored, key_of
 from prunebench.models.embedder import pack
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder, Reply, S, T
 from prunebench.models.seq2seq import Seq2Seq
 
+PIECE_CHARACTERS = 2000
 _schema: ContextVar[dict[str, Any] | None] = ContextVar("schema", default=None)
 
 
@@ -21,9 +23,18 @@ def reply(key: bytes, schema: dict[str, Any] | None = None) -> str:
     return json.dumps(_instance(schema, schema, sentence)) if schema else " ".join([sentence] * 3)
 
 
+class PiecewiseTokenizer(Tokenizer):
+    """A judge's prompts open with the same long history. Counted in pieces, that is tokenised only once."""
+
+    def count(self, text: str) -> int:
+        pieces = (text[start : start + PIECE_CHARACTERS] for start in range(0, len(text), PIECE_CHARACTERS))
+        return sum(map(super().count, pieces))
+
+
 class StandIn(Endpoint):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
+        self.tokenizer = PiecewiseTokenizer(self.tokenizer.name)
         self._booked: set[bytes] = set()
 
     def book(self, key: bytes, prompt_tokens: int, completion_tokens: int) -> None:
