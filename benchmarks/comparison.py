@@ -1,10 +1,9 @@
-"""Every pruner on agents' runs, tau-bench and LoCoMo. It writes the tables and the plot of docs/comparison.md.
+"""Every pruner on agents' runs, tau-bench and LoCoMo. It writes docs/comparison.csv and its plot.
 
 python -m benchmarks.comparison UNATTENDED_FOLDER KEYBOARD_FOLDER PI_FILE SWE_AGENT_FOLDER TAU_BENCH_FILE LOCOMO_FILE
 """
 
 import json
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -17,10 +16,11 @@ import pandas as pd
 import prunebench
 from benchmarks import generated
 from golden_datasets import load
-from reports import figures, wording
+from prunebench.store import Cell
+from reports import figures
 from reports.style import style_of
 
-PAGE = Path(__file__).parent.parent / "docs/comparison.md"
+RESULTS = Path(__file__).parent.parent / "docs/comparison.csv"
 PEERS = ["langchain_clear", "agents_trim", "anthropic_clear"]
 COLUMNS = {
     "cost_ratio": "bill",
@@ -68,7 +68,7 @@ def _sets(folder: Path, paths: Paths) -> dict[str, Group]:
         return ["working_set", *budgeted, "sliding_window", *PEERS]
 
     masks = [{"name": "mask_tool_results", "batch_tokens": [0, 20_000]}]
-    dial = [{"name": "working_set", "aggressiveness": [0.0, 1.0]}]
+    dial = [{"name": "working_set", "aggressiveness": [0.0, 0.5, 1.0]}]
     retrieval = [{"name": name, "max_tokens": 4000} for name in ("hybrid", "rir")] + ["top_k"]
     with_a_model = ["litellm_trim", "langchain_summarize"]
     chats = generated.write(folder / "joined.jsonl", _joined(paths.locomo))
@@ -109,7 +109,7 @@ def _table(group: Group, folder: Path, number: int) -> pd.DataFrame:
     rows = rows[rows.strategy != "full"]
     means = rows.pivot(index=["strategy", "params"], columns="metric", values="mean")
     failed = rows[rows.metric == "valid"].set_index(["strategy", "params"]).n_unscored
-    table = means.reindex(columns=list(COLUMNS)).dropna(axis=1, how="all").assign(failed=failed)
+    table = means.reindex(columns=list(COLUMNS)).dropna(axis=1, how="all").assign(n_unscored=failed)
     if "probes" in group.settings:  # one loss among a few steps would stand for dozens of re-reads
         table = table.drop(columns="cost_ratio_with_rereads", errors="ignore")
     return table.sort_values(_bill_of(table))
@@ -120,28 +120,9 @@ def _bill_of(table: pd.DataFrame) -> str:
     return "cost_ratio_with_rereads" if "cost_ratio_with_rereads" in table else "cost_ratio"
 
 
-def _figure(metric: str, value: float) -> str:
-    if pd.isna(value):
-        return wording.MISSING
-    return f"{value:.2f}" if metric.startswith("cost") else f"{value:.3f}"
-
-
-def _markdown(title: str, table: pd.DataFrame) -> str:
-    metrics = [name for name in COLUMNS if name in table]
-    lines = [
-        f"### {title}",
-        "",
-        "| pruner | " + " | ".join(COLUMNS[name] for name in metrics) + " |",
-        "|---" * (len(metrics) + 1) + "|",
-    ]
-    for (strategy, params), row in table.iterrows():
-        settings = "".join(f" {name}={value}" for name, value in json.loads(params).items())
-        pruner = f"`{strategy}{settings}`"
-        if row["failed"]:
-            pruner += f" ({row['failed']:.0f} unscored)"
-        figures_shown = " | ".join(_figure(name, row[name]) for name in metrics)
-        lines.append(f"| {pruner} | {figures_shown} |")
-    return "\n".join(lines)
+def _rows(title: str, table: pd.DataFrame) -> pd.DataFrame:
+    settings = [Cell(strategy, json.loads(params)).label for strategy, params in table.index]
+    return table.assign(set=title, setting=settings).reindex(columns=["set", "setting", *COLUMNS, "n_unscored"])
 
 
 def _plot(tables: dict[str, pd.DataFrame]) -> None:
@@ -158,7 +139,7 @@ def _plot(tables: dict[str, pd.DataFrame]) -> None:
             panel.axvline(1, color="black", linewidth=1, linestyle="--", label="no pruning")
             panel.set(title=title, xlabel="Bill with re-reads over no pruning (capped at 2)", ylabel=COLUMNS[kept])
         sheet.add_key([])
-        sheet.figure.savefig(PAGE.with_suffix(".png"), dpi=90, bbox_inches="tight")
+        sheet.figure.savefig(RESULTS.with_suffix(".png"), dpi=90, bbox_inches="tight")
 
 
 def main(paths: Paths) -> None:
@@ -166,10 +147,10 @@ def main(paths: Paths) -> None:
     with TemporaryDirectory() as name:
         for number, (title, group) in enumerate(_sets(Path(name), paths).items()):
             tables[title] = _table(group, Path(name), number)
-            print(_markdown(title, tables[title]), end="\n\n", flush=True)
+            print(f"{title}: done", flush=True)
     _plot(tables)
-    text = "\n\n".join(_markdown(title, table) for title, table in tables.items())
-    PAGE.write_text(re.sub(r"(?s)(?<=## Results\n).*", lambda _: f"\n{text}\n", PAGE.read_text("utf-8")), "utf-8")
+    rows = pd.concat(_rows(title, table) for title, table in tables.items())
+    rows.round(3).to_csv(RESULTS, index=False)
 
 
 if __name__ == "__main__":
