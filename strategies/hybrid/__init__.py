@@ -7,7 +7,7 @@ from prunebench.history import History
 from prunebench.models.toolkit import Model, Models
 from strategies.hybrid import signals
 from strategies.hybrid.coverage import covering_order
-from strategies.hybrid.follow_ups import with_its_subject
+from strategies.hybrid.follow_ups import stands_alone, with_its_subject
 from strategies.parts import constraints
 from strategies.parts.base import Request, Strategy
 from strategies.parts.selection import Ranking, best_first, recent_turns
@@ -38,6 +38,7 @@ WEIGHTS = {
 CONTENDERS = 3  # how many of the best messages a later correction can overtake
 SAME_FACT_COSINE = 0.45
 RECENT_SHARE = 0.25  # of the room
+FOLLOW_UP_TURNS, FOLLOW_UP_SHARE = 4, 0.5  # "the second one" may point a few turns back
 
 
 class Hybrid(Strategy):
@@ -66,8 +67,9 @@ class Hybrid(Strategy):
         need = np.add.reduceat(odds / max(odds.sum(), 1e-30), starts)
         room = self.max_tokens - tokenizer.of_envelope(history) - int(sizes[taken].sum())
         # The latest turns give a follow-up its meaning, but one long tool result must not crowd out all else.
-        recent = np.flatnonzero(recent_turns(history, self.keep_recent)[starts] & ~taken)[::-1]
-        recent = recent[np.cumsum(sizes[recent]) <= room * RECENT_SHARE]
+        turns, share = self._recent_turns_and_share(request.query)
+        recent = np.flatnonzero(recent_turns(history, turns)[starts] & ~taken)[::-1]
+        recent = recent[np.cumsum(sizes[recent]) <= room * share]
         taken[recent] = True
         chosen = covering_order(history, need, sizes, taken, room - int(sizes[recent].sum()), self.value_weight)
         return Ranking(
@@ -78,6 +80,11 @@ class Hybrid(Strategy):
             max_tokens=self.max_tokens,
             layout=~_stable_prefix(history, standing),
         )
+
+    def _recent_turns_and_share(self, query: str) -> tuple[int, float]:
+        if stands_alone(query):
+            return self.keep_recent, RECENT_SHARE
+        return max(self.keep_recent, FOLLOW_UP_TURNS), FOLLOW_UP_SHARE
 
     def scores(self, request: Request) -> np.ndarray:
         history, found = request.history, request.derived(signals.retrieval_signals)

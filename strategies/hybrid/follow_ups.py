@@ -12,7 +12,8 @@ _OF_ANY_SUBJECT = frozenset(
     terms(
         """ok okay fine yes yeah sure no not right well great good thanks thank please then now again also else one ones
         another first second third last next best better much many long suggest recommend think choose pick prefer say
-        tell explain mean show give go make need want like try use get know remind continue sounds way option example"""
+        tell explain mean show give go make need want like try use get know remind continue sounds way option example
+        name"""
     )
 )
 _POINTS_BACK = re.compile(

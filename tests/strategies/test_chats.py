@@ -17,6 +17,13 @@ def test_hybrid_takes_the_subject_of_a_follow_up_from_the_last_turn(models):
     assert "allergic" in str(prunebench.prune(history, "hybrid", max_tokens=200, models=models))
 
 
+def test_hybrid_keeps_a_list_that_a_follow_up_points_to_a_few_turns_later(models):
+    offer = exchanges([("Which evening classes are there?", "Pottery, bookbinding and life drawing.")])
+    asides = exchanges([("I keep rushing when I brew green tea.", "Go slowly."), ("And my bread is slow.", "Wait.")])
+    history = [*small_talk(60), *offer, *asides, user("Remind me, which was the second?")]
+    assert "bookbinding" in str(prunebench.prune(history, "hybrid", max_tokens=200, models=models))
+
+
 def test_top_k_reads_a_long_turn_to_its_end(models):
     minutes = "The committee talked about paint, and agreed on nothing. " * 400 + "The boathouse code is 7316. " * 30
     history = [user(minutes), assistant("Read."), user("Which code opens the shed?"), assistant("I do not know.")]
