@@ -14,7 +14,7 @@ import yaml
 from golden_datasets import load
 from tests.helpers import ROOT, small_set
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 VERDICTS = {0: "PASS", 3: "FAIL", 4: "INCONCLUSIVE"}
 PRINTS = {
@@ -35,6 +35,11 @@ def assert_printed(lines, printed):
     """In a line of the docs, … stands for anything."""
     for line in filter(str.strip, lines):
         assert re.search(".*".join(re.escape(part.strip()) for part in line.split("…")), printed), (line, printed)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def on_small_data(name, arguments, url):
@@ -58,8 +63,10 @@ def test_page(page, command, server, cache, monkeypatch, tmp_path, capsys):
     monkeypatch.syspath_prepend(tmp_path)
     text, printed = page.read_text("utf-8"), ""
     shutil.copytree("docs/examples/agent", "logs")
-    for target in re.findall(r"\]\(([^)#]+)", text):
-        assert (page.parent / target).exists()
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors(linked), (target, anchor)
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
         if file := re.match(r"# (\S+\.py)\n", block):
             Path(file[1]).parent.mkdir(exist_ok=True)
@@ -78,7 +85,9 @@ def test_page(page, command, server, cache, monkeypatch, tmp_path, capsys):
             assert load("example.jsonl")[0].probes
         for words in (shlex.split(line, comments=True) for line in block.splitlines() if language == "sh"):
             if words[0] == "prunebench":
-                ran = command(words[1], *on_small_data(words[1], words[2:], server.url))
+                is_the_tutorial = page.name == "getting-started.md"  # which must print what it says, as typed
+                arguments = words[2:] if is_the_tutorial else on_small_data(words[1], words[2:], server.url)
+                ran = command(words[1], *arguments)
                 assert ran.code in ((0, 3, 4) if words[1] in ("gate", "check", "compare") else (0,)), (words, ran.err)
                 printed = ran.out
                 assert re.search(PRINTS[words[1]].format(verdict=VERDICTS[ran.code]), printed), (

@@ -252,15 +252,12 @@ def test_cells_are_filtered_sorted_and_ruled_out_with_a_reason(command, small, v
     rows = page.locator("#view-cells tbody tr:visible")
     expect(rows.last).to_contain_text("Ruled out: its largest prompt has")
     expect(page.locator("#view-cells .PASS")).to_have_count(0)
-    orders = []
     for _ in range(2):
-        page.get_by_role("button", name="Tokens kept").click()
-        orders.append(rows.locator("th").all_inner_texts())
-    assert orders[0] != orders[1]
+        page.get_by_role("button", name="Cost ($ a conversation)").click()
+        expect(rows.last).to_contain_text("max_tokens=50")
+    expect(rows.last).to_contain_text("1 unscored")
     page.get_by_label("Name").fill("fifo")
-    tight = rows.filter(has=page.get_by_role("link", name="fifo max_tokens=50", exact=True))
-    expect(tight).to_contain_text("1 unscored")
-    tight.get_by_role("link").click()
+    rows.last.get_by_role("link").click()
     expect(page.locator("#view-cases .note")).to_have_text("1 unscored: what must stay does not fit in max_tokens=50")
     expect(page.locator("#view-cases")).not_to_contain_text("score below")
     page.go_back()
