@@ -5,3 +5,5 @@ model_list:
     litellm_params: {model: "openai/gpt-*"}
 litellm_settings:
   callbacks: pruning_hook.pruning
+general_settings:
+  master_key: os.environ/LITELLM_MASTER_KEY

@@ -23,7 +23,13 @@ from tests.strategies.hooks.providers import Provider
 
 pytestmark = pytest.mark.slow
 STEPS, SESSIONS, PORT = 65, 14, 4000
-KEYS = {"ANTHROPIC_API_KEY": "dummy", "OPENAI_API_KEY": "dummy", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+MASTER_KEY = "sk-only-for-this-test-on-loopback-0123456789"
+KEYS = {
+    "ANTHROPIC_API_KEY": "dummy",
+    "OPENAI_API_KEY": "dummy",
+    "LITELLM_MASTER_KEY": MASTER_KEY,
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+}
 
 
 def isolated(recipe, folder, client=None):
@@ -90,7 +96,7 @@ def claude_code():
             "--session-id",
             session_id(number),
         ]
-        through_the_proxy = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}"}
+        through_the_proxy = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}", "ANTHROPIC_AUTH_TOKEN": MASTER_KEY}
         return command, through_the_proxy | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
     def call(step):
