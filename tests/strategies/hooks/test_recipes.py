@@ -49,6 +49,8 @@ def isolated(recipe, folder, client=None):
 @contextmanager
 def proxy(provider):
     shutil.copytree(ROOT / "docs/examples/proxy", ".", dirs_exist_ok=True)
+    hook = Path("pruning_hook.py")  # at the cautious default, a run this short ends before an edit has paid
+    hook.write_text(hook.read_text().replace('"working_set"', '"working_set", aggressiveness=0.5'))
     command = ["litellm", "--config", "config.yaml", "--host", "127.0.0.1"]
     upstream = {"ANTHROPIC_API_BASE": provider.url, "OPENAI_API_BASE": f"{provider.url}/v1"}
     with open("proxy.txt", "w") as output:
