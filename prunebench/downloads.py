@@ -83,6 +83,7 @@ def pinned(name: str) -> dict[str, Any]:
     return {"revision": revision(name), "local_files_only": has_weights or _only_from_disk.get()}
 
 
+@cache
 def tokenizer(path: Path, window: int | None = None) -> Any:
     from tokenizers import Tokenizer
 

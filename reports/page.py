@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import math
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -23,6 +24,7 @@ PROBLEMS_SHOWN = 200
 SCRIPTS = ("base", "cases", "turns", "compare", "tables", "figures", "routing")
 
 
+@cache
 def environment() -> Environment:
     """Every value is escaped, and named without its folder."""
     found = Environment(

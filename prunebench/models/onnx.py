@@ -2,12 +2,26 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from prunebench.models import hub
+
+
+@cache
+def _session(path: Path, threads: int) -> Any:
+    """One copy in a process, however many runs or pruners use it."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would hold a core
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 class OnnxEncoder:
@@ -18,14 +32,7 @@ class OnnxEncoder:
     """
 
     def __init__(self, path: Path, threads: int = 1, batch_tokens: int = 0) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would hold a core
-        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._session = _session(path, threads)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._batch_tokens = batch_tokens
 

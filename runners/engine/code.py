@@ -20,15 +20,22 @@ def installed() -> dict[str, str]:
     return {name.lower().replace("_", "-"): version for name, _, version in named}
 
 
-def loaded(known: Mapping[str, str]) -> dict[str, str]:
+class LoadedCode:
     """A digest of each module that is no installed library's, as it was when first seen."""
-    found = dict(known)
-    for name, module in list(sys.modules.items()):
-        file = vars(module).get("__file__") if hasattr(module, "__dict__") else None
-        is_own = isinstance(file, str) and not file.startswith(_LIBRARIES) and "site-packages" not in file
-        if is_own and name not in found and not name.startswith("__") and (digest := _digest(file)):
-            found[name] = digest
-    return found
+
+    def __init__(self, known: Mapping[str, str]) -> None:
+        self._digests, self._seen = dict(known), set(known)
+
+    def digests(self) -> dict[str, str]:
+        """A run asks after each conversation, so only the modules that are new since then are looked at."""
+        modules = sys.modules.copy()
+        for name in sorted(modules.keys() - self._seen):
+            file = getattr(modules[name], "__dict__", {}).get("__file__")
+            is_own = isinstance(file, str) and "site-packages" not in file and not file.startswith(_LIBRARIES)
+            if is_own and not name.startswith("__") and (digest := _digest(file)):
+                self._digests[name] = digest
+        self._seen.update(modules)
+        return dict(self._digests)
 
 
 def is_unchanged(digests: Mapping[str, str]) -> bool:

@@ -103,12 +103,12 @@ def _store(work: "Work", resources: Resources, cluster: Cluster, store: RunFolde
     if (store.path / MANIFEST).exists():
         progress.say(f"Going on with {store.path}: {len(done)} of {manifest.data.stretches} conversations are done.")
         manifest.cells = store.manifest().cells if done else manifest.cells
-    written = None
+    written, loaded_code = None, code.LoadedCode(manifest.code)
 
     def save_manifest() -> None:
         nonlocal written
         manifest.spend = {role: asdict(spend) for role, spend in list(ledger.by_role.items())}
-        manifest.code = code.loaded(manifest.code)
+        manifest.code = loaded_code.digests()
         if manifest != written:
             store.write_manifest(manifest)
             written = manifest.model_copy()

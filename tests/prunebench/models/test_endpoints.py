@@ -63,10 +63,12 @@ def test_killed_and_started_again_it_repeats_only_calls_in_flight(command, job, 
     assert needed <= len(server.requests) <= needed + 2
 
 
-def test_two_runs_share_one_cache(job, tmp_path):
-    arguments = [sys.executable, "-m", "runners.sweep", *job, "judge=deepeval"]
+def test_two_runs_share_one_cache(small, at_server, server, tmp_path):
+    job = ["answerer=none", "summariser=endpoint", "strategy=summarize", "strategy.trigger_tokens=100"]
+    arguments = [sys.executable, "-m", "runners.sweep", f"data={small}", *at_server, *job]
     processes = [subprocess.Popen([*arguments, f"out={name}"], cwd=tmp_path) for name in "ab"]
     assert [process.wait() for process in processes] == [0, 0]
+    assert server.requests
     assert summary(tmp_path / "a").equals(summary(tmp_path / "b"))
 
 

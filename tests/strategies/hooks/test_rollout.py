@@ -10,12 +10,12 @@ import pytest
 
 import prunebench
 from golden_datasets.readers.usage import recorded
-from strategies.hooks.hook import Call, Hook
 from strategies.hooks.litellm import Pruning as LiteLLMPruning
 from tests.helpers import ROOT, agent_run, read_lines, user
 from tests.strategies.hooks import frameworks
 from tests.strategies.hooks.frameworks import LOOPS
 from tests.strategies.hooks.providers import Provider
+from tests.strategies.hooks.sides import sides
 
 pytestmark = pytest.mark.usefixtures("command")
 MASK = {"keep_last": 1}
@@ -51,17 +51,8 @@ def test_each_request_is_logged_with_the_providers_usage(loop, rollout, side, wh
     assert not [word for word in ("secret", "dull", "src/") if word in Path("log.jsonl").read_text()]
 
 
-def sides(count, **rollout):
-    hook, found = Hook("full", log="unused", **rollout), []
-    for number in range(count):
-        call = Call(None)
-        hook.serve(call, {"messages": agent_run(number % 3, seed=number)[:-1]}, "messages", None)
-        found.append(call.line.side)
-    return found
-
-
 def test_the_holdout_is_the_same_in_every_process():
-    script = f"from {__name__} import sides; print(sides(200, holdout=0.3))"
+    script = f"from {sides.__module__} import sides; print(sides(200, holdout=0.3))"
     ran = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
     assert ran.stdout.strip() == str(sides(200, holdout=0.3))
     assert 40 < ran.stdout.count("control") < 80
