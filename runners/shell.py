@@ -1,6 +1,7 @@
 """The Hydra shell that all commands share. It imports little, so that --help is instant."""
 
 import argparse
+import atexit
 import errno
 import gc
 import importlib
@@ -51,6 +52,7 @@ def launch(command: str, help: str | None) -> None:
         print((help or "") + HYDRA_HELP, end="")
         return
     gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)  # the collection at exit would walk every loaded library for nothing
     try:
         with tempfile.TemporaryDirectory() as scratch:
             sys.exit(_through_hydra(command, Path(scratch)))
