@@ -5,6 +5,7 @@ from dataclasses import replace
 from prunebench.history import History
 from prunebench.history.conversations import Probe
 from prunebench.history.lookup import holders
+from prunebench.history.messages import Message
 from prunebench.history.text import terms
 from prunebench.scoring.values import identifiers
 
@@ -34,12 +35,26 @@ def _holding(answer: str, probe: Probe, conversation: History) -> list[int]:
         return []
     if spelled_out := holders(conversation, answer, before=probe.position):
         return spelled_out
-    if ids := [id for id in identifiers(answer) if not id[0].isdigit() and id not in (probe.question or "")]:
+    if ids := _new_ids(answer, probe.question or ""):
         # In "the assistant gives the number A-4100", the rest is no part of the answer.
-        return sorted(set.intersection(*(set(holders(conversation, id, before=probe.position)) for id in ids)))
-    values = {term for term in telling if any(map(str.isdigit, term))}
-    shared = (telling.intersection(terms(message.gist)) for message in conversation.messages[: probe.position])
-    return [index for index, held in enumerate(shared) if values <= held and len(held) >= HELD_SHARE * len(telling)]
+        with_each_id = [set(holders(conversation, id, before=probe.position)) for id in ids]
+        return sorted(set.intersection(*with_each_id))
+    return _holding_most_of(telling, conversation.messages[: probe.position])
+
+
+def _new_ids(answer: str, question: str) -> list[str]:
+    return [id for id in identifiers(answer) if not id[0].isdigit() and id not in question]
+
+
+def _holding_most_of(words: set[str], messages: list[Message]) -> list[int]:
+    """Every number among the words must be there."""
+    numbers = {word for word in words if any(map(str.isdigit, word))}
+    found = []
+    for index, message in enumerate(messages):
+        held = words.intersection(terms(message.gist))
+        if numbers <= held and len(held) >= HELD_SHARE * len(words):
+            found.append(index)
+    return found
 
 
 def _speaks_of(asked: set[str], index: int, conversation: History) -> bool:

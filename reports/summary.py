@@ -161,13 +161,20 @@ class Summary:
         usable = [row for row in rows if row not in self.ruled_out and self.common.prunes(row)] or rows
         safe = [row for row in usable if self._is_within_the_tolerance(row)]
         if saving := list(filter(self._saves, safe)):
-            if (lead := self.recommendation.lead) is not None and lead in saving:
-                return Pick(lead, "best")
-            return Pick(min(saving, key=lambda row: (self.verdict(row) != "PASS", self.price(row))), "best")
+            return Pick(self._best_of(saving), "best")
         if safe:
             return Pick(min(safe, key=self.price), "safe, but saves nothing")
-        closest = max(list(filter(self._saves, usable)) or usable, key=lambda row: np.nan_to_num(self.quality(row)))
-        return Pick(closest, "none is safe")
+        return Pick(self._closest_to_safe(usable), "none is safe")
+
+    def _best_of(self, rows: list[int]) -> int:
+        lead = self.recommendation.lead
+        if lead is not None and lead in rows:
+            return lead
+        return min(rows, key=lambda row: (self.verdict(row) != "PASS", self.price(row)))
+
+    def _closest_to_safe(self, rows: list[int]) -> int:
+        saving = list(filter(self._saves, rows))
+        return max(saving or rows, key=lambda row: np.nan_to_num(self.quality(row)))
 
     def _is_within_the_tolerance(self, row: int) -> bool:
         return row not in self.ruled_out and self.common.looks_safe(row) and self.own.looks_safe(row)

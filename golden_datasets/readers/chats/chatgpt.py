@@ -16,15 +16,10 @@ def matches(record: Entry) -> bool:
 
 
 def read(record: Entry, id: str) -> Conversation:
-    nodes = [Node(key, node.get("parent"), node.get("message") or {}) for key, node in record["mapping"].items()]
-    nodes.sort(key=lambda node: node.message.get("create_time") or 0)
     chat, model = Chat(), None
     asked: tuple[str, str] | None = None  # a tool's name and arguments, until its result comes
-    for message in live_branch(nodes, record.get("current_node")):
-        content, author = message.get("content") or {}, message.get("author") or {}
-        is_withdrawn = message.get("weight") == 0 and content.get("content_type") not in _INSTRUCTIONS
-        if not content or content.get("content_type") in _NOT_SENT_BACK or is_withdrawn:
-            continue
+    for message in filter(_was_sent, _live_messages(record)):
+        content, author = message["content"], message.get("author") or {}
         text, images = _text_and_images(content, chat)
         model = (message.get("metadata") or {}).get("model_slug") or model
         if content.get("content_type") in _INSTRUCTIONS:
@@ -41,6 +36,22 @@ def read(record: Entry, id: str) -> Conversation:
         else:
             chat.say(author["role"], text, message.get("create_time"), images)
     return chat.conversation(id, "a ChatGPT export", model)
+
+
+def _live_messages(record: Entry) -> list[Entry]:
+    nodes = [Node(key, node.get("parent"), node.get("message") or {}) for key, node in record["mapping"].items()]
+    nodes.sort(key=lambda node: node.message.get("create_time") or 0)
+    return live_branch(nodes, record.get("current_node"))
+
+
+def _was_sent(message: Entry) -> bool:
+    """A weight of 0 marks a message that was withdrawn, but instructions have it too."""
+    if not message.get("content"):
+        return False
+    kind = message["content"].get("content_type")
+    if kind in _INSTRUCTIONS:
+        return True
+    return kind not in _NOT_SENT_BACK and message.get("weight") != 0
 
 
 def _text_and_images(content: Entry, chat: Chat) -> tuple[str, int]:
