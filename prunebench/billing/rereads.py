@@ -6,8 +6,8 @@ import numpy as np
 
 # An agent often does without: it remembers enough, or takes another way. `python -m benchmarks.forgetting` fits these
 # on real compactions.
-REQUESTS_FOR_A_LOSS = 0.48  # for each step that lacks something which it has not fetched yet
-SHARE_FETCHED = 0.94  # of the tokens of the messages that it lacks
+REQUESTS_FOR_A_LOSS = 0.43  # for each step that lacks something which it has not fetched yet
+SHARE_FETCHED = 0.76  # of the tokens of the messages that it lacks
 
 
 class Fetched(NamedTuple):
