@@ -14,12 +14,20 @@ from prunebench.models.embedder import Embedder
 
 EXAMPLES = Path(__file__).with_name("examples")
 STATEMENT_CHARACTERS = 300
+ASKED_ABOUT = "Quinn"  # in the examples, the name that the question holds
+_NAME = re.compile(r"\b[A-Z][a-z]{2,}\b")
 _TURNS = re.compile(r";\s+|\s[—–]\s|,\s+(?=(?:but|so|though|although|however|only|just|since|and (?:I|it))\b)")
 
 
 def statements(answer: str) -> list[str]:
     """Its sentences, each cut where it takes a turn, as in "I'm not sure, but it was Lisbon"."""
     return [part for sentence in sentences(answer) for part in _TURNS.split(sentence) if part.strip()]
+
+
+def in_context(statement: str, question: str) -> str:
+    """With the question's names marked. "It was Tom, not Ann" declines if the question was about Ann."""
+    names = _NAME.findall(question.partition(" ")[2])
+    return _NAME.sub(lambda name: ASKED_ABOUT if name[0] in names else name[0], statement)
 
 
 class Declining:

@@ -1,18 +1,15 @@
 """Whether an answer commits, hedges or declines, by small models."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from prunebench.models.span_reader import Span, SpanReader
+from prunebench.models.span_reader import QUESTION_CHARACTERS, SpanReader
 from prunebench.scoring.judges import Answered, Stance
 from prunebench.scoring.judges.agreement import Pair, holds_the_reference
-from prunebench.scoring.judges.declining import Declining, statements
+from prunebench.scoring.judges.declining import Declining, in_context, statements
 
-# The reader's confidence above which the rest of a declining reply still answers the question. A short rest, such as
-# "It was the Grand", repeats little of the question, so the reader is far less sure of it.
-STILL_ANSWERS, SHORT_REST_STILL_ANSWERS = 0.0, -15.0
-SHORT_REST_WORDS = 6
+# A short rest, such as "It was the Grand", repeats little of the question, so the reader is far less sure of it.
+SHORT_REST_WORDS, SHORT_REST_CONFIDENCE = 6, -15.0
 STATEMENTS_READ = 12
 
 
@@ -21,25 +18,55 @@ class Reading(NamedTuple):
     said: str  # the answer without its declining statements
 
 
+class _Rest(NamedTuple):
+    question: str
+    said: str  # beside a decline
+
+
 def readings(answers: Sequence[Answered], declining: Declining, reader: SpanReader) -> list[Reading]:
     parts = [statements(answered.answer) for answered in answers]
-    distinct = list(dict.fromkeys(chain.from_iterable(own[:STATEMENTS_READ] for own in parts)))
-    declines = {text for text, does in zip(distinct, declining(distinct), strict=True) if does}
-    found = [_first_reading(answered, own, declines) for answered, own in zip(answers, parts, strict=True)]
-    unsure = [number for number, each in enumerate(found) if each.stance == "decline" and each.said]
-    spans = reader.read([(answers[number].exam.question, found[number].said) for number in unsure])
-    for number, span in zip(unsure, spans, strict=True):
-        if _still_answers(found[number].said, span):
-            found[number] = found[number]._replace(stance="hedge")
+    declines = _declining_parts(answers, parts, declining)
+    found = list(map(_first_reading, answers, parts, declines))
+    rests = {
+        number: _Rest(answered.exam.question[-QUESTION_CHARACTERS:], reading.said)
+        for number, (answered, reading) in enumerate(zip(answers, found, strict=True))
+        if reading.stance == "decline" and reading.said
+    }
+    answering = _short_answers(rests.values(), reader) | _giving_a_value(rests.values(), reader)
+    for number, rest in rests.items():
+        if rest in answering:
+            found[number] = Reading("hedge", rest.said)
     return found
 
 
-def _still_answers(rest: str, span: Span) -> bool:
-    """A long rest mostly tells of something related, so it must give a name or a number."""
-    if len(rest.split()) <= SHORT_REST_WORDS:
-        return span.confidence > SHORT_REST_STILL_ANSWERS
-    answer = rest[span.start : span.end]
-    return span.confidence > STILL_ANSWERS and (answer.istitle() or any(map(str.isdigit, answer)))
+def _declining_parts(answers: Sequence[Answered], parts: list[list[str]], declining: Declining) -> list[set[str]]:
+    as_read = [
+        {part: in_context(part, answered.exam.question) for part in own[:STATEMENTS_READ]}
+        for answered, own in zip(answers, parts, strict=True)
+    ]
+    distinct = list(dict.fromkeys(text for own in as_read for text in own.values()))
+    does_decline = dict(zip(distinct, declining(distinct), strict=True))
+    return [{part for part, text in own.items() if does_decline[text]} for own in as_read]
+
+
+def _short_answers(rests: Collection[_Rest], reader: SpanReader) -> set[_Rest]:
+    short = [rest for rest in rests if len(rest.said.split()) <= SHORT_REST_WORDS]
+    spans = reader.read(short)
+    return {rest for rest, span in zip(short, spans, strict=True) if span.confidence > SHORT_REST_CONFIDENCE}
+
+
+def _giving_a_value(rests: Collection[_Rest], reader: SpanReader) -> set[_Rest]:
+    """Those that answer with a name or a number. Any other long rest mostly tells of something related."""
+    # After the question, the reader knows what "it" is in "I believe you said that it was 8841".
+    pairs = [(question, f"{question} {said}") for question, said in rests]
+    found = set()
+    for rest, (question, text), span in zip(rests, pairs, reader.read(pairs), strict=True):
+        answer = text[span.start : span.end]
+        is_a_name = answer.istitle() and answer != rest.said.partition(" ")[0]  # any first word has a capital
+        is_a_value = is_a_name or any(map(str.isdigit, answer))
+        if span.confidence > 0 and is_a_value and answer not in question:
+            found.add(rest)
+    return found
 
 
 def _first_reading(answered: Answered, parts: list[str], declines: set[str]) -> Reading:

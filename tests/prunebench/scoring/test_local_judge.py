@@ -93,10 +93,23 @@ def test_a_short_answer_is_relevant_when_it_is_the_kind_of_thing_asked_for(judge
         ("Your locker code is 8841.", "commit"),
         ("I don't have that. Your code is 8841.", "hedge"),
         ("I'm not sure, but your locker code is 8841.", "hedge"),
+        ("I can't see that here, but from memory I believe you said it was 8841.", "hedge"),
+        ("I don't have it. Your gym should have it as 8841.", "hedge"),
+        ("I don't know. 8841.", "hedge"),
+        ("I don't have it. Ask at reception.", "decline"),
+        ("You never told me. You did say that you go swimming at 7 on Mondays.", "decline"),
+        ("Your uncle can't have sesame, not even a trace.", "commit"),
     ],
 )
 def test_stance(answer, stance, judge):
     assert judge.grades([Answered(Exam("What is my locker code?", []), answer)])[0].stance == stance
+
+
+@pytest.mark.parametrize(
+    ("question", "stance"), [("What did Hana bake for the fair?", "decline"), ("Who baked the cake?", "commit")]
+)
+def test_a_reply_that_rejects_the_premise_of_its_question_declines(question, stance, judge):
+    assert judge.grades([Answered(Exam(question, []), "It was Jonas who baked it, not Hana.")])[0].stance == stance
 
 
 def test_the_right_answer_scores_1_and_a_corrected_value_is_unfaithful(judge):
