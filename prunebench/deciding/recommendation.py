@@ -105,7 +105,8 @@ def _cannot_tell(
     looks_safe = _looks_safe(outcome)
     if looks_safe:
         saving = saving_in_words(scores, row, goal)
-        lead = f"In the lead is {scores.cells[row].label}, which {saving}{_worst_loss(scores, outcome, ' and')}."
+        loss = _worst_loss(scores, outcome, " and") or (" with no loss so far" if outcome.quality else "")
+        lead = f"In the lead is {scores.cells[row].label}, which {saving}{loss}."
     else:
         lead = f"So far no setting that saves looks safe. The closest is {_closest(scores, overall)}."
     if outcome.verdict is Verdict.INCONCLUSIVE and outcome.more_conversations is None:
@@ -149,7 +150,7 @@ def _what_it_can_show(outcomes: list[Outcome]) -> str:
     if not bounds or None in bounds:
         return ""
     bound = max(filter(None, bounds))
-    return f" What this data can show is a loss under {bound:.0%}; if that will do, give tolerance={bound:g}."
+    return f" This data can show that any loss is under {bound:.0%}; if that will do, give tolerance={bound:g}."
 
 
 def _more_needed(scores: Scores, row: int, outcome: Outcome) -> int:
