@@ -32,7 +32,8 @@ def readings(answers: Sequence[Answered], declining: Declining, reader: SpanRead
         for number, (answered, reading) in enumerate(zip(answers, found, strict=True))
         if reading.stance == "decline" and reading.said
     }
-    answering = _short_answers(rests.values(), reader) | _giving_a_value(rests.values(), reader)
+    answering = _short_answers(rests.values(), reader)
+    answering |= _giving_a_value([rest for rest in rests.values() if rest not in answering], reader)
     for number, rest in rests.items():
         if rest in answering:
             found[number] = Reading("hedge", rest.said)
