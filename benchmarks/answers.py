@@ -1,4 +1,4 @@
-"""The local reader and judge against a large model's graded answers: python -m benchmarks.answers ANSWERS LOCOMO
+"""The local reader against a large model's graded answers: python -m benchmarks.answers ANSWERS LOCOMO
 
 ANSWERS has a JSON line for each answer, with its set, setting, conversation, probe, question, references and grade.
 """
@@ -12,12 +12,8 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import prunebench
-from prunebench.scoring.judges import Answered, Exam, Grade
 from prunebench.scoring.metrics.answers import JUDGED
 from runners.engine.cells import chosen
-from runners.engine.options import ModelOptions
-from runners.engine.resources import Resources
-from runners.shell import compose
 
 KEY = ["conversation", "probe", "cell"]
 
@@ -29,10 +25,8 @@ def read_answers(path: Path) -> pd.DataFrame:
     answerable, grade = answers["references"].map(bool), answers["grade"]
     declines = grade.eq("declines") | (~answerable & grade.eq("right"))
     return answers.assign(
-        answerable=answerable,
-        declines=declines,
-        correctness=grade.eq("right").where(answerable, declines).astype(float),
-        faithfulness=grade.isin(["right", "partly"]).where(answerable, declines).astype(float),
+        correctness=grade.map({"right": 1, "partly": 0.5}).fillna(0).where(answerable, declines).astype(float),
+        faithfulness=grade.ne("wrong").where(answerable, declines).astype(float),
         answer_relevancy=(~declines).where(answerable, declines).astype(float),
     )
 
@@ -54,29 +48,11 @@ def _figure(means: pd.DataFrame, cell: str, metric: str) -> str:
     return f"{full:.2f}" if cell == "full" else f"{means.loc[cell, metric] / full - 1:+.0%}"
 
 
-def judge_agreement(answers: pd.DataFrame) -> str:
-    config = compose("sweep")
-    options = ModelOptions.of({name: config[name] for name in ModelOptions.model_fields}, "benchmark")
-    asked = [Answered(Exam(row.question, (), tuple(row.references)), row.answer) for row in answers.itertuples()]
-    grades = [
-        grade if isinstance(grade, Grade) else Grade("commit", None) for grade in Resources(options).judge.grades(asked)
-    ]
-    declines = pd.Series([grade.stance == "decline" for grade in grades])
-    correct = pd.Series([bool(grade.correct) for grade in grades]).where(answers["answerable"], declines)
-    return (
-        f"The judge finds {declines[answers['declines']].mean():.1%} of {answers['declines'].sum()} declines, "
-        f"takes {declines[~answers['declines']].mean():.1%} of the other answers for one, "
-        f"and agrees with {correct.eq(answers['correctness'] == 1).mean():.1%} of {len(answers)} grades."
-    )
-
-
 def main(answers_file: str, locomo: str) -> None:
     answers, data = read_answers(Path(answers_file)), {"demo": "bundled:demo", "locomo": locomo}
     rows = [row for name, own in answers.groupby("set") for row in drifts(own, data[name])]
     header = " | ".join(f"{metric}, {who}" for metric in JUDGED for who in ("large model", "reader"))
     print("\n".join([f"| set | setting | {header} |", *rows]))
-    for name, own in [*answers.groupby("set"), ("both", answers)]:
-        print(f"{name}: {judge_agreement(own.reset_index())}")
 
 
 if __name__ == "__main__":

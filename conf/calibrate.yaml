@@ -2,7 +2,7 @@ defaults:
   - shared/hydra
   - shared/models
   - answerer: none
-  - judge: local
+  - judge: deepeval
   - embedder: auto
   - pruner: local
   - summariser: local
@@ -12,5 +12,4 @@ defaults:
   - override hydra/hydra_logging: none
 
 data: ???
-part: auto   # all or held_out; auto is held_out for the public sets that the local judge was fitted on
 limit: null

@@ -4,7 +4,7 @@ defaults:
   - shared/models
   - shared/run
   - answerer: local
-  - judge: local
+  - judge: auto
   - embedder: auto
   - pruner: local
   - summariser: local

@@ -3,7 +3,7 @@ defaults:
   - shared/data
   - shared/models
   - answerer: none
-  - judge: local
+  - judge: auto
   - embedder: auto
   - pruner: local
   - summariser: local

@@ -1,63 +1,103 @@
-"""Find the evidence of a question that has a reference answer and no marks."""
+"""Find the evidence of a question that has an expected answer and no marks.
+
+Each item of the answer is a fact. The messages with its words are the candidates, and the local reader is asked the
+question about each. Those from which it gives that item state the fact.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from prunebench.history import History
-from prunebench.history.conversations import Probe
-from prunebench.history.lookup import holders
-from prunebench.history.messages import Message
-from prunebench.history.text import terms
-from prunebench.scoring.values import identifiers
+from prunebench.history.conversations import Fact, Probe
+from prunebench.history.text import passages
+from prunebench.languages import speaks_english
+from prunebench.models.span_reader import SpanReader
+from prunebench.scoring.items import Item, items_of, key_words
 
-HELD_SHARE = 0.75  # of the words of a reference that no message spells out
-_SAYS_NOTHING_ALONE = {"yes", "no", "true", "false"}
+HELD_SHARE = 0.75  # of an item's words make a candidate, if all its numbers are among them
+CANDIDATES_READ = 40  # the latest
+PASSAGE_CHARACTERS, LEAD_CHARACTERS = 600, 200
+SHORT_REPLY = 8  # words
+_SAY_NOTHING_ALONE = frozenset({"yes", "no", "true", "fals"})  # as stems
+
+
+class _Found(NamedTuple):
+    fact: Fact
+    is_confirmed: bool
 
 
 def lacks_evidence(probe: Probe) -> bool:
-    return bool(probe.question and probe.references and not probe.evidence)
+    return bool(probe.question and probe.references and not probe.facts)
 
 
-def with_evidence(probe: Probe, conversation: History) -> Probe:
-    """The latest message that holds the answer, since an earlier one may have been corrected."""
+def with_evidence(probe: Probe, conversation: History, reader: SpanReader) -> Probe:
+    """By the first reference of which every item is found."""
     if not lacks_evidence(probe):
         return probe
-    found = sorted({index for answer in probe.references for index in _holding(answer, probe, conversation)})
-    # A common value, such as "3", also stands in messages about other things.
-    asked = set(terms(probe.question or ""))
-    on_topic = [index for index in found if _speaks_of(asked, index, conversation)]
-    return replace(probe, evidence=tuple((on_topic or found)[-1:]))
+    search = _Search(probe, conversation, reader)
+    for reference in probe.references:
+        items = [item - _SAY_NOTHING_ALONE for item in items_of(reference, probe.question or "")]
+        found = [search.find(item) for item in items if item]
+        if found and all(each.fact for each in found):
+            facts = tuple(dict.fromkeys(each.fact for each in found))
+            return replace(probe, facts=facts, facts_are_certain=all(each.is_confirmed for each in found))
+    return probe
 
 
-def _holding(answer: str, probe: Probe, conversation: History) -> list[int]:
-    answer = answer.strip(" .!")
-    telling = set(terms(answer)) - set(terms(probe.question or "")) - _SAYS_NOTHING_ALONE
-    if not telling:
-        return []
-    if spelled_out := holders(conversation, answer, before=probe.position):
-        return spelled_out
-    if ids := _new_ids(answer, probe.question or ""):
-        # In "the assistant gives the number A-4100", the rest is no part of the answer.
-        with_each_id = [set(holders(conversation, id, before=probe.position)) for id in ids]
-        return sorted(set.intersection(*with_each_id))
-    return _holding_most_of(telling, conversation.messages[: probe.position])
+def _key_words_of_each(conversation: History) -> list[frozenset[str]]:
+    return [key_words(message.gist) for message in conversation.messages]
 
 
-def _new_ids(answer: str, question: str) -> list[str]:
-    return [id for id in identifiers(answer) if not id[0].isdigit() and id not in question]
+class _Search:
+    def __init__(self, probe: Probe, conversation: History, reader: SpanReader) -> None:
+        self._question, self._conversation, self._reader = probe.question or "", conversation, reader
+        self._said = conversation.derived(_key_words_of_each)[: probe.position]
+
+    def find(self, item: Item) -> _Found:
+        candidates = [index for index, said in enumerate(self._said) if _has_most_of(item, said)]
+        holders = tuple(index for index in candidates if item <= self._said[index])
+        is_on_topic = any(map(self._shares_a_word_with_the_question, holders))
+        if is_on_topic and len(candidates) == 1:  # there is nothing to choose from
+            return _Found(holders, True)
+        if stating := self._stating(item, candidates[-CANDIDATES_READ:]):
+            return _Found(stating, True)
+        return _Found(holders if is_on_topic else (), len(holders) == 1)
+
+    def _shares_a_word_with_the_question(self, index: int) -> bool:
+        """A reply takes its subject from the message before it."""
+        return any(not said.isdisjoint(key_words(self._question)) for said in self._said[max(0, index - 1) : index + 1])
+
+    def _stating(self, item: Item, candidates: list[int]) -> Fact:
+        if not candidates or not self._conversation.derived(speaks_english):
+            return ()
+        readings = [(index, self._lead(index), self._passage(index, item)) for index in candidates]
+        spans = self._reader.read([(self._question, lead + passage) for _, lead, passage in readings])
+        stating = []
+        for (index, lead, passage), span in zip(readings, spans, strict=True):
+            answer = (lead + passage)[max(span.start, len(lead)) : span.end]
+            if span.confidence > 0 and not item.isdisjoint(key_words(answer)):
+                stating.append(index)
+        return tuple(stating)
+
+    def _lead(self, index: int) -> str:
+        """Who speaks, and what a short reply or a tool's result answers."""
+        message = self._conversation.messages[index]
+        speaker = f"{message.name}: " if message.name and message.role != "tool" else ""
+        is_a_reply = index > 0 and (message.results or len(message.content.split()) <= SHORT_REPLY)
+        before = self._conversation.messages[index - 1]
+        if is_a_reply and (before.calls or before.content.rstrip().endswith("?")):
+            return f"{before.content[-LEAD_CHARACTERS:]}\n{speaker}"
+        return speaker
+
+    def _passage(self, index: int, item: Item) -> str:
+        def closeness(passage: str) -> tuple[int, int]:
+            return len(item & key_words(passage)), len(key_words(self._question) & key_words(passage))
+
+        return max(passages(self._conversation.messages[index].gist, PASSAGE_CHARACTERS), key=closeness)
 
 
-def _holding_most_of(words: set[str], messages: list[Message]) -> list[int]:
-    """Every number among the words must be there."""
-    numbers = {word for word in words if any(map(str.isdigit, word))}
-    found = []
-    for index, message in enumerate(messages):
-        held = words.intersection(terms(message.gist))
-        if numbers <= held and len(held) >= HELD_SHARE * len(words):
-            found.append(index)
-    return found
-
-
-def _speaks_of(asked: set[str], index: int, conversation: History) -> bool:
-    """A short reply takes its subject from the message before it."""
-    exchange = conversation.messages[max(0, index - 1) : index + 1]
-    return any(not asked.isdisjoint(terms(message.gist)) for message in exchange)
+def _has_most_of(item: Item, said: frozenset[str]) -> bool:
+    missing = item - said
+    if len(missing) > (1 - HELD_SHARE) * len(item):
+        return False
+    return not any(character.isdigit() for word in missing for character in word)

@@ -19,6 +19,8 @@ from golden_datasets.readers.steps import recorded_steps
 from golden_datasets.survey import DataHash, Survey
 from prunebench.errors import InputError, unknown
 from prunebench.history.conversations import Conversation, Probe
+from prunebench.models.cache import MemoryCache
+from prunebench.models.span_reader import SpanReader
 from prunebench.validation import Validated
 
 SETS = Path(__file__).with_name("sets")
@@ -89,7 +91,15 @@ class Source(Validated):
     ) -> Iterator[Conversation]:
         """Each stretch, with its probes. `only` names conversations, and `without` stretches."""
         stretches = self.read(Survey(skipped=[] if skipped is None else skipped))
-        return (self._probed(s) for s in stretches if s.id not in without and (only is None or s.unit in only))
+        reader = self.evidence_reader()
+        for stretch in stretches:
+            if stretch.id not in without and (only is None or stretch.unit in only):
+                stretch.probes = [_completed(probe, stretch, reader) for probe in self._probes_of(stretch)]
+                yield stretch
+
+    def evidence_reader(self) -> SpanReader:
+        """It is loaded only if a question has no evidence marks, and several messages could hold its answer."""
+        return SpanReader(MemoryCache())
 
     def survey(self) -> Survey:
         survey, digest = Survey(), DataHash()
@@ -99,7 +109,7 @@ class Source(Validated):
                 steps = sum(step.billed for step in stretch.steps)
                 survey.probes += min(steps, self.probes or steps)
             else:
-                survey.count_probes(self._probes_of(stretch), stretch.history)
+                survey.count_probes(self._probes_of(stretch), stretch)
         survey.text_hash, survey.hash = digest.of_text, digest.of_all
         return survey
 
@@ -202,11 +212,10 @@ class Source(Validated):
         chosen = random.Random(f"{self.seed} {stretch.id}").sample(range(len(probes)), self.probes)
         return [probes[index] for index in sorted(chosen)]
 
-    def _probed(self, stretch: Conversation) -> Conversation:
-        stretch.probes = self._probes_of(stretch)
-        completed = as_needed if self._takes_its_steps(stretch) else with_evidence
-        stretch.probes = [completed(probe, stretch.history) for probe in stretch.probes]
-        return stretch
+
+def _completed(probe: Probe, stretch: Conversation, reader: SpanReader) -> Probe:
+    is_from_a_log = bool(stretch.kind) and probe.question is None
+    return as_needed(probe, stretch.history) if is_from_a_log else with_evidence(probe, stretch.history, reader)
 
 
 def _why_nothing_was_read(survey: Survey) -> list[str]:

@@ -6,12 +6,10 @@ from collections import Counter
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
-from golden_datasets.evidence import lacks_evidence, with_evidence
+from golden_datasets.evidence import lacks_evidence
 from prunebench.billing.tariffs import Tariff, tariffs_of
-from prunebench.history import History
 from prunebench.history.conversations import Conversation, Probe, Step
 from prunebench.languages import speaks_english
-from prunebench.scoring.reader import guides_the_reader
 
 
 @dataclass
@@ -28,8 +26,7 @@ class Survey:
     probes: int = 0
     questions: int = 0
     unmarked: int = 0  # questions with a reference and no evidence marks
-    evidence_found: int = 0  # for so many of those
-    readable: int = 0  # questions that the local reader can take
+    english_questions: int = 0  # which the local reader can read
     hash: str = ""
     text_hash: str = ""
     without_tools: int = 0  # stretches with tool calls and no definitions
@@ -51,7 +48,7 @@ class Survey:
 
     def count(self, stretch: Conversation) -> None:
         history = stretch.history
-        self.in_other_languages += not speaks_english(history)
+        self.in_other_languages += not history.derived(speaks_english)
         if not history.envelope.tools and history.has("calls").any():
             self.without_tools += 1
         self.has_times |= any(message.without_time() is not message for message in history.messages)
@@ -59,14 +56,13 @@ class Survey:
         self.tariffs.update(tariffs_of(stretch.steps))
         self.longest[stretch.unit] = max(self.longest.get(stretch.unit, (0, "")), (len(history), stretch.digest))
 
-    def count_probes(self, probes: list[Probe], conversation: History) -> None:
+    def count_probes(self, probes: list[Probe], stretch: Conversation) -> None:
+        questions = sum(probe.is_a_question for probe in probes)
         self.probes += len(probes)
-        for probe in probes:
-            completed = with_evidence(probe, conversation)
-            self.questions += bool(probe.question and not probe.instruction)
-            self.unmarked += lacks_evidence(probe)
-            self.evidence_found += completed.evidence != probe.evidence
-            self.readable += guides_the_reader(completed, conversation)
+        self.questions += questions
+        self.unmarked += sum(map(lacks_evidence, probes))
+        if stretch.history.derived(speaks_english):
+            self.english_questions += questions
 
 
 class DataHash:
@@ -98,8 +94,11 @@ class DataHash:
 
 
 def _probe_fields(probe: Probe) -> tuple[Any, ...]:
-    id, position, question, references, *others = astuple(probe)[:10]
-    return id, position, question, (references[0] + probe.explanation,) if probe.explanation else references, *others
+    id, position, question, references, facts, *others = astuple(probe)[:10]
+    if probe.explanation:
+        references = (references[0] + probe.explanation,)
+    evidence = [fact[0] if len(fact) == 1 else fact for fact in facts]
+    return id, position, question, references, evidence, *others
 
 
 def _step_fields(step: Step) -> tuple[Any, ...]:

@@ -22,17 +22,10 @@ def language_of(text: str) -> str:
     return "en" if is_close else str(ranked[0][0])
 
 
-def is_in_latin_script(text: str) -> bool:
-    letters = "".join(filter(str.isalpha, text[:MESSAGE_CHARACTERS]))
-    return 2 * sum(map(str.isascii, letters)) >= len(letters)
-
-
-def is_english(text: str) -> bool:
-    """A word or two is too little to tell a language by, but their script may tell."""
-    return is_in_latin_script(text) and language_of(text) == "en"
-
-
 def speaks_english(conversation: History) -> bool:
     """By what its user says first."""
     said = (message.own_words[:MESSAGE_CHARACTERS] for message in conversation.messages if message.role == "user")
-    return is_english("\n".join(islice(said, SAMPLED_MESSAGES)))
+    text = "\n".join(islice(said, SAMPLED_MESSAGES))
+    letters = "".join(filter(str.isalpha, text[:MESSAGE_CHARACTERS]))
+    is_in_latin_script = 2 * sum(map(str.isascii, letters)) >= len(letters)  # which tells even from a word or two
+    return is_in_latin_script and language_of(text) == "en"

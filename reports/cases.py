@@ -30,7 +30,7 @@ def excerpt(said: str, needed: str) -> list[str] | None:
 def lost_messages(case: Case, probe: StoredProbe) -> list[int]:
     """Those that the probe needs, and that the pruner dropped or rewrote."""
     if probe.question is None:
-        return sorted({index for _, index in case.lost})
+        return sorted({index for _, index in [(each.words, each.message) for each in case.losses]})
     return [index for index in probe.evidence if case.decisions and _reason(case, index).action != "kept"]
 
 
@@ -59,9 +59,11 @@ class Cases:
             "pruned": _arm(case),
             "full": _arm(self._full[case.probe]),
             "notes": [f"{name}: {wording.without_paths(note)}" for name, note in notes.items() if note],
-            "causes": [self._cause(case, value, index) for value, index in case.lost[:CAUSES_SHOWN]],
+            "causes": [
+                self._cause(case, value, index)
+                for value, index in [(each.words, each.message) for each in case.losses][:CAUSES_SHOWN]
+            ],
             "decisions": case.decisions,
-            "messageScores": case.message_scores,
             "added": case.added,
         }
 

@@ -134,7 +134,7 @@ def calibrate(data: Any, **settings: Any) -> dict[str, str]:
         The agreement in words, for each metric.
 
     Example:
-        prunebench.calibrate("labels.csv", judge="local")
+        prunebench.calibrate("labels.csv", judge="deepeval")
     """
     return dict(_call("calibrate", {"data": data, **settings}))
 

@@ -1,11 +1,10 @@
 """Measure a judge's agreement with labelled answers.
 
-prunebench calibrate judge=local data=labels.csv
+prunebench calibrate judge=ragas data=labels.csv
 prunebench calibrate judge=deepeval data=labels.csv limit=100 max_spend=1
 
 data=FILE   BEGIN, MTRAG, NQ301, or a CSV with the columns question, answer, context, reference,
             and a label under faithfulness, answer_relevancy or correctness
-part=all|held_out
 """
 
 from runners.shell import launch

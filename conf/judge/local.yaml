@@ -1,4 +1,2 @@
+# No model judges. The phrases of the local reader are graded by rule, and a real model gets only contains_answer.
 name: local
-entailment: cross-encoder/nli-deberta-v3-small
-reranker: cross-encoder/ms-marco-MiniLM-L6-v2
-reader: deepset/tinyroberta-squad2

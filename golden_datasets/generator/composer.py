@@ -13,7 +13,7 @@ from typing import Any
 from golden_datasets.generator.script import Line, Scope
 from prunebench.errors import require
 from prunebench.formats import read_history
-from prunebench.history.conversations import Conversation, Instruction, Probe
+from prunebench.history.conversations import Conversation, Instruction, Probe, each_needed
 
 Material = dict[str, Any]
 THIRDS = ((0.0, 0.33), (0.33, 0.66), (0.66, 0.97))
@@ -75,7 +75,7 @@ def _as_a_conversation(id: str, scenes: list[Scene], probes: dict[str, Probe]) -
             probe = probes[scene.probe]
             cited = [len(entries) + offset for offset, line in enumerate(scene.lines) if line.evidence]
             position = len(entries) + len(scene.lines) if probe.kind == "follow_up" else 0
-            probes[scene.probe] = replace(probe, evidence=(*probe.evidence, *cited), position=position)
+            probes[scene.probe] = replace(probe, facts=probe.facts + each_needed(cited), position=position)
         entries += [line.entry for line in scene.lines]
     asked = [replace(probe, position=probe.position or len(entries)) for probe in probes.values()]
     return Conversation(id, read_history(entries, "openai"), asked)

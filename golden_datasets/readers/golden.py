@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -10,12 +10,13 @@ from golden_datasets.readers.records import Record
 from prunebench.errors import ConfigError, InputError
 from prunebench.formats import EntryError, read_history
 from prunebench.history import History
-from prunebench.history.conversations import Conversation, Instruction, Probe
+from prunebench.history.conversations import Conversation, Fact, Instruction, Probe, each_needed
 from prunebench.history.messages import Message
 from prunebench.validation import Validated
 
 MARK = "prunebench_golden"
-VERSION = 1
+VERSION = 2  # it lets several messages state one fact; a conversation with no such fact is written as version 1
+MessageId = str | int
 Text = str | int | float
 
 
@@ -38,11 +39,15 @@ class ProbeLine(Validated):
     kind: str = "question"
     question: str | None = Field(None, min_length=1)
     reference: Text | list[Text] | None = None
-    evidence: list[str | int] = []  # noqa: RUF012
+    evidence: list[MessageId | Annotated[list[MessageId], Field(min_length=1)]] = []  # noqa: RUF012
     answerable: bool = True
     state: list[Text | list[Text]] = []  # noqa: RUF012
     instruction: Instruction | None = None
     labelled_by: str | None = None
+
+    @property
+    def facts(self) -> list[list[MessageId]]:
+        return [fact if isinstance(fact, list) else [fact] for fact in self.evidence]
 
 
 def is_header(value: Any) -> bool:
@@ -105,15 +110,17 @@ class _Body:
         starts = history.entry_of.searchsorted(range(len(self._messages) + 1)).tolist()
         found = []
         for id, (line, above) in self._probes.items():
-            evidence: list[int] = []
-            for entry in sorted({self._entry_of[str(name)] for name in line.evidence}):
-                evidence += range(starts[entry], starts[entry + 1])
+            facts: set[Fact] = set()
+            for names in line.facts:
+                entries = sorted({self._entry_of[str(name)] for name in names})
+                messages = tuple(index for entry in entries for index in range(starts[entry], starts[entry + 1]))
+                facts.update(each_needed(messages) if len(entries) == 1 else [messages])
             probe = Probe(
                 id,
                 starts[above],
                 line.question,
                 references=_texts(line.reference),
-                evidence=tuple(evidence),
+                facts=tuple(sorted(facts)),
                 answerable=line.answerable,
                 kind=line.kind,
                 state=tuple(filter(None, map(_texts, line.state))),
@@ -139,7 +146,7 @@ def _probe_problem(probe: ProbeLine, earlier: dict[str, int], position: int, rep
         return f"field 'probe' repeats {probe.probe}; give each probe its own id"
     if not position:
         return "a probe is asked where its line stands, so put it below the messages that it asks about"
-    if missing := [name for name in probe.evidence if str(name) not in earlier]:
+    if missing := [name for fact in probe.facts for name in fact if str(name) not in earlier]:
         return f"field 'evidence' names {missing[0]}, which is the id of no message above this line"
     if not probe.answerable and (probe.evidence or probe.reference is not None):
         return "field 'answerable' is false, so the probe can have no reference and no evidence"
@@ -160,13 +167,23 @@ def write(conversation: Conversation) -> Iterator[str]:
     def entry(message: Message) -> Any:
         return {"role": message.role, "content": message.text} if paired else message.raw
 
-    header = {MARK: VERSION, "conversation": conversation.id, "format": "openai" if paired else history.format.name}
+    has_alternatives = any(len(fact) > 1 for probe in conversation.probes for fact in _facts_to_write(probe))
+    header = {
+        MARK: VERSION if has_alternatives else 1,
+        "conversation": conversation.id,
+        "format": "openai" if paired else history.format.name,
+    }
     yield _line({**header, "system": history.envelope.system or None, "tools": history.envelope.tools or None})
     waiting = sorted(conversation.probes, key=lambda probe: probe.position)[::-1]
     for number, message in enumerate(history.messages, 1):
         yield _line({"id": f"m{number}", "message": entry(message), "protected": message.protected or None})
         while waiting and waiting[-1].position == number:
             yield _line(_probe_fields(waiting.pop()))
+
+
+def _facts_to_write(probe: Probe) -> tuple[Fact, ...]:
+    """A file cannot say that evidence is uncertain, so that is left to be found again."""
+    return probe.facts if probe.facts_are_certain else ()
 
 
 def _probe_fields(probe: Probe) -> dict[str, Any]:
@@ -178,7 +195,7 @@ def _probe_fields(probe: Probe) -> dict[str, Any]:
         "kind": probe.kind,
         "question": probe.question,
         "reference": plain(probe.references),
-        "evidence": [f"m{index + 1}" for index in probe.evidence] or None,
+        "evidence": [plain([f"m{index + 1}" for index in fact]) for fact in _facts_to_write(probe)] or None,
         "answerable": None if probe.answerable else False,
         "state": [plain(spellings) for spellings in probe.state] or None,
         "instruction": probe.instruction.model_dump(exclude_defaults=True) if probe.instruction else None,

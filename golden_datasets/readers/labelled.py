@@ -2,7 +2,6 @@
 
 import csv
 import json
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,17 +23,11 @@ class Labelled:
     metric: str
     answered: Answered
     label: float
-    group: str  # answers to one question, or from one source, stay on one side of the split
+    group: str  # answers to one question, or from one source, are not independent
     published: float | None = None  # the set's own Ragas score
 
-    @property
-    def held_out(self) -> bool:
-        """The local judge's weights were fitted on the other half."""
-        return zlib.crc32(self.group.encode()) % 2 == 1
 
-
-def read_labelled(path: Path) -> tuple[list[Labelled], bool]:
-    """The answers, and whether they are from a public set that the local judge was fitted on."""
+def read_labelled(path: Path) -> list[Labelled]:
     if not path.is_file():
         raise InputError(f"{path} is not a file; give a CSV with the columns {EXPECTED}")
     try:
@@ -50,20 +43,20 @@ def read_labelled(path: Path) -> tuple[list[Labelled], bool]:
         ) from None
 
 
-def _read(file: IO[str], path: Path) -> tuple[list[Labelled], bool]:
+def _read(file: IO[str], path: Path) -> list[Labelled]:
     if path.suffix.lower() == ".json":
         data = json.load(file)
         if isinstance(data, list):
-            return list(map(_feedback_qa, data)), False
-        return list(_mtrag(data)), True
+            return list(map(_feedback_qa, data))
+        return list(_mtrag(data))
     header = file.readline()
     file.seek(0)
     if "begin_label" in header:
-        return list(map(_begin, csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))), True
+        return list(map(_begin, csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)))
     if "Acceptable?" in header:
-        return list(_nq301(csv.DictReader(file, delimiter="\t"), path)), True
+        return list(_nq301(csv.DictReader(file, delimiter="\t"), path))
     rows = tables.read_csv(file, path, _is_own_header, EXPECTED)
-    return [found for line, row, problem in rows for found in _own(row, problem, f"{path}, line {line}")], False
+    return [found for line, row, problem in rows for found in _own(row, problem, f"{path}, line {line}")]
 
 
 def _begin(row: dict[str, str]) -> Labelled:

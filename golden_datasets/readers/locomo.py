@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from prunebench.formats import read_history
-from prunebench.history.conversations import Conversation, Probe
+from prunebench.history.conversations import Conversation, Probe, each_needed
 
 KINDS = {1: "multi_hop", 2: "temporal", 3: "open_domain", 4: "single_hop", 5: "unanswerable"}
 
@@ -64,7 +64,7 @@ def _probe(item: dict[str, Any], id: str, position: int, evidence: tuple[int, ..
         item["question"],
         references=(reference,) if answerable else (),
         explanation=answer[len(reference) :],
-        evidence=evidence,
+        facts=each_needed(evidence),
         answerable=answerable,
         kind="false_premise" if answerable and kind == "unanswerable" else kind,
     )

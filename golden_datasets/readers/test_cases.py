@@ -1,14 +1,13 @@
-"""What DeepEval's and Ragas's conversations share: the last user turn is the question."""
+"""What DeepEval's and Ragas's conversations share: the last user turn may be a question."""
 
 import ast
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from golden_datasets.readers.call import decoded
 from prunebench.errors import InputError
 from prunebench.history.conversations import Conversation, Probe
+from prunebench.scoring.items import share_held
 
 
 def listed(cell: Any, field: str) -> list[Any]:
@@ -25,16 +24,12 @@ def listed(cell: Any, field: str) -> list[Any]:
 
 
 def with_its_question(conversation: Conversation, reference: Any) -> Conversation:
-    """With no reference it stays a log, whose recorded replies are the probes."""
-    history = conversation.history
-    asked = history.query_index
-    if asked is None or not str(reference or "").strip():
+    """A reference is often the goal of the whole chat. It is an answer only if the last turn asks something, and an
+    earlier message holds it. Otherwise the conversation stays a log, whose recorded replies are the probes."""
+    history, references = conversation.history, (str(reference or "").strip(),)
+    asked, question = history.query_index, history.query
+    if not asked or not references[0] or not question.rstrip().endswith(("?", "？")):
         return conversation
-    results = np.flatnonzero(history.has("tool"))
-    if len(results) and results[-1] > asked:  # the answer needs what was looked up for it, so it is asked after that
-        probe = Probe("q1", int(results[-1]) + 1, references=(str(reference),), kind="reply_step")
-    elif asked:
-        probe = Probe("q1", asked, history.query, references=(str(reference),))
-    else:
+    if not any(share_held(references, question, message.gist) == 1 for message in history.messages[:asked]):
         return conversation
-    return replace(conversation, probes=[probe], kind=None)
+    return replace(conversation, probes=[Probe("q1", asked, question, references)], kind=None)

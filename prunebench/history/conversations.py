@@ -1,6 +1,7 @@
 """Conversations, and the probes asked in them."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -17,13 +18,20 @@ class Instruction(Validated):
     forbidden: tuple[str, ...] = ()
 
 
+Fact = tuple[int, ...]  # the indices of the messages that state it, any one of which will do
+
+
+def each_needed(messages: Iterable[int]) -> tuple[Fact, ...]:
+    return tuple((index,) for index in messages)
+
+
 @dataclass(frozen=True)
 class Probe:
     id: str
     position: int  # how many messages precede it
     question: str | None = None  # None for a recorded step, whose query is already in the history
     references: tuple[str, ...] = ()  # each is a right answer
-    evidence: tuple[int, ...] = ()  # indices of messages
+    facts: tuple[Fact, ...] = ()  # its evidence
     answerable: bool = True
     kind: str = "question"
     state: tuple[tuple[str, ...], ...] = ()  # values the next step needs, each with its spellings
@@ -31,6 +39,25 @@ class Probe:
     labelled_by: str | None = None
     quotes: tuple[str, ...] = ()  # passages of earlier text that the step repeats, as an edit does
     explanation: str = ""  # what the set writes after its reference, which is not scored
+    facts_are_certain: bool = True  # False where some message of a fact states it, and it is not known which
+
+    @property
+    def evidence(self) -> tuple[int, ...]:
+        """The messages of all its facts."""
+        return tuple(sorted({index for fact in self.facts for index in fact}))
+
+    @property
+    def is_a_question(self) -> bool:
+        return self.question is not None and not self.instruction
+
+    @property
+    def is_a_reply(self) -> bool:
+        """A recorded step in which the assistant spoke to the user."""
+        return self.question is None and self.kind != "tool_step"
+
+    @property
+    def has_a_known_answer(self) -> bool:
+        return bool(self.references) or not self.answerable
 
 
 class Recorded(NamedTuple):

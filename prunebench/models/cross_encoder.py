@@ -1,6 +1,5 @@
-"""Models that score a pair of texts: the reranker and the entailment model."""
+"""The reranker, which scores how well a text answers a query."""
 
-import json
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -8,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from prunebench import downloads
-from prunebench.errors import ConfigError, require
+from prunebench.errors import require
 from prunebench.models import hub
 from prunebench.models.cache import Cache, key_of, through_cache
 from prunebench.models.usage import Usage, record
 from prunebench.status import announce
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-DEFAULT_ENTAILMENT = "cross-encoder/nli-deberta-v3-small"
 WINDOW, BATCH = 512, 8
 Pair = tuple[str, str]
 
@@ -36,16 +34,6 @@ class CrossEncoder:
 
     def scores(self, pairs: Sequence[Pair]) -> np.ndarray:
         return self._logits(pairs)[:, 0] if pairs else np.zeros(0)
-
-    def probabilities(self, pairs: Sequence[Pair], label: str) -> np.ndarray:
-        labels = json.loads(downloads.file(self.name, "config.json").read_text())["id2label"]
-        columns = [int(index) for index, name in labels.items() if name.lower() == label]
-        if not columns:
-            raise ConfigError(f"{self.name} has no '{label}' label; choose an entailment (NLI) model")
-        if not pairs:
-            return np.zeros(0)
-        odds = np.exp(self._logits(pairs).astype(float))
-        return odds[:, columns[0]] / odds.sum(axis=1)
 
     def _logits(self, pairs: Sequence[Pair]) -> np.ndarray:
         def compute(missing: list[Pair]) -> list[bytes]:

@@ -10,7 +10,7 @@ from typing import Any
 from prunebench.errors import Raised, Unscored, calling
 from prunebench.formats.requests import chat_messages, chat_tools
 from prunebench.history import History
-from prunebench.history.conversations import Probe
+from prunebench.history.conversations import Fact, Probe
 from prunebench.history.pruned import Pruned
 from prunebench.models.cache import Cache, Stored, key_of
 from prunebench.models.endpoint import Endpoint
@@ -29,12 +29,12 @@ class Asked:
     pruned: Pruned
     sample: int = 0  # above 0, the same request is sent afresh
     lane: str | None = None  # shared by the recorded steps of one cell, each of which extends the last
-    evidence: tuple[int, ...] = ()  # where it stood, which guides the local reader
+    facts: tuple[Fact, ...] = ()  # where the evidence stood, which guides the local reader
 
 
 class Answerer(ABC):
     identity: str
-    deterministic = False
+    stands_in = False  # for a model, as the local reader does
     acts = False  # whether it can call the log's tools
 
     def handles(self, probe: Probe, conversation: History) -> bool:

@@ -16,8 +16,10 @@ from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
 from prunebench.history.text import mentions
 from prunebench.scoring.answerers import Answerer
-from prunebench.scoring.judges import Answered, Exam, Grade
+from prunebench.scoring.judges import Answered, Exam, Grade, Judge
 from prunebench.scoring.meanings import meanings
+from prunebench.scoring.retelling import own_texts, reorders, retells
+from prunebench.scoring.rewrites import still_said
 
 HOLDERS_READ = 12  # the last messages with a value, which say what it means
 
@@ -56,8 +58,16 @@ class ProbeContext:
     probe: Probe
     conversation: History
     answerer: Answerer | None = None
+    judge: Judge | None = None
+    is_replied_to: bool = False  # it is one of the recorded turns on which the model may be asked to reply
+    is_pruned: bool = False  # by a cell that gets answers
     actions: list[Any] = field(default_factory=list)  # the model's own on the full history, once it was asked
     _meanings: dict[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
+
+    @property
+    def is_graded(self) -> bool:
+        """A real model's prose takes a judge. The local reader's phrases are graded by rule."""
+        return self.probe.is_a_question and bool(self.judge or (self.answerer and self.answerer.stands_in))
 
     @cached_property
     def history(self) -> History:
@@ -69,7 +79,9 @@ class ProbeContext:
         lines = whole.derived(_transcript)
         context = [*filter(None, [whole.envelope.system]), *lines[: self.probe.position]]
         evidence = tuple(lines[index] for index in self.probe.evidence)
-        return Exam(self.history.query, context, self.probe.references, self.probe.kind, evidence)
+        return Exam(
+            self.history.query, context, self.probe.references, self.probe.kind, evidence, self.probe.answerable
+        )
 
     @cached_property
     def values(self) -> list[Need]:
@@ -133,6 +145,7 @@ class Trial:
     faults: tuple[list[Fault], list[Fault]]  # the pruner's, and the input's
     answer: str | None = None
     grade: Grade | Unscored | None = None
+    forgotten: str = ""  # the words that the judge says its reply forgot
     cell: str = ""
 
     @property
@@ -154,6 +167,30 @@ class Trial:
     @property
     def reference(self) -> str | None:
         return next(iter(self.context.probe.references), None)
+
+    @cached_property
+    def facts_left(self) -> list[list[float]]:
+        """For each fact, how much is left of each message that states it."""
+        answer = " ".join(self.context.probe.references)
+        facts = self.context.probe.facts
+        return [[still_said(self.result, index, self.question, answer) for index in fact] for fact in facts]
+
+    @cached_property
+    def needs_a_model(self) -> bool:
+        """Whether something that the probe needs is left only in other words, or the turns are in another order."""
+        context = self.context
+        needs = [*context.probe.facts, *(tuple(need.holders.tolist()) for need in context.values)]
+        if needs and reorders(self.result):
+            return True
+        gone = [index for need in needs if not any(map(self.result.keeps, need)) for index in need]
+        return any(map(self.retells, gone))
+
+    def retells(self, index: int) -> bool:
+        return bool(self.result.added) and retells(self.result, index, self.own_texts)
+
+    @cached_property
+    def own_texts(self) -> list[str]:
+        return own_texts(self.result)
 
     @cached_property
     def values_kept(self) -> list[bool]:

@@ -3,7 +3,7 @@
 from prunebench.packing import pack, unpack
 from prunebench.setting import override
 from prunebench.store.manifest import Cell, DataRead, Json, Manifest, ModelNames
-from prunebench.store.records import Account, Case, Result, StoredMessage, StoredProbe, Stretch
+from prunebench.store.records import Account, Case, Loss, Result, StoredMessage, StoredProbe, Stretch
 from prunebench.store.run_folder import MANIFEST, RunFolder
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Cell",
     "DataRead",
     "Json",
+    "Loss",
     "Manifest",
     "ModelNames",
     "Result",

@@ -70,7 +70,7 @@ def _edited_case(old: Case, text: Edit, reason: Edit) -> Case:
         answer=old.answer and text(old.answer),
         reasons={metric: text(why) for metric, why in old.reasons.items()},
         added=[*map(text, old.added)],
-        lost=[(text(value), index) for value, index in old.lost],
+        losses=[loss._replace(words=text(loss.words)) for loss in old.losses],
     )
 
 

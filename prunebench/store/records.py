@@ -84,6 +84,14 @@ class Stretch(BaseModel):
         return self.part_of or self.id
 
 
+class Loss(NamedTuple):
+    """Something that a probe needs and its case lacks."""
+
+    message: int  # where it stood; -1 for a judge's quote that stands in no message
+    words: str  # empty for a question's evidence, which is the whole message
+    why: str  # the message was not sent whole; empty if it was
+
+
 @dataclass
 class Case:
     conversation: str
@@ -92,9 +100,13 @@ class Case:
     scores: dict[str, float] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)  # metric: reason
     answer: str | None = None
+    outcome: str | None = None  # right, partly right, no answer or false
     reasons: dict[str, str] = field(default_factory=dict)  # the judge's, by metric
     unchanged: bool = False  # the pruner returned the history as it was
     rewritten: bool = False  # it sent text that the history did not have
+    summarised: bool = False  # that text stands for many messages
+    needs_a_model: bool = False  # which is why some of its scores are unscored
+    sent: str = ""  # a digest of what it sent
     times_summarised: int = 0  # the most that a message which the probe needs has been
     cut_request: bool = False  # it lost some of the user's current request
     error: str | None = None  # why the pruner returned nothing
@@ -102,9 +114,11 @@ class Case:
     fault: str | None = None  # the provider rule that the pruner broke
     fallback: str | None = None
     decisions: str | None = None  # packed: a `Reason` for each message
-    message_scores: str | None = None  # packed; kept for the cases that lose most
     added: list[str] = field(default_factory=list)
-    lost: list[tuple[str, int]] = field(default_factory=list)  # each value that the step lacks, and where it stood
+    losses: list[Loss] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.losses = [Loss(*each) for each in self.losses]  # JSON holds them as lists
 
     def line(self) -> str:
         return json.dumps({name: value for name, value in vars(self).items() if value or value == ""}) + "\n"

@@ -4,7 +4,6 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -14,7 +13,7 @@ from tqdm import tqdm
 
 from golden_datasets.readers.labelled import Labelled, read_labelled
 from prunebench import status
-from prunebench.errors import InputError, Unscored
+from prunebench.errors import ConfigError, InputError, Unscored
 from prunebench.scoring.judges import Judge, Score
 from prunebench.scoring.metrics.answers import JUDGED
 from runners.engine import spending
@@ -27,41 +26,37 @@ BATCH, RESAMPLES = 32, 500
 
 class CalibrateOptions(ModelOptions):
     data: Path
-    part: Literal["auto", "all", "held_out"]
     limit: int | None = Field(ge=1)
     dry_run: bool = False
 
 
 def run(config: Config) -> dict[str, str]:
     options = CalibrateOptions.of(config, "calibrate")
-    items, part = _chosen(options)
+    items = _chosen(options)
     by_metric = {metric: [item for item in items if item.metric == metric] for metric in JUDGED}
     resources = Resources(options)
-    status.show(f"Judge: {resources.judge.identity}\nData: {part} of {options.data}")
+    if not (judge := resources.judge):
+        raise ConfigError("only a model judges prose, so there is nothing to calibrate; give judge=deepeval or ragas")
+    status.show(f"Judge: {judge.identity}\nData: {options.data}")
     spending.require_prices(resources)
-    if resources.endpoints or options.dry_run:
-        _show_the_spend(options, by_metric if resources.endpoints else {})
+    _show_the_spend(options, by_metric)
     if options.dry_run:
         return {}
     found = {}
     for metric, chosen in by_metric.items():
         if chosen:
-            found[metric] = _agreement(metric, chosen, _judged(resources.judge, metric, chosen))
+            found[metric] = _agreement(metric, chosen, _judged(judge, metric, chosen))
             status.show(found[metric])
     return found
 
 
-def _chosen(options: CalibrateOptions) -> tuple[list[Labelled], str]:
-    """The answers to judge, and in words which part of the data they are."""
-    items, is_public = read_labelled(options.data)
-    part = "all"
-    if options.part == "held_out" or (options.part == "auto" and is_public):
-        items, part = [item for item in items if item.held_out], "the held-out half"
+def _chosen(options: CalibrateOptions) -> list[Labelled]:
+    items = read_labelled(options.data)
     if not items:
         raise InputError(f"{options.data} has no labelled answer")
     if options.limit and options.limit < len(items):
         items = random.Random(0).sample(items, options.limit)
-    return items, part
+    return items
 
 
 def _show_the_spend(options: CalibrateOptions, by_metric: dict[str, list[Labelled]]) -> None:

@@ -9,7 +9,9 @@ from prunebench.deciding import choice
 from prunebench.imports import name_of
 from prunebench.models.connection import without_secrets
 from prunebench.models.toolkit import Model
+from prunebench.scoring.answerers import Answerer
 from prunebench.scoring.metrics import Described, bundled
+from prunebench.scoring.reader import grading
 from prunebench.store import DataRead, Json, Manifest, ModelNames
 from prunebench.store.privacy import without_quotes
 from runners.engine import code
@@ -54,14 +56,18 @@ def _own_metrics(resources: Resources) -> list[Json]:
 
 def _model_names(resources: Resources, pruners: Sequence[Model]) -> ModelNames:
     """Asking a model for its identity proves that it can be had, so a missing one stops the run here."""
-    answerer, judge = resources.answerer, resources.judge_if_needed
+    answerer, judge = resources.answerer, resources.judge
     resources.tokenizer.count("")
     return ModelNames(
         answerer=answerer.identity if answerer else "none",
-        judge=judge.identity if judge else "none",
+        judge=judge.identity if judge else _without_a_judge(answerer),
         tokenizer=resources.tokenizer.name,
         pruners=[model.identity for model in pruners],
     )
+
+
+def _without_a_judge(answerer: Answerer | None) -> str:
+    return grading.IDENTITY if answerer and answerer.stands_in else "none"
 
 
 def _answering_endpoints(resources: Resources) -> dict[str, str]:
@@ -71,7 +77,7 @@ def _answering_endpoints(resources: Resources) -> dict[str, str]:
 def _is_deterministic(resources: Resources, pruners: Sequence[Model]) -> bool:
     if any(model.remote for model in pruners):
         return False
-    return all(role.deterministic for role in (resources.answerer, resources.judge_if_needed) if role)
+    return not resources.asks_a_model
 
 
 def _config(options: RunOptions) -> Json:

@@ -1,5 +1,6 @@
 """The commands' settings, validated."""
 
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -7,7 +8,9 @@ from pydantic import Field, field_validator, model_validator
 from golden_datasets import Source
 from golden_datasets.survey import Survey
 from prunebench.deciding.goal import Goal
+from prunebench.models.cache import DiskCache
 from prunebench.models.embedder import MULTILINGUAL_EMBEDDER
+from prunebench.models.span_reader import SpanReader
 from prunebench.validation import Validated
 
 Group = dict[str, Any]
@@ -36,13 +39,31 @@ class ModelOptions(Validated):
     def _listed(cls, given: Any) -> Any:
         return [] if given is None else given if isinstance(given, list | tuple) else [given]
 
-    def with_an_embedder_for(self, survey: Survey) -> Self:
-        if self.embedder.get("model") != "auto" or survey.in_other_languages <= FEW * survey.stretches:
+    @property
+    def judging(self) -> Group | None:
+        """The library and the endpoint's settings of the model that judges, if one does."""
+        if self.judge.get("name") == "auto" and self.answerer.get("name") == "endpoint":
+            return self.answerer | self.judge | {"name": "deepeval"}
+        has_a_model = self.judge.get("name") in ("deepeval", "ragas") and self.answerer.get("name") != "actions"
+        return self.judge if has_a_model else None
+
+    def with_embedders_for(self, survey: Survey) -> Self:
+        if survey.in_other_languages <= FEW * survey.stretches:
             return self
-        return self.model_copy(update={"embedder": self.embedder | {"model": MULTILINGUAL_EMBEDDER}})
+        update = {}
+        if self.embedder.get("model") == "auto":
+            update["embedder"] = self.embedder | {"model": MULTILINGUAL_EMBEDDER}
+        if self.judge.get("embedder") == "auto":
+            update["judge"] = self.judge | {"embedder": MULTILINGUAL_EMBEDDER}
+        return self.model_copy(update=update)
 
 
-class RunOptions(ModelOptions, Source, Goal):
+class DataOptions(ModelOptions, Source):
+    def evidence_reader(self) -> SpanReader:
+        return SpanReader(DiskCache(Path(self.cache).expanduser()), device=self.device)
+
+
+class RunOptions(DataOptions, Goal):
     """A sweep's settings. The gate is a sweep of one cell."""
 
     cluster: Group
@@ -67,7 +88,7 @@ class RunOptions(ModelOptions, Source, Goal):
 
     @model_validator(mode="after")
     def _judge_has_answers(self) -> Self:
-        if self.answerer.get("name") == "none" and self.judge.get("name") != "local":
+        if self.answerer.get("name") == "none" and self.judging:
             raise ValueError(
                 f"judge={self.judge.get('name')} has nothing to judge with answerer=none; drop one of them"
             )

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from prunebench.billing.recorded import RecordedBill
 from prunebench.billing.sizes import Sizes
 from prunebench.errors import Unscored
 from prunebench.formats.requests import inferred_tools
 from prunebench.history import History
-from prunebench.history.conversations import Conversation
+from prunebench.history.conversations import Conversation, Probe
 from prunebench.models.cache import key_of
 from prunebench.parallel import attempt_each
 from prunebench.scoring.answerers import InferredTools
@@ -27,6 +29,7 @@ from strategies.controls import Oracle
 
 # Model calls are batched across all cells: the pruners' for this many stops, and the answers for this many probes.
 STOPS_AT_ONCE, PROBES_AT_ONCE = 12, 24
+TURNS_JUDGED = 8  # of a conversation, since the judge reads the whole history for each
 LEAST = Oracle()  # told of no evidence, it keeps only what must stay
 
 
@@ -55,6 +58,14 @@ def replay(conversation: Conversation, job: Job, resources: Resources, advance: 
     return result
 
 
+def turns_to_judge(probes: list[Probe], conversation: History) -> list[Probe]:
+    """The recorded replies that have an earlier turn to forget, evenly spaced back from the last."""
+    turns_before = np.cumsum(conversation.has("asks"))
+    replies = [probe for probe in probes if probe.is_a_reply and turns_before[probe.position - 1] > 1]
+    places = np.linspace(len(replies) - 1, 0, min(TURNS_JUDGED, len(replies))).round().astype(int)
+    return [replies[place] for place in places]
+
+
 class Replay:
     def __init__(self, conversation: Conversation, job: Job, resources: Resources) -> None:
         self._conversation, self._job, self._resources = conversation, job, resources
@@ -64,12 +75,16 @@ class Replay:
         if resources.answerer and not logged.envelope.tools:
             self._history.lasting.of(InferredTools).definitions = inferred_tools(logged.messages)
         self._requests = LoggedRequests(conversation, sizes, RecordedBill(conversation.steps, resources.list_prices))
-        self._probes = [ProbeContext(probe, self._history, resources.answerer) for probe in conversation.probes]
+        replied_to = {probe.id for probe in turns_to_judge(conversation.probes, logged)}
+        self._probes = [
+            ProbeContext(probe, self._history, resources.answerer, resources.judge, probe.id in replied_to)
+            for probe in conversation.probes
+        ]
         self._stops = self._lay_out()
         if job.context_limit and not job.setting.clip:
             self._set_aside_the_unfit(job.context_limit)
         self._books = [Bookkeeper(self._requests, self._weights(strategy)) for strategy in job.strategies]
-        self._scorer = Scorer(conversation.id, [each.cell for each in job.cells], job.answered, resources)
+        self._scorer = Scorer(conversation.id, job.cells, job.answered, resources)
 
     def run(self, advance: Advance) -> Result:
         unscored: list[ProbeContext] = []

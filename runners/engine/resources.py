@@ -23,7 +23,6 @@ from prunebench.models.toolkit import LanguageModel, Model, Models
 from prunebench.scoring.answerers import Answerer, CustomAnswerer, EndpointAnswerer
 from prunebench.scoring.judges import Judge
 from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
-from prunebench.scoring.judges.local import LocalJudge
 from prunebench.scoring.judges.ragas_judge import RagasJudge
 from prunebench.scoring.metrics import Metric, bundled
 from prunebench.scoring.own_metrics import own_metrics
@@ -45,12 +44,6 @@ class CustomAnswererSettings(Validated):
     function: str | Callable[..., Any]
     version: str | float | None
     concurrency: int = Field(ge=1, le=256)
-
-
-class LocalJudgeSettings(Validated):
-    entailment: str
-    reader: str
-    reranker: str
 
 
 class Resources:
@@ -90,22 +83,23 @@ class Resources:
         return None if name == "none" else EndpointAnswerer(self._endpoint("answerer", settings), name == "actions")
 
     @cached_property
-    def judge(self) -> Judge:
-        name, settings = self._role("judge", "local", "deepeval", "ragas")
-        if name == "local":
-            local = LocalJudgeSettings.of(settings, "judge")
-            return LocalJudge(
-                self._local(CrossEncoder, local.entailment),
-                self._local(CrossEncoder, local.reranker),
-                self._local(SpanReader, local.reader),
-                self._local(LocalEmbedder, DEFAULT_EMBEDDER),
-            )
-        endpoint = self._endpoint("judge", settings)
-        return DeepEvalJudge(endpoint) if name == "deepeval" else RagasJudge(endpoint, self.models.embedder)
+    def judge(self) -> Judge | None:
+        """None where no model judges."""
+        _, given = self._role("judge", "auto", "local", "deepeval", "ragas")
+        if not (settings := dict(self.options.judging or {})):
+            if given:
+                raise ConfigError(f"judge.{min(given)} needs a model to judge; add judge=deepeval or judge=ragas")
+            return None
+        if settings.pop("name") == "deepeval":
+            return DeepEvalJudge(self._endpoint("judge", settings))
+        embedder = settings.pop("embedder", "auto")
+        embedder = self._local(LocalEmbedder, DEFAULT_EMBEDDER if embedder == "auto" else embedder)
+        return RagasJudge(self._endpoint("judge", settings), embedder)
 
     @property
-    def judge_if_needed(self) -> Judge | None:
-        return self.judge if self.answerer and self.options.answerer["name"] != "actions" else None
+    def asks_a_model(self) -> bool:
+        """Whether answers or their grades cost money."""
+        return bool(self.judge or (self.answerer and not self.answerer.stands_in))
 
     @cached_property
     def metrics(self) -> list[Metric]:
@@ -137,24 +131,21 @@ class Resources:
     def models_of(self, strategies: Iterable[Strategy]) -> list[Model]:
         return list({model.name: model for strategy in strategies for model in strategy.uses(self.models)}.values())
 
-    @property
-    def writer(self) -> LanguageModel:
-        """The language model that drafts questions. The local reader cannot write, so the summariser stands in."""
-        if isinstance(self.answerer, LocalReader):
-            return self.models.summariser
-        if "answerer" not in self.endpoints:
-            raise ConfigError("answerer=custom cannot write questions; choose from: none, local, endpoint")
-        return self.endpoints["answerer"]
+    @cached_property
+    def writer(self) -> Endpoint | None:
+        """The model that drafts questions: the judge's, or else the answerer's."""
+        for role in (self.options.judging, self.options.answerer):
+            if role and role["name"] in ("deepeval", "ragas", "endpoint", "actions"):
+                return self._endpoint("writer", {key: role[key] for key in role.keys() - {"name", "embedder"}})
+        return None
 
     def runs_locally(self, strategy: Strategy) -> bool:
         return not any(model.remote for model in strategy.uses(self.models))
 
     def runs_only_our_own(self, strategies: Iterable[Strategy]) -> bool:
         """No endpoint and no one else's code, since either may change without our knowing."""
-        answers_locally = self.answerer is None or (
-            isinstance(self.answerer, LocalReader) and isinstance(self.judge, LocalJudge)
-        )
-        return answers_locally and not (self.endpoints or self.options.metrics) and all(s.is_ours for s in strategies)
+        is_free = not (self.asks_a_model or self.endpoints or self.options.metrics)
+        return is_free and all(strategy.is_ours for strategy in strategies)
 
     def _role(self, role: str, *choices: str) -> tuple[str, Group]:
         settings = dict(getattr(self.options, role))

@@ -54,9 +54,9 @@ def _planned(options: RunOptions, bar: Progress) -> tuple["Work", Resources]:
     options.require_known(Resources(options).about)  # a mistake in the settings shows before the data is read
     survey = _survey(options)
     about_answers = answering.notes(options, survey)
-    if options.answerer["name"] == "local" and not survey.readable:
+    if options.answerer["name"] == "local" and not survey.english_questions:
         options = options.model_copy(update={"answerer": {"name": "none"}})
-    if (fitted := options.with_an_embedder_for(survey)) is not options:
+    if (fitted := options.with_embedders_for(survey)).embedder != options.embedder:
         share = f"{survey.in_other_languages:,} of {counted(survey.stretches, 'conversation')}"
         progress.say(f"{share} are not in English, so pruners use the multilingual embedder.")
     options, resources = fitted, Resources(fitted)

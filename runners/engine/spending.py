@@ -1,6 +1,5 @@
 """What a run will spend at endpoints. A plan does the run's work with resources whose endpoints are stand-ins."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 from prunebench.errors import ConfigError
@@ -9,20 +8,9 @@ from prunebench.models.cache import MemoryCache, key_of
 from prunebench.models.ledger import Ledger
 from prunebench.models.toolkit import LanguageModel
 from prunebench.scoring.answerers import Answerer, CustomAnswerer
-from prunebench.scoring.judges import Answered, Grade, Grades, Judge, Score, Scores
 from prunebench.scoring.reader import LocalReader
 from runners.engine.options import ModelOptions
 from runners.engine.resources import Resources
-
-
-class NoJudge(Judge):
-    def grades(self, answers: Sequence[Answered]) -> Grades:
-        return [Grade("commit", True)] * len(answers)
-
-    def faithfulness(self, answers: Sequence[Answered]) -> Scores:
-        return [Score(1.0)] * len(answers)
-
-    answer_relevancy = faithfulness
 
 
 class PlannedResources(Resources):
@@ -45,10 +33,6 @@ class PlannedResources(Resources):
     def _language_model(self, role: str) -> LanguageModel:
         model = super()._language_model(role)
         return model if model.remote else stand_ins.LocalStandIn(self.cache, model.name)
-
-    @cached_property
-    def judge(self) -> Judge:
-        return NoJudge() if self.options.judge["name"] == "local" else super().judge
 
 
 def plan_text(ledger: Ledger, resources: Resources) -> str:

@@ -152,6 +152,10 @@ class Strategy(Validated):
     def prune(self, request: Request) -> Pruned:
         return select(request.history, self.rank(request), request.models.tokenizer)
 
+    def why_dropped(self, score: float | None) -> str:
+        """For the report, as in "it was dropped because …". `score` is the message's own in the ranking."""
+        return "the pruner did not return it"
+
     def prefetch(self, requests: Sequence[Request]) -> None:
         """A sweep calls this before it prunes the requests, so that a local model can take their inputs in batches."""
 

@@ -1,23 +1,12 @@
-"""Who scores the answers. Every judge reads the full history, whatever the answerer saw."""
+"""The language model that grades a model's prose. It reads the full history, whatever the answerer saw."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
 from prunebench.errors import Unscored
-
-# By LongMemEval's question types, as its own src/evaluation/evaluate_qa.py grades them.
-_WHOLE = "An answer that gives only a part of the reference is wrong. One that gives every step towards it is right."
-RUBRICS = {
-    **dict.fromkeys(("single-session-user", "single-session-assistant", "multi-session"), _WHOLE),
-    "temporal-reasoning": f"{_WHOLE} A count of days, weeks or months that is off by one is right.",
-    "knowledge-update": "An answer may give an earlier value too, if it gives the reference as the current one.",
-    "single-session-preference": (
-        "The reference is a rubric, not an answer. An answer is right if it recalls and uses what the user said of "
-        "themselves, even if it does not meet every point."
-    ),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +18,7 @@ class Exam:
     references: tuple[str, ...] = ()
     kind: str = ""
     evidence: tuple[str, ...] = ()  # the messages that hold the answer
-
-    @property
-    def rubric(self) -> str:
-        return RUBRICS.get(self.kind, "")
+    answerable: bool = True
 
 
 class Answered(NamedTuple):
@@ -43,20 +29,31 @@ class Answered(NamedTuple):
 class Score(NamedTuple):
     value: float
     reason: str = ""
+    quote: str = ""  # the words of the history that a reply forgot
 
 
-Scores = Sequence[Score | Unscored]
-
-
-Stance = Literal["commit", "hedge", "decline"]  # a hedge voices a doubt, and still gives an answer
+class Outcome(StrEnum):
+    RIGHT = "right"
+    PARTLY_RIGHT = "partly right"
+    NO_ANSWER = "no answer"
+    FALSE = "false"
 
 
 class Grade(NamedTuple):
-    stance: Stance
-    correct: bool | None  # None where there is no reference
-    reason: str = ""
+    outcome: Outcome
+    reason: str
+    declines: bool = False  # it claims nothing, which is right where the history has no answer
+
+    @property
+    def correctness(self) -> float:
+        return {Outcome.RIGHT: 1.0, Outcome.PARTLY_RIGHT: 0.5}.get(self.outcome, 0.0)
 
 
+def declined(exam: Exam, reason: str) -> Grade:
+    return Grade(Outcome.NO_ANSWER if exam.answerable else Outcome.RIGHT, reason, declines=True)
+
+
+Scores = Sequence[Score | Unscored]
 Grades = Sequence[Grade | Unscored]
 
 
@@ -64,11 +61,9 @@ class Judge(ABC):
     """Each method that returns scores is named for its metric."""
 
     identity: str
-    deterministic = False
 
     @abstractmethod
-    def grades(self, answers: Sequence[Answered]) -> Grades:
-        """Whether each answer gives an answer at all, and whether it agrees with the reference."""
+    def grades(self, answers: Sequence[Answered]) -> Grades: ...
 
     @abstractmethod
     def faithfulness(self, answers: Sequence[Answered]) -> Scores: ...
@@ -76,8 +71,9 @@ class Judge(ABC):
     @abstractmethod
     def answer_relevancy(self, answers: Sequence[Answered]) -> Scores: ...
 
+    @abstractmethod
+    def nothing_forgotten(self, answers: Sequence[Answered]) -> Scores: ...
+
     def correctness(self, answers: Sequence[Answered]) -> Scores:
         grades = self.grades(answers)
-        return [
-            each if isinstance(each, Unscored) else Score(float(bool(each.correct)), each.reason) for each in grades
-        ]
+        return [each if isinstance(each, Unscored) else Score(each.correctness, each.reason) for each in grades]

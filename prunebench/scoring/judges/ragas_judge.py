@@ -48,7 +48,8 @@ class RagasJudge(LibraryJudge):
 
     def _relevancy(self, answered: Answered) -> Score:
         model = self._model()
-        metric = self._metrics.AnswerRelevancy(llm=model, embeddings=self._embeddings)
+        # By default it sends one prompt three times, which at temperature 0 gives one reply three times.
+        metric = self._metrics.AnswerRelevancy(llm=model, embeddings=self._embeddings, strictness=1)
         value = _value(metric.ascore(answered.exam.question, answered.answer))
         # It is a cosine, and the gate's worst case for a score is 0.
         return Score(min(1.0, max(0.0, value)), f'reads as an answer to "{model.calls.replies[0].question}"')

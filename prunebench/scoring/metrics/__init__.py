@@ -23,10 +23,11 @@ class Metric:
     higher_is_better = True
     gates = False  # whether the gate and the recommendation hold it to the tolerance
     shows_history_kept = True  # False for one that a history cut to its current request can pass
-    yields_to_answers = False  # whether it only informs on a probe that a real model has answered
+    yields_to_answers = False  # whether it only informs on a probe on which a judge has scored a real model's answer
     share = True  # it runs from 0 to 1
     pattern = "{:.2f}"
     kept = ""  # what it is the share of, for "keeps 98% of …"
+    gist = ""  # its meaning in a few words, for the head of a column
     place = 50  # in tables
     version = 1  # it rises when the metric is measured otherwise, so that old scores are not held against new
     changed_for_rewrites_alone = False  # whether all its versions agree on a pruner that only drops messages

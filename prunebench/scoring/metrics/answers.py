@@ -1,13 +1,13 @@
-"""Scores of an answer, with the guard against the trap that saying nothing is perfectly faithful."""
+"""Scores of an answer. A decline says nothing false, so it is faithful, and it loses relevancy and correctness."""
 
 import json
 import re
 from collections.abc import Sequence
 
-from prunebench.errors import Unscored
 from prunebench.history.conversations import Instruction
 from prunebench.history.text import mentions
-from prunebench.scoring.judges import Answered, Grade, Judge, Score
+from prunebench.scoring.items import share_held
+from prunebench.scoring.judges import Grade, Judge, Outcome, Score
 from prunebench.scoring.metrics import Mark, Metric
 from prunebench.scoring.trial import ProbeContext, Trial
 
@@ -17,58 +17,81 @@ JUDGED = ("faithfulness", "answer_relevancy", "correctness")
 class OfAnswer(Metric):
     needs, gates = "answer", True
 
-    def applies(self, context: ProbeContext) -> bool:
-        """A tool call is right or wrong, but it makes no claims."""
-        return not context.probe.instruction and context.probe.kind != "tool_step"
-
 
 class Graded(OfAnswer):
-    """It starts from the judge's grade, which says whether the answer declines."""
+    """It starts from the answer's grade."""
 
-    version = 2
+    version = 3
+
+    def applies(self, context: ProbeContext) -> bool:
+        return context.is_graded
 
     def score(self, trial: Trial) -> Mark:
         return self.of_grade(trial, trial.grade) if isinstance(trial.grade, Grade) else trial.grade
 
     def of_grade(self, trial: Trial, grade: Grade) -> Mark:
-        """None where the stance does not settle the score."""
-        probe = trial.context.probe
-        if grade.stance != "decline" or probe.kind == "tool_step":
-            return None if probe.answerable else Score(0.0, "answers a question that the history does not answer")
-        if grade.correct or not probe.answerable:
-            return Score(1.0, "rightly gives no answer")
-        return Score(0.0, "gives no answer, though there is one")
+        raise NotImplementedError
 
 
 class Judged(Graded):
+    """The judge's library scores what the grade leaves open."""
+
     def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
-        plain = [(self.score(trial), trial.answered) for trial in trials]
-        distinct: list[Answered] = list({answered: None for mark, answered in plain if mark is None})
-        judged = dict(zip(distinct, getattr(judge, self.name)(distinct), strict=True))
-        return [mark or judged[answered] for mark, answered in plain]
+        marks = [self.score(trial) for trial in trials]
+        open_answers = list({trial.answered: None for trial, mark in zip(trials, marks, strict=True) if mark is None})
+        judged = dict(zip(open_answers, getattr(judge, self.name)(open_answers), strict=True)) if judge else {}
+        return [judged[trial.answered] if mark is None else mark for trial, mark in zip(trials, marks, strict=True)]
 
 
 class Faithfulness(Judged):
     name, label, place = "faithfulness", "Faithfulness", 1
-    meaning = "how much of the answer is true by the full history"
+    meaning = "how much of what the answer claims is true by the full history; to claim nothing scores 1"
+    gist = "says nothing false"
+
+    def of_grade(self, trial: Trial, grade: Grade) -> Mark:
+        if grade.declines:
+            return Score(1.0, "It claims nothing.")
+        if _is_invented(trial, grade) or not trial.context.judge:
+            return float(grade.outcome is not Outcome.FALSE)
+        return None
 
 
 class AnswerRelevancy(Judged):
     name, label, place = "answer_relevancy", "Answer relevancy", 2
-    meaning = "how well the answer addresses the question"
-
-
-class Correctness(Graded):
-    name, label, place = "correctness", "Correctness", 3
-    meaning = "whether the answer agrees with the reference, or declines where the history has no answer"
-
-    def applies(self, context: ProbeContext) -> bool:
-        return not context.probe.instruction and (bool(context.probe.references) or not context.probe.answerable)
+    meaning = "how well the answer addresses the question; a decline scores 0 where the history has the answer"
+    gist = "gives an answer"
 
     def of_grade(self, trial: Trial, grade: Grade) -> Mark:
-        if settled := super().of_grade(trial, grade):
-            return settled
-        return Unscored(grade.reason) if grade.correct is None else Score(float(grade.correct), grade.reason)
+        if grade.declines or not trial.context.probe.answerable:
+            return grade.correctness
+        return None if trial.context.judge else 1.0
+
+
+def _is_invented(trial: Trial, grade: Grade) -> bool:
+    return grade.outcome is Outcome.FALSE and not trial.context.probe.answerable
+
+
+class OfOutcome(Graded):
+    def applies(self, context: ProbeContext) -> bool:
+        return context.is_graded and context.probe.has_a_known_answer
+
+
+class Correctness(OfOutcome):
+    name, label, place = "correctness", "Correctness", 3
+    meaning = "1 for a right answer, and 0.5 for one that is partly right"
+    gist = "gives the right answer"
+
+    def of_grade(self, trial: Trial, grade: Grade) -> Mark:
+        return Score(grade.correctness, grade.reason)
+
+
+class FalseAnswerRate(OfOutcome):
+    name, label, pattern, place, gates = "false_answer_rate", "False answers", "{:.0%}", 61, False
+    meaning = "the share of answers that give a false or outdated value"
+    higher_is_better = False
+
+    def of_grade(self, trial: Trial, grade: Grade) -> float:
+        return float(grade.outcome is Outcome.FALSE)
 
 
 class AbstentionRate(Graded):
@@ -76,12 +99,40 @@ class AbstentionRate(Graded):
     meaning = "the share of answers that decline"
 
     def of_grade(self, trial: Trial, grade: Grade) -> float:
-        return float(grade.stance == "decline")
+        return float(grade.declines)
+
+
+class ContainsAnswer(OfAnswer):
+    name, label, place = "contains_answer", "Contains the answer", 7
+    meaning = "the share of the expected answer's items that stand in the reply; it is for runs with no judge"
+    gist = "has the expected words"
+
+    def applies(self, context: ProbeContext) -> bool:
+        return bool(context.probe.is_a_question and context.probe.references and not context.is_graded)
+
+    def score(self, trial: Trial) -> float:
+        return share_held(trial.context.probe.references, trial.question, trial.answer or "")
+
+
+class NothingForgotten(OfAnswer):
+    name, label, place = "nothing_forgotten", "Nothing forgotten", 4
+    meaning = "on a recorded turn, whether the model's reply respects all that was said earlier"
+    gist = "respects what was said"
+
+    def applies(self, context: ProbeContext) -> bool:
+        return bool(context.judge and context.is_replied_to and context.is_pruned)
+
+    def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
+        assert judge
+        replies = list({trial.answered: None for trial in trials})
+        judged = dict(zip(replies, judge.nothing_forgotten(replies), strict=True))
+        return [judged[trial.answered] for trial in trials]
 
 
 class InstructionFollowed(OfAnswer):
     name, label, place = "instruction_followed", "Instruction followed", 20
     meaning = "whether the answer obeys a rule that a program can check"
+    gist = "obeys the rule"
 
     def applies(self, context: ProbeContext) -> bool:
         return bool(context.probe.instruction)

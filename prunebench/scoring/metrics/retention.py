@@ -4,29 +4,41 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from prunebench.errors import Unscored
 from prunebench.history import History, tools
 from prunebench.history.messages import Message
 from prunebench.scoring.metrics import Metric
+from prunebench.scoring.retelling import NEEDS_A_MODEL
 from prunebench.scoring.rewrites import protected_kept, still_said
 from prunebench.scoring.trial import ProbeContext, Trial
 
 SHORT_REPLY = 6  # words, as in "yes, go on", which start no new task
 LONGEST_TASK = 6  # user messages
+NO_EVIDENCE = "no message was found that states its answer; mark its evidence, or use answerer=endpoint"
+UNCERTAIN_EVIDENCE = (
+    "several messages have its answer's words, and only some are left; mark its evidence, or use answerer=endpoint"
+)
 
 
 class EvidenceRecall(Metric):
     name, label, gates, place = "evidence_recall", "Evidence recall", True, 10
-    meaning = "how much of the messages that hold a question's answer is still there"
-    kept = "the evidence that the questions need"
+    meaning = "the share of the facts that a question needs which some message still states"
+    kept, gist = "the facts that the questions need", "the facts are still sent"
     yields_to_answers = True
     version, changed_for_rewrites_alone = 2, True
 
     def applies(self, context: ProbeContext) -> bool:
-        return bool(context.probe.evidence)
+        probe = context.probe
+        return bool(probe.facts) or (probe.is_a_question and probe.answerable)
 
     def score(self, trial: Trial) -> float:
-        evidence, answer = trial.context.probe.evidence, " ".join(trial.context.probe.references)
-        return sum(still_said(trial.result, index, trial.question, answer) for index in evidence) / len(evidence)
+        if not trial.facts_left:
+            raise Unscored(NO_EVIDENCE)
+        if trial.needs_a_model:
+            raise Unscored(NEEDS_A_MODEL)
+        if not trial.context.probe.facts_are_certain and any(min(left) < max(left) for left in trial.facts_left):
+            raise Unscored(UNCERTAIN_EVIDENCE)
+        return sum(map(max, trial.facts_left)) / len(trial.facts_left)
 
 
 class StateKept(Metric):
@@ -34,7 +46,8 @@ class StateKept(Metric):
     meaning = (
         "the share of the ids, names and other values that a reply took from earlier messages that are still there"
     )
-    kept = "the values that the next step uses"
+    kept, gist = "the values that the next step uses", "ids and names are still sent"
+    yields_to_answers = True
     version = 3
 
     def applies(self, context: ProbeContext) -> bool:
@@ -42,6 +55,8 @@ class StateKept(Metric):
 
     def score(self, trial: Trial) -> float:
         """Even an empty history keeps the running step, so its values earn nothing. To lose one still counts."""
+        if trial.needs_a_model:
+            raise Unscored(NEEDS_A_MODEL)
         each = zip(trial.values_kept, trial.context.values_in_the_running_step, strict=True)
         counted = [is_kept for is_kept, is_running in each if not (is_kept and is_running)]
         return sum(counted) / len(counted)
@@ -52,7 +67,7 @@ class QuotesKept(Metric):
     meaning = (
         "the share of the steps that quote earlier text, as an edit does, that still find it, in order and as spaced"
     )
-    kept = "the passages that edits quote"
+    kept, gist = "the passages that edits quote", "edits find their text"
     version = 2
 
     def applies(self, context: ProbeContext) -> bool:
@@ -65,7 +80,7 @@ class QuotesKept(Metric):
 class UserWordsKept(Metric):
     name, label, gates, place = "user_words_kept", "User's words kept", True, 13
     meaning = "how much of what the user said in the agent's running task is still there, with answers to its questions"
-    kept = "what the user said in the running task"
+    kept, gist = "what the user said in the running task", "the task is still sent"
     shows_history_kept = False
 
     def applies(self, context: ProbeContext) -> bool:
@@ -75,6 +90,8 @@ class UserWordsKept(Metric):
     def score(self, trial: Trial) -> float:
         history = trial.context.history
         said = history.derived(said_in_the_task)
+        if any(map(trial.retells, said)):
+            raise Unscored(NEEDS_A_MODEL)
         return sum(still_said(trial.result, index) for index in said) / len(said)
 
 
@@ -105,7 +122,9 @@ class InstructionKept(Metric):
         return bool(context.probe.evidence and context.probe.instruction)
 
     def score(self, trial: Trial) -> float:
-        return min(still_said(trial.result, index) for index in trial.context.probe.evidence)
+        if trial.needs_a_model:
+            raise Unscored(NEEDS_A_MODEL)
+        return min(map(max, trial.facts_left))
 
 
 class ProtectedKept(Metric):

@@ -22,6 +22,7 @@ NO_ANSWER = "I don't know."
 WINDOW_CHARACTERS = 1200
 # What is left of the evidence is known to be about the question, so the reader takes a weaker answer from it.
 CONFIDENCE_IN_EVIDENCE = -6.0
+CONFIDENCE_ELSEWHERE = 4.6  # log-odds of 99 to 1
 Window = tuple[Passage, ...]  # passages that are read together
 
 
@@ -31,26 +32,21 @@ class _Found(NamedTuple):
     passage: Passage
 
 
-def guides_the_reader(probe: Probe, conversation: History) -> bool:
-    """A question in an English chat, with evidence to read or known to have no answer."""
-    if probe.question is None or probe.instruction:
-        return False
-    return bool(probe.evidence or not probe.answerable) and speaks_english(conversation)
-
-
 class LocalReader(Answerer):
-    deterministic = True
+    stands_in = True
 
     def __init__(self, model: SpanReader) -> None:
         self._model = model
         self.identity = f"local reader: {model.identity}"
 
     def handles(self, probe: Probe, conversation: History) -> bool:
-        return guides_the_reader(probe, conversation)
+        """A question in an English chat, with evidence to read or known to have no answer."""
+        is_guided = bool(probe.facts and probe.references) or not probe.answerable
+        return probe.is_a_question and is_guided and conversation.derived(speaks_english)
 
     def answer(self, requests: Sequence[Asked]) -> list[str]:
         rare_words = cache(RareWords)  # the cells of one probe share its history
-        offered = [sources(each.pruned, each.evidence, rare_words(each.pruned.history)) for each in requests]
+        offered = [sources(each.pruned, each.facts, rare_words(each.pruned.history)) for each in requests]
         questions = [request.pruned.history.query for request in requests]
         windows = [_windows(each) for each in offered]
         pairs = [(question, _text(window)) for question, own in zip(questions, windows, strict=True) for window in own]
@@ -100,7 +96,7 @@ def _whole_words(text: str, start: int, end: int) -> str:
 
 
 def _answer(question: str, read: Sources, found: dict[Window, _Found]) -> str:
-    candidates = [found[passage,] for passage in read.others if found[passage,].confidence > 0]
+    candidates = [found[passage,] for passage in read.others if found[passage,].confidence > CONFIDENCE_ELSEWHERE]
     if read.evidence:
         best = _from_the_evidence(read.evidence, found)
         if read.is_whole or best.confidence > CONFIDENCE_IN_EVIDENCE:
@@ -113,11 +109,11 @@ def _from_the_evidence(evidence: list[Passage], found: dict[Window, _Found]) -> 
     best = max((found[window] for window in _together(evidence)), key=lambda each: each.confidence)
     latest = found[evidence[-1],]
     is_new = not any(latest.text in passage.text for passage in evidence[:-1])
-    corrects = is_new and latest.confidence > CONFIDENCE_IN_EVIDENCE and _kind(latest.text) == _kind(best.text)
+    corrects = is_new and latest.confidence > CONFIDENCE_IN_EVIDENCE and kind_of(latest.text) == kind_of(best.text)
     return latest._replace(confidence=best.confidence) if corrects and best.passage != latest.passage else best
 
 
-def _kind(value: str) -> str:
+def kind_of(value: str) -> str:
     if any(map(str.isdigit, value)):
         return "number"
     return "name" if value[:1].isupper() else "words"

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from prunebench.history import History
+from prunebench.history.conversations import Fact
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
 from prunebench.history.text import passages, terms
@@ -49,26 +50,21 @@ class RareWords:
         return math.fsum(self._weights[term] for term in self._asked & _terms(passage.text))
 
 
-def sources(pruned: Pruned, evidence: Sequence[int], rare_words: RareWords) -> Sources:
-    history = pruned.history
+def sources(pruned: Pruned, facts: Sequence[Fact], rare_words: RareWords) -> Sources:
+    history, evidence = pruned.history, {index for fact in facts for index in fact}
     units = set(history.unit_of[list(evidence)].tolist())
     survivors: list[Passage] = []
-    added: list[Passage] = []
     rest = [Passage(text) for text in passages(history.envelope.system, PASSAGE_CHARACTERS)]
+    is_whole = bool(facts) and all(any(still_said(pruned, index) == 1 for index in fact) for fact in facts)
     for message, source in zip(pruned.messages, pruned.sources.tolist(), strict=True):
         if source in evidence:
             survivors += _all_or_the_closest(_passages(message), rare_words)
-        elif source < 0:
-            added += _passages(message)
+        elif source < 0 or source == history.query_index:
+            continue
         elif message.calls and history.unit_of[source] in units:  # it says what the result is about
             survivors.append(Passage(message.content[-CALL_CHARACTERS:]))
-        elif source != history.query_index:
+        elif not is_whole:
             rest += _passages(message)
-    is_whole = bool(evidence) and all(still_said(pruned, index) == 1 for index in evidence)
-    if evidence and not all(index in pruned.sources for index in evidence):
-        survivors = _all_or_the_closest(added, rare_words) + survivors  # a summary may hold what is gone
-    else:
-        rest += added
     return Sources(survivors, is_whole, [] if is_whole else rare_words.best(rest, OTHERS_READ))
 
 
