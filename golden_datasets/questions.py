@@ -7,9 +7,10 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from golden_datasets.readers import columns, records
+from golden_datasets.readers import columns
+from golden_datasets.readers.notes import Notes
+from golden_datasets.readers.sheets import read_sheet
 from golden_datasets.readers.tables import Row
-from golden_datasets.readers.workbooks import read_xlsx
 from prunebench.errors import InputError
 from prunebench.history import History
 from prunebench.history.conversations import Conversation, Probe
@@ -42,9 +43,9 @@ class Question(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, notes: Notes) -> None:
         self._waiting: defaultdict[str, list[Question]] = defaultdict(list)
-        for question in _questions(path):
+        for question in _questions(path, notes):
             self._waiting[question.conversation].append(question)
         if not self._waiting:
             raise InputError(f"{path} has no question below its header")
@@ -82,22 +83,15 @@ def _is_header(names: Sequence[str]) -> bool:
     return all(not set(names).isdisjoint(NAMES[field]) for field in ("conversation", "question", "answer"))
 
 
-def _rows(path: Path) -> Iterator[tuple[str, Row]]:
+def _rows(path: Path, notes: Notes) -> Iterator[tuple[str, Row]]:
     if not path.is_file():
         raise InputError(f"{path} does not exist; give questions= a CSV or .xlsx file")
-    if path.suffix.lower() == ".xlsx":
-        yield from ((f"{path}, row {number}", row) for number, row in read_xlsx(path, _is_header, EXPECTED))
-        return
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        raise InputError(f"{path} is no sheet that can be read; save it as CSV or .xlsx")
-    for record in records.read_table(path, _is_header, EXPECTED):
-        if record.problem:
-            raise InputError(f"{record.where}: {record.problem}")
-        yield record.where, record.value
+    wanted = {name for names in NAMES.values() for name in names}
+    return read_sheet(path, _is_header, EXPECTED, wanted, notes)
 
 
-def _questions(path: Path) -> Iterator[Question]:
-    for where, row in _rows(path):
+def _questions(path: Path, notes: Notes) -> Iterator[Question]:
+    for where, row in _rows(path, notes):
         cells = {
             field: next((row[name].strip() for name in names if name in row), "") for field, names in NAMES.items()
         }

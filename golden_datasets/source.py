@@ -12,7 +12,7 @@ from pydantic import Field, field_validator
 from golden_datasets.copies import Copies
 from golden_datasets.evidence import with_evidence
 from golden_datasets.questions import Sheet
-from golden_datasets.readers import logs, records
+from golden_datasets.readers import files, folders, logs, records
 from golden_datasets.readers.needs import as_needed
 from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.steps import recorded_steps
@@ -110,7 +110,7 @@ class Source(Validated):
         """
         reading = self._reading()
         names, copies, units = _Names(), Copies(), set[str]()
-        sheet = Sheet(Path(self.questions).expanduser()) if self.questions else None
+        sheet = Sheet(Path(self.questions).expanduser(), reading.notes) if self.questions else None
         for as_logged in self._each(reading, survey.skipped):
             given_id, as_logged.id = as_logged.id, names.unique(as_logged.id)
             if sheet:
@@ -170,12 +170,9 @@ class Source(Validated):
                 yield from self._readers_at(path, reading)
 
     def _readers_at(self, path: Path, reading: logs.Reading) -> Iterator[Iterator[logs.Reader]]:
-        for file in [path] if path.is_file() else records.files_in(path):
-            if file != path and not records.may_be_a_log(file):
-                reading.notes.add(logs.NO_LOG, file)
-                continue
-            stream, name = records.read_file(file, self.columns or {}), records.unpacked(file).stem
-            yield logs.readers(stream, name, reading, among_others=None if file == path else file)
+        for file in folders.files_at(path, reading.notes):
+            stream, name = records.read_file(file, self.columns or {}), files.unpacked(file.path).stem
+            yield logs.readers(stream, name, reading, among_others=None if file.path == path else file.path)
 
     def _paths(self) -> list[Path]:
         name, path = self.data.removeprefix("bundled:"), Path(self.data).expanduser()

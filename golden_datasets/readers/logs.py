@@ -11,7 +11,7 @@ from golden_datasets.readers import columns, golden, locomo, longmemeval, rows, 
 from golden_datasets.readers.agents import AGENTS
 from golden_datasets.readers.calls import CALL_LOGS
 from golden_datasets.readers.chats import CHATS
-from golden_datasets.readers.notes import Notes
+from golden_datasets.readers.notes import NO_LOG, Notes
 from golden_datasets.readers.records import Record
 from golden_datasets.readers.stitching import Stitcher
 from prunebench.errors import InputError
@@ -24,7 +24,6 @@ LOADERS = {"locomo": locomo, "longmemeval": longmemeval, "sgd": sgd, **CHATS}
 FORMAT_NAMES = sorted({*FORMATS, *LOADERS, *AGENTS, *CALL_LOGS, "golden"})
 ID_KEYS = ("conversation_id", "sample_id", "dialogue_id", "question_id", "session_id", "thread_id", "id", "task_id")
 TELLING_RECORDS = 20
-NO_LOG = "files that hold no conversation were skipped"
 NO_EVENT = "lines that are half written or hold no event were skipped"
 Reader = Callable[[], Conversation]  # raises InputError for this conversation alone
 _MISSHAPEN = (KeyError, TypeError, AttributeError, IndexError)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 UNKNOWN_SHOWN = 20
+NO_LOG = "files that hold no conversation were skipped"
 
 
 class Notes:

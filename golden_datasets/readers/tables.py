@@ -13,6 +13,7 @@ from prunebench.errors import InputError
 from prunebench.formats import MAX_MESSAGE_CHARACTERS
 
 Row = dict[str, Any]
+IsHeader = Callable[[Sequence[str]], bool]
 TITLE_ROWS, HEADER_CHARACTERS = 30, 100_000
 
 
@@ -22,6 +23,11 @@ def column_name(name: object) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))).strip("_").lower()
 
 
+def check_names(names: Sequence[str], where: str) -> None:
+    if repeated := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
+        raise InputError(f"{where}: two columns are called {min(repeated)}; rename one")
+
+
 class _Header(NamedTuple):
     line: int
     separator: str
@@ -29,15 +35,14 @@ class _Header(NamedTuple):
 
 
 def read_csv(
-    file: Iterator[str], path: Path, is_header: Callable[[Sequence[str]], bool], expected: str
+    file: Iterator[str], path: Path, is_header: IsHeader, expected: str
 ) -> Iterator[tuple[int, Row, str | None]]:
     """Each row's line, its cells by column, and what is wrong with it."""
     csv.field_size_limit(MAX_MESSAGE_CHARACTERS)
     header = _find_header(file, is_header)
     if not header:
         raise InputError(f"{path}: no header in the first {TITLE_ROWS} lines has the columns {expected}")
-    if repeated := [name for name, count in Counter(filter(None, header.names)).items() if count > 1]:
-        raise InputError(f"{path}, line {header.line}: two columns are called {min(repeated)}; rename one")
+    check_names(header.names, f"{path}, line {header.line}")
     reader = csv.reader(file, delimiter=header.separator, strict=True, skipinitialspace=True)
     line = header.line + 1
     try:
@@ -53,7 +58,7 @@ def read_csv(
         raise InputError(f"{path}, line {line}: broken CSV ({error}); check the quotes in this row") from None
 
 
-def _find_header(file: Iterator[str], is_header: Callable[[Sequence[str]], bool]) -> _Header | None:
+def _find_header(file: Iterator[str], is_header: IsHeader) -> _Header | None:
     """It may stand below a title, and it shows which separator is used."""
     for line, text in enumerate(islice(file, TITLE_ROWS), 1):
         start = text[:HEADER_CHARACTERS].replace("\r", "")

@@ -7,7 +7,7 @@ import pytest
 import prunebench
 from golden_datasets import load
 from prunebench.errors import InputError
-from tests.helpers import ROOT, assistant, user
+from tests.helpers import ROOT, user
 
 pytestmark = pytest.mark.usefixtures("command")
 LOGS = ROOT / "tests/logs"
@@ -41,11 +41,3 @@ def test_limits_hold_around_the_messages_and_inside_a_cell():
         csv.writer(file).writerows([["role", "content", "tool_calls"], ["assistant", "", "[" * 100_000]])
     with pytest.raises(InputError, match=r"line 2.*limit"):
         load("deep.csv")
-
-
-def test_a_large_array_streams(monkeypatch):
-    monkeypatch.setattr("golden_datasets.readers.records.STREAMED_BYTES", 10)
-    Path("many.json").write_text(
-        "\ufeff " + json.dumps([{"messages": [user("Hi"), assistant(str(n))]} for n in range(3)]), "utf-8"
-    )
-    assert [conversation.history.messages[1].text for conversation in load("many.json")] == ["0", "1", "2"]
