@@ -14,7 +14,7 @@ from golden_datasets.evidence import with_evidence
 from golden_datasets.questions import Sheet
 from golden_datasets.readers import files, folders, logs, records
 from golden_datasets.readers.needs import as_needed
-from golden_datasets.readers.notes import Notes
+from golden_datasets.readers.notes import LeftOut, Notes
 from golden_datasets.readers.steps import recorded_steps
 from golden_datasets.survey import DataHash, Survey
 from prunebench.errors import InputError, unknown
@@ -145,6 +145,8 @@ class Source(Validated):
                 for read in readers:
                     try:
                         yield read()
+                    except LeftOut as note:
+                        reading.notes.add(str(note))
                     except InputError as error:
                         self._skip(error, skipped)
             except InputError as error:

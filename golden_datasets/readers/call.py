@@ -16,7 +16,7 @@ _SENT_BACK = ("content", "parts", "tool_calls", "function_call", "reasoning_cont
 
 
 class Call(NamedTuple):
-    request: Entry  # a body, with the messages under `messages`
+    request: Entry  # a body, with the messages under `messages`; empty where they were not logged
     reply: list[Entry]  # empty where the call failed
     kind: str
     time: float | None = None

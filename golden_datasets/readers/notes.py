@@ -6,6 +6,10 @@ UNKNOWN_SHOWN = 20
 NO_LOG = "files that hold no conversation were skipped"
 
 
+class LeftOut(Exception):
+    """A sound record that holds nothing to replay. Its text becomes a note."""
+
+
 class Notes:
     def __init__(self) -> None:
         self.unknown: Counter[str] = Counter()  # kinds of record, and usage fields

@@ -79,6 +79,9 @@ class Stitcher:
 
     def add(self, call: Call) -> None:
         self._kind = call.kind
+        if not call.request:
+            self._notes.add("a call whose messages were not logged adds no step; export the calls with their inputs")
+            return
         if not call.reply:
             self._notes.add("a call that failed, or whose reply was not logged, adds no step")
             return

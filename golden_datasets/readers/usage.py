@@ -11,9 +11,10 @@ from prunebench.history.conversations import Recorded
 
 # For each meaning, its spellings. Some writers count cached tokens beside the input, and reasoning beside the output.
 _SPELLINGS = {
-    "prompt": "prompt_tokens input_tokens input inputTokens promptTokenCount prompt_token_count prompt promptTokens",
+    "prompt": """prompt_tokens input_tokens input inputTokens promptTokenCount prompt_token_count prompt promptTokens
+        prompt_eval_count""",
     "output": """completion_tokens output_tokens output outputTokens candidatesTokenCount candidates_token_count
-        completion completionTokens""",
+        completion completionTokens eval_count""",
     "total": "total_tokens total totalTokens totalTokenCount total_token_count",
     "read beside": "cache_read_input_tokens cacheRead cacheReadInputTokens input_cache_read input_cached_tokens",
     "read": """prompt_tokens_details.cached_tokens input_tokens_details.cached_tokens cached_input_tokens cached_tokens
@@ -43,7 +44,7 @@ _SPELLINGS = {
 }
 _MEANING_OF = {name: meaning for meaning, names in _SPELLINGS.items() for name in names.split()}
 _OF_TOKENS = re.compile(r"token|^(?:input|output|prompt|completion|cache)", re.I)
-_NOT_A_COUNT = re.compile(r"cost|price|time|max|limit|per_|_id$", re.I)
+_NOT_A_COUNT = re.compile(r"cost|price|time|duration|max|limit|per_|/s$|_id$", re.I)
 
 
 def recorded(usage: Any, dollars: Any = None, cache_is_within: bool = False) -> Recorded | None:
