@@ -3,6 +3,11 @@
 from collections import Counter
 
 UNKNOWN_SHOWN = 20
+NO_LOG = "files that hold no conversation were skipped"
+
+
+class LeftOut(Exception):
+    """A sound record that holds nothing to replay. Its text becomes a note."""
 
 
 class Notes:
