@@ -3,19 +3,20 @@
 import json
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from prunebench.deciding import statistics
-from prunebench.deciding.scores import Paired, Scores
+from prunebench.deciding.scores import FULL, Scores
 from prunebench.errors import InputError, writing
 from prunebench.scoring.metrics import Described, Metric
 from prunebench.store import Manifest
 from prunebench.validation import first_fault
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 RETIRED_ANSWERER = "local: "  # how baselines before version 4 name the local answerer of their time
+BESIDE_QUALITY = ("false_answer_rate", "protected_kept", "tokens")
 
 
 class Baseline(BaseModel):
@@ -33,27 +34,33 @@ class Baseline(BaseModel):
     cut_requests: int | None = None
     metric_versions: dict[str, int] = {}  # those past 1
     # From version 4:
-    pruned: list[str] = []  # the probes whose history it changed
+    pruned: list[str] | None = None  # the probes whose history it changed
+    # From version 5, which holds the cost and `protected_kept` for each conversation and probe:
+    strategy: str = ""
+    params: dict[str, Any] = {}
+    keys: dict[str, str] = {}  # for each probe, digests of its history, its question and its answer
+    sent: dict[str, str] = {}  # and one of what the cell sent
+    cost_ratios: dict[str, float] = {}  # with re-reads, by the digest of a conversation
 
     @classmethod
     def of(cls, scores: Scores, row: int) -> "Baseline":
-        by_metric = {}
-        for name in scores.quality:
-            values = [None if np.isnan(value) else value for value in scores.metrics[name].values[row].tolist()]
-            by_metric[name] = dict(zip(_keys(scores, name), values, strict=True))
-        manifest = scores.manifest
+        cell, cases, names = scores.cells[row], scores.cases[row], [probe.name for probe in scores.probes]
+        held = [name for name in (*scores.quality, *BESIDE_QUALITY) if scores.has(name, row)]
+        bills = zip(*scores.paired(scores.bill, row), strict=True)
         return cls(
-            cell=scores.cells[row].label,
-            made_from=made_from(manifest),
-            deterministic=manifest.deterministic,
-            scores=by_metric,
-            cost_ratio=_ratio(scores, row, "cost"),
-            protected_kept=float(np.nan_to_num(scores.mean("protected_kept", row), nan=1)),
+            cell=cell.label,
+            made_from=made_from(scores.manifest),
+            deterministic=scores.manifest.deterministic,
+            scores={name: _by_name(scores, name, row) for name in held},
             unprotected=int(scores.counts.unprotected[row].sum()),
-            cost_ratio_with_rereads=_ratio(scores, row, scores.bill),
             cut_requests=int(scores.counts.cut_requests[row].sum()),
-            metric_versions=manifest.metric_versions,
-            pruned=list(compress(_all_keys(scores), scores.pruned[row])),
+            metric_versions=scores.manifest.metric_versions,
+            pruned=list(compress(names, cases["pruned"])),
+            strategy=cell.strategy,
+            params=cell.flat_params,
+            keys={probe.name: probe.key for probe in compress(scores.probes, cases["ran"])},
+            sent=dict(compress(zip(names, cases["sent"].astype(str).tolist(), strict=True), cases["pruned"])),
+            cost_ratios={scores.conversations[at].digest: own / full for own, full, at in bills if own >= 0 < full},
         )
 
     @classmethod
@@ -72,22 +79,31 @@ class Baseline(BaseModel):
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with writing(path):
-            path.write_text(json.dumps(self.model_dump(), indent=1) + "\n", "utf-8")
+            path.write_text(json.dumps(self.model_dump(exclude_none=True), indent=1) + "\n", "utf-8")
+
+    def has_the_data_of(self, manifest: Manifest) -> bool:
+        digest = manifest.data.text_hash if self.prunebench_baseline == 1 else manifest.data.hash
+        return self.made_from.get("data", "").endswith(digest[:16])
+
+    def other_models(self, manifest: Manifest) -> list[str]:
+        """A clause for each model that is not the baseline's."""
+        roles = made_from(manifest).keys() - {"data", *self._outdated_roles(manifest)}
+        if self.prunebench_baseline == 1:
+            roles &= {"answerer", "judge"}
+        now, before = made_from(manifest), self.made_from
+        return [f"the {r} was {before.get(r)}, and is now {now[r]}" for r in sorted(roles) if before.get(r) != now[r]]
 
     def require_like(self, manifest: Manifest) -> None:
-        def same(name: str, before: str, now: str) -> bool:
-            # The data is known by its hash. An earlier release counted copies of a conversation apart.
-            return before.split()[-1:] == now.split()[-1:] if name == "data" else before == now
-
-        differences = [
-            f"{name} was {self.made_from.get(name)}, and is now {now}"
-            for name, now in made_from(manifest, self.prunebench_baseline).items()
-            if not same(name, self.made_from.get(name, ""), now) and name not in self._outdated_roles(manifest)
-        ]
-        if differences:
+        if differences := self.other_models(manifest):
             raise InputError(
-                f"the baseline cannot be compared: the {'; the '.join(differences)}. "
+                f"the baseline cannot be compared: {'; '.join(differences)}. "
                 "Run with the baseline's settings, or write a new one with update_baseline=true"
+            )
+        if not self.keys and not self.has_the_data_of(manifest):
+            raise InputError(
+                "the baseline cannot be compared: the data has changed, and an earlier release wrote it without "
+                "what it takes to match questions. Write it again with update_baseline=true and the setting that it "
+                f"holds ({self.cell}). From then on it survives edits to the data"
             )
 
     def _outdated_roles(self, manifest: Manifest) -> list[str]:
@@ -98,75 +114,28 @@ class Baseline(BaseModel):
         is_rescored = self.metric_versions.get("correctness") != manifest.metric_versions.get("correctness")
         return ["judge", "judge's endpoint"] if was_judged and is_rescored else []
 
-    def changed_metrics(self, scores: Scores, row: int) -> list[str]:
-        """Those that are now measured otherwise, so that the two scores cannot be compared."""
-        rewrites = scores.counts.rewritten[row].any()
-        has_other_answers = "answerer" in self._outdated_roles(scores.manifest)
-
-        def has_changed(name: str) -> bool:
-            metric = scores.about.get(name)
-            if has_other_answers and metric and (metric.needs == "answer" or isinstance(metric, Described)):
-                return True
-            if self.metric_versions.get(name, 1) == scores.manifest.metric_versions.get(name, 1):
-                return False
-            return bool(rewrites or not (metric and metric.changed_for_rewrites_alone))
-
-        return list(filter(has_changed, self.scores))
-
-    def of_probe(self, name: str) -> dict[str, float]:
-        return {metric: score for metric, by_probe in self.scores.items() if (score := by_probe.get(name)) is not None}
-
-    def pruned_by_either(self, scores: Scores, row: int) -> np.ndarray:
-        """A mask of probes."""
-        return np.asarray(scores.pruned[row] | np.isin(_all_keys(scores), self.pruned))
-
-    def paired_with(self, scores: Scores, row: int, names: list[str]) -> dict[Metric, Paired]:
-        """On the cases that either side prunes. A metric that this run lacks has no cases, and so cannot pass."""
-        either = self.pruned_by_either(scores, row)
-        holds_answers = any(scores.about.get(name, Metric).needs == "answer" for name in names)
-        pairs: dict[Metric, Paired] = {}
-        for name in names:
-            if name not in scores.metrics:
-                pairs[Described(name=name)] = Paired(np.zeros(0), np.zeros(0), np.zeros(0))
-                continue
-            values, columns, conversations, _ = scores.metrics[name]
-            keys, metric = _keys(scores, name), scores.about[name]
-            before = np.array([self.scores[name].get(key) for key in keys], dtype=float)
-            inside = either[columns]
-            if self.prunebench_baseline < 4:  # it does not say what it pruned, but a score that differs shows that
-                inside |= values[row] != before
-            inside &= np.isin(keys, list(self.scores[name]))
-            if metric.yields_to_answers and holds_answers:
-                inside &= ~scores.answered[row, columns]
-            if inside.any():
-                pairs[metric] = Paired(values[row, inside], before[inside], conversations[inside])
-        return pairs
+    def measures_otherwise(self, metric: Metric, manifest: Manifest, rewrites: bool) -> bool:
+        """Whether the metric has changed since, so that the two scores cannot be compared."""
+        if "answerer" in self._outdated_roles(manifest) and (metric.needs == "answer" or isinstance(metric, Described)):
+            return True
+        if metric.name == "evidence_recall" and manifest.data.unmarked and not self.keys:
+            return True  # earlier releases found evidence by its words alone
+        if self.metric_versions.get(metric.name, 1) == manifest.metric_versions.get(metric.name, 1):
+            return False
+        return rewrites or not metric.changed_for_rewrites_alone
 
 
-def made_from(manifest: Manifest, version: int = FORMAT_VERSION) -> dict[str, str]:
+def made_from(manifest: Manifest) -> dict[str, str]:
     data = manifest.data
-    digest = data.text_hash if version == 1 else data.hash
-    found = {
-        "data": f"{data.conversations} conversations and {data.probes} probes with hash {digest[:16]}",
+    return {
+        "data": f"{data.conversations} conversations and {data.probes} probes with hash {data.hash[:16]}",
         "answerer": manifest.models.answerer,
         "judge": manifest.models.judge,
+        **{f"{role}'s endpoint": described for role, described in manifest.endpoints.items()},
     }
-    if version > 1:
-        found |= {f"{role}'s endpoint": described for role, described in manifest.endpoints.items()}
-    return found
 
 
-def _ratio(scores: Scores, row: int, metric: str) -> float | None:
-    if metric not in scores.metrics:
-        return None
-    drift = statistics.drift(*scores.paired(metric, row)).mean
-    return None if np.isnan(drift) else 1 + drift
-
-
-def _all_keys(scores: Scores) -> list[str]:
-    return [f"{probe.stretch}/{probe.id}" for probe in scores.probes]
-
-
-def _keys(scores: Scores, metric: str) -> list[str]:
-    keys = _all_keys(scores)
-    return [keys[column] for column in scores.metrics[metric].columns]
+def _by_name(scores: Scores, metric: str, row: int) -> dict[str, float | None]:
+    values, columns, _, ran = scores.metrics[metric]
+    own = zip(columns[ran[row] & ran[FULL]], values[row, ran[row] & ran[FULL]].tolist(), strict=True)
+    return {scores.probes[column].name: None if np.isnan(value) else value for column, value in own}

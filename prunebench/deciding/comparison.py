@@ -1,161 +1,83 @@
-"""Hold a cell against the full history or a baseline: its quality, and the guards on cost, protection and faults."""
-
-import math
-from collections.abc import Iterator
+"""Hold a cell's quality against another row: the full history, today's setting or a baseline."""
 
 import numpy as np
 
 from prunebench.deciding import statistics
-from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.goal import Goal
-from prunebench.deciding.rule import ROUNDING, Finding, Outcome, Rule, Verdict, decide
-from prunebench.deciding.scores import Paired, Scores
-from prunebench.deciding.statistics import Estimate
-from prunebench.scoring.metrics import Metric
+from prunebench.deciding.rule import ERROR_RATE, Finding, Rule, Test, Verdict, weigh
+from prunebench.deciding.scores import FULL, Scores
 
-NO_QUALITY = Finding(
-    "quality", Verdict.INCONCLUSIVE, "no quality metric was scored; use data with probes, or an answerer"
-)
-ALL_CHANGED = Finding(
-    "quality",
-    Verdict.INCONCLUSIVE,
-    "every quality score of the baseline is now measured otherwise; write it again with update_baseline=true",
-)
 NOTHING_PRUNED = Finding("quality", Verdict.PASS, "it pruned nothing, so it lost nothing")
-NO_PROBE_PRUNED = Finding(
-    "quality",
-    Verdict.INCONCLUSIVE,
-    "no quality metric covers the requests that it prunes; add questions to those chats",
-)
+NOT_COVERED = Finding("quality", Verdict.INCONCLUSIVE, "no score covers what it prunes; add questions to those chats")
+NOTHING_TO_LOSE = "it has no answer that pruning could lose; answerer=endpoint shows whether a model invents one"
+CHANGED_BY = 1e-5
 
 
-def against_full(
-    scores: Scores, row: int, goal: Goal, rule: Rule = "interval", part: np.ndarray | None = None
-) -> Outcome:
-    """`part` is a mask of conversations."""
-    part = scores.everything if part is None else part
-    findings = _quality(scores, row, goal, rule, part)
-    findings += _faults(scores, row, goal, part)
-    findings += _protection(scores, row, goal, part)
-    findings += _current_request(scores, row, part)
-    # Where the full history does not fit, or tokens are the aim, a team may well pay more.
-    if goal.objective == "cost" and goal.fits(scores):
-        findings += _cost(cost_drift(scores, row, scores.bill, part), goal, rule)
-    return Outcome(findings)
-
-
-def _quality(scores: Scores, row: int, goal: Goal, rule: Rule, part: np.ndarray) -> list[Finding]:
-    """Each metric on the cases that the cell prunes."""
-    if not any(scores.about[name].shows_history_kept for name in scores.quality):
-        missing = NO_QUALITY
-    elif scores.counts.cases[row, part].any() and not scores.prunes(row, part):
+def quality(
+    scores: Scores, row: int, against: int, goal: Goal, rule: Rule = "interval", error_rate: float = ERROR_RATE
+) -> list[Finding]:
+    """A finding for each metric that has something at stake."""
+    if not scores.prunes(row) and not scores.prunes(against):
         return [NOTHING_PRUNED]
-    else:
-        missing = NO_PROBE_PRUNED
-    pairs, informing = {}, []
+    pairs = {name: scores.paired(name, row, against, at_stake(scores, name, row, against)) for name in scores.quality}
+    pairs = {name: pair for name, pair in pairs.items() if len(pair.candidate)}
+    by_conversation = bool(scores.counts.summarised[row].any())
+    findings = [
+        weigh(scores.about[name], pair, Test(goal.allows(name), rule, error_rate, len(pairs), by_conversation))
+        for name, pair in pairs.items()
+    ]
+    return findings if any(scores.about[name].shows_history_kept for name in pairs) else [*findings, NOT_COVERED]
+
+
+def at_stake(scores: Scores, name: str, row: int, against: int = FULL) -> np.ndarray:
+    """The probes on which the metric is held to the tolerance. One that is never pruned proves nothing."""
+    stake = np.asarray(scores.cases["pruned"][row] | scores.cases["pruned"][against])
+    if scores.about[name].needs != "history":
+        return stake
+    acted = scores.scored_by([each for each in scores.quality if scores.about[each].needs == "endpoint"], row)
+    judged = _judged(scores, row) & _judged(scores, against)
+    if scores.about[name].yields_to_answers:
+        stake &= ~judged
+    return stake & ~(scores.cases["needs_a_model"][row] & (judged | acted))
+
+
+def _judged(scores: Scores, row: int) -> np.ndarray:
+    """The probes on which a judge has scored a real model. The recorded replies that it read stand for them all."""
+    is_judged = scores.manifest.models.judges_a_real_model
+    names = [name for name in scores.quality if is_judged and scores.about[name].needs == "answer"]
+    judged = scores.scored_by(names, row)
+    if "nothing_forgotten" in names and scores.scored_by(["nothing_forgotten"], row).any():
+        judged |= [not probe.is_a_question and probe.kind != "tool_step" for probe in scores.probes]
+    return judged
+
+
+def changes(scores: Scores, row: int, against: int) -> np.ndarray:
+    """For each probe, how much it gains over the metrics at stake. A loss on any of them hides what the others gain."""
+    lost, gained = np.zeros(len(scores.probes)), np.zeros(len(scores.probes))
     for name in scores.quality:
-        pair = scores.paired(name, row, part, scores.at_stake(name, row))
-        was_tried = len(scores.paired(name, row, part).candidate)
-        if len(pair.candidate) or not was_tried:
-            pairs[scores.about[name]] = pair
-        elif len((pruned := scores.paired(name, row, part, scores.pruned[row])).candidate):
-            informing.append(_informing(name, pruned))
-    findings = decide(pairs, goal.allows, rule) + informing
-    return findings if any(metric.shows_history_kept for metric in pairs) else [*findings, missing]
+        values, columns, _, _ = scores.metrics[name]
+        change = np.nan_to_num(scores.about[name].direction * (values[row] - values[against]))
+        change[(abs(change) < CHANGED_BY) | ~at_stake(scores, name, row, against)[columns]] = 0
+        lost[columns] += np.minimum(change, 0)
+        gained[columns] += np.maximum(change, 0)
+    return np.where(lost < 0, lost, gained)
 
 
-def _informing(name: str, pair: Paired) -> Finding:
-    means = (float(np.nanmean(values)) for values in (pair.candidate, pair.reference))
-    reason = "for information only, since the model's own answers decide"
-    return Finding(name, Verdict.PASS, reason, next(means), next(means), statistics.drift(*pair))
+def not_scored(scores: Scores, row: int) -> dict[int, str]:
+    """The probes that the cell prunes and that lack a score which counts, each with the reason."""
+    lacking = np.zeros(len(scores.probes), dtype=bool)
+    for name in scores.quality:
+        values, columns, _, ran = scores.metrics[name]
+        lacking[columns] |= ran[row] & np.isnan(values[row] + values[FULL]) & at_stake(scores, name, row)[columns]
+    is_a_question = np.array([probe.is_a_question for probe in scores.probes], dtype=bool)
+    lacking |= is_a_question & scores.cases["pruned"][row] & ~scores.scored_by(scores.quality, row)
+    reasons = scores.unscored
+    return {
+        probe: reasons.get((row, probe)) or reasons.get((FULL, probe)) or NOTHING_TO_LOSE
+        for probe in np.flatnonzero(lacking).tolist()
+    }
 
 
-def against_baseline(scores: Scores, row: int, goal: Goal, rule: Rule, baseline: Baseline) -> Outcome:
-    everything = scores.everything
-    findings = _quality_against(baseline, scores, row, goal, rule)
-    findings += _faults(scores, row, goal, everything)
-    if baseline.protected_kept is not None:
-        findings += _protection(scores, row, goal, everything, baseline.protected_kept, baseline.unprotected)
-    if baseline.cut_requests is not None:
-        findings += _current_request(scores, row, everything, baseline.cut_requests)
-    if goal.objective == "cost":
-        findings += _cost_against(baseline, scores, row, goal)
-    return Outcome(findings)
-
-
-def _quality_against(baseline: Baseline, scores: Scores, row: int, goal: Goal, rule: Rule) -> list[Finding]:
-    """Each metric on the cases that either side prunes."""
-    held = [name for name in baseline.scores if name not in baseline.changed_metrics(scores, row)]
-    if not any(scores.about.get(name, Metric).shows_history_kept for name in held):
-        missing = ALL_CHANGED if len(held) < len(baseline.scores) else NO_QUALITY
-    elif not baseline.pruned_by_either(scores, row).any() and not scores.prunes(row):
-        return [NOTHING_PRUNED]
-    else:
-        missing = NO_PROBE_PRUNED
-    pairs = baseline.paired_with(scores, row, held)
-    repeats = all(np.array_equal(pair.candidate, pair.reference) for pair in pairs.values())
-    findings = decide(pairs, goal.allows, rule, repeats)
-    return findings if any(metric.shows_history_kept for metric in pairs) else [*findings, missing]
-
-
-def cost_drift(scores: Scores, row: int, metric: str, part: np.ndarray | None = None) -> Estimate:
-    if metric not in scores.metrics:
-        return statistics.NOTHING
-    return statistics.drift(*scores.paired(metric, row, part))
-
-
-def _faults(scores: Scores, row: int, goal: Goal, part: np.ndarray) -> Iterator[Finding]:
-    counts = scores.counts
-    if invalid := int(counts.invalid[row, part].sum()):
-        yield Finding("valid", Verdict.FAIL, f"the provider would reject {invalid} of its histories")
-    if errors := int(counts.errors[row, part].sum()):
-        why = next(p.reason for p in scores.problems if p.row == row and p.kind in ("no cost", "failed"))
-        tried = max(int(counts.requests[row, part].sum()), int(counts.cases[row, part].sum()), errors)
-        yield Finding("requests", Verdict.INCONCLUSIVE, f"it gave no history for {errors} of {tried:,} requests: {why}")
-    if (largest := counts.largest[row, part].max(initial=0)) > (goal.context_limit or math.inf):
-        reason = f"its largest prompt has {largest:,.0f} tokens, over context_limit={goal.context_limit}"
-        yield Finding("context_limit", Verdict.FAIL, reason)
-
-
-def _protection(
-    scores: Scores, row: int, goal: Goal, part: np.ndarray, kept_before: float = 1, unprotected_before: int = 0
-) -> Iterator[Finding]:
-    kept, allowed = scores.mean("protected_kept", row, part), goal.allows("protected_kept")
-    unprotected = int(scores.counts.unprotected[row, part].sum())
-    if kept < kept_before * (1 - allowed) - ROUNDING or (not allowed and unprotected > unprotected_before):
-        reason = f"it loses a protected message, such as the system prompt, in {unprotected} requests"
-        yield Finding("protected_kept", Verdict.FAIL, reason, kept, kept_before)
-    elif not math.isnan(kept):
-        yield Finding("protected_kept", Verdict.PASS, "protected messages stay", kept, kept_before)
-
-
-def _current_request(scores: Scores, row: int, part: np.ndarray, cut_before: int = 0) -> Iterator[Finding]:
-    if (cut := int(scores.counts.cut_requests[row, part].sum())) > cut_before:
-        yield Finding(
-            "current_request", Verdict.FAIL, f"it loses words of the user's current request in {cut} requests"
-        )
-
-
-def _cost_against(baseline: Baseline, scores: Scores, row: int, goal: Goal) -> Iterator[Finding]:
-    """A baseline has the total alone, so nothing pairs the conversations, and the change has no interval."""
-    metric, before = scores.bill, baseline.cost_ratio_with_rereads
-    if not before:  # an earlier release stored only the plain bill
-        metric, before = "cost", baseline.cost_ratio
-    if before:
-        yield from _cost(cost_drift(scores, row, metric)._replace(error=math.nan), goal, "point", before)
-
-
-def _cost(drift: Estimate, goal: Goal, rule: Rule, ratio_before: float = 1) -> Iterator[Finding]:
-    """Both sides are bills over that of the full history, so a change of prices alone moves neither."""
-    if math.isnan(drift.mean):
-        return
-    ratio, allowed = 1 + drift.mean, goal.allows("cost")
-    rise = Estimate(ratio / ratio_before - 1, drift.error / ratio_before, drift.conversations)
-    change = f"from {ratio_before:.2f}× to {ratio:.2f}× that of no pruning"
-    if rise.mean <= allowed + ROUNDING:
-        verdict, reason = Verdict.PASS, f"the bill is at most {allowed * 100:g}% higher"
-    elif rule == "interval" and rise.mean - rise.margin(0.95) <= allowed:
-        verdict, reason = Verdict.INCONCLUSIVE, f"the bill seems to rise {change}"
-    else:
-        verdict, reason = Verdict.FAIL, f"the bill rises {change}"
-    yield Finding("cost", verdict, reason, ratio, ratio_before, rise)
+def drift(scores: Scores, name: str, row: int, against: int = FULL) -> statistics.Estimate:
+    """Over all the traffic that both ran on."""
+    return statistics.drift(*scores.paired(name, row, against))

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from prunebench.deciding.choice import SAVES_BELOW
-from prunebench.deciding.rule import ERRORS_FOR_POWER, MIN_CONVERSATIONS, Finding, Outcome, Verdict, decide
+from prunebench.deciding.rule import MIN_CONVERSATIONS, Finding, Test, Verdict, weigh
 from prunebench.deciding.scores import Paired
 from prunebench.deciding.sides import MEASURES, Change, Side, paired_change, unpaired_change
+from prunebench.deciding.standings import SAVES_BELOW
 from prunebench.deciding.statistics import Estimate
 from prunebench.scoring.metrics import Described
 
@@ -17,6 +17,7 @@ PAIRED_FROM = 0.8  # the share of the smaller side whose tasks the other has
 ADJUSTED = ("cost", "steps")
 ADJUSTED_FROM = 20  # conversations a side; with fewer, a covariate adds more error than it takes out
 ERRORS_FOR_A_SAVING = 2.8  # by these a two-sided 95% interval leaves out 1, four times in five
+ERRORS_FOR_POWER = 2.5  # and by these a one-sided bound leaves out the tolerance
 ENDS_EARLY = 0.1  # of the steps
 SMALLEST_SAVING = 0.05  # for saying how many conversations it would take
 
@@ -63,8 +64,8 @@ class Experiment:
         return {name: change for name, change in found.items() if change}
 
     @cached_property
-    def outcome(self) -> Outcome:
-        return Outcome([*self._success(), self._saving()])
+    def findings(self) -> list[Finding]:
+        return [*self._success(), self._saving()]
 
     def _saving(self) -> Finding:
         cost = self.changes.get("cost")
@@ -100,7 +101,7 @@ class Experiment:
         control, treated = self.control.values("success"), self.treated.values("success")
         if self.paired:
             pair = Paired(treated, control, np.arange(len(control)))
-            (finding,) = decide({Described(name="success"): pair}, lambda _: self.tolerance)
+            finding = weigh(Described(name="success"), pair, Test(self.tolerance))
         else:
             finding = self._unpaired_success(control[~np.isnan(control)], treated[~np.isnan(treated)])
         limit = f"{self.tolerance * 100:g}%"
@@ -110,10 +111,8 @@ class Experiment:
             Verdict.INCONCLUSIVE: f"a loss of success over {limit} is not ruled out",
         }
         change = self.changes["success"]
-        rise = f"success rose from {change.control:.1%} to {change.treated:.1%}"
-        if change.treated > change.control:
-            reasons[Verdict.PASS] = rise
-            reasons[Verdict.INCONCLUSIVE] = f"{rise}, but a loss over {limit} is not ruled out"
+        if change.interval[0] > 1:
+            reasons[Verdict.PASS] = f"success rose from {change.control:.1%} to {change.treated:.1%}"
         return [replace(finding, reason=reasons[finding.verdict])]
 
     def _unpaired_success(self, control: np.ndarray, treated: np.ndarray) -> Finding:

@@ -36,9 +36,9 @@ class Goal(Validated):
             raise unknown("metric", min(others), known)
 
     def allows(self, metric: str) -> float:
-        """A protected message must stay, so only a tolerance in its own name lets one go."""
-        usual = 0 if metric == "protected_kept" else self._tolerances.get("default", DEFAULT_TOLERANCE)
-        return self._tolerances.get(metric, usual)
+        """The tolerance is for quality. Only one in its own name lets the bill rise more, or a protected message go."""
+        own = {"protected_kept": 0, "cost": DEFAULT_TOLERANCE, **self._tolerances}
+        return own.get(metric, own.get("default", DEFAULT_TOLERANCE))
 
     def fits(self, scores: Scores, row: int = FULL) -> bool:
         """Whether the cell's largest prompt is within the context limit."""

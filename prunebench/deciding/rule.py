@@ -2,12 +2,14 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtri
 
 from prunebench.deciding import statistics
 from prunebench.deciding.scores import Paired
@@ -17,10 +19,10 @@ from prunebench.scoring.metrics import Metric
 
 Rule = Literal["interval", "point"]
 DEFAULT_TOLERANCE = 0.05
+ERROR_RATE = 0.05  # of passing a loss that is at the tolerance
 MIN_CONVERSATIONS = 5
 ROUNDING = 1e-9
-WITHIN_REACH = 10  # times the data; to ask for more than that is no advice
-ERRORS_FOR_POWER = 2.5  # a gap of this many standard errors is found four times in five
+POWER = 0.8  # with which the conversations that a verdict asks for would settle it
 
 
 class Verdict(IntEnum):
@@ -32,6 +34,15 @@ class Verdict(IntEnum):
 
 
 @dataclass(frozen=True)
+class Test:
+    tolerance: float = DEFAULT_TOLERANCE
+    rule: Rule = "interval"
+    error_rate: float = ERROR_RATE
+    metrics: int = 1  # that are tested together
+    by_conversation: bool = False  # one summary serves all of a conversation's probes, so it may lose them all
+
+
+@dataclass(frozen=True)
 class Finding:
     metric: str
     verdict: Verdict
@@ -39,101 +50,51 @@ class Finding:
     mean: float = math.nan
     reference: float = math.nan
     drift: Estimate = statistics.NOTHING
-    more_conversations: int | None = None
     loss: float = math.nan  # of a quality metric, as a share of the reference; below 0 is a gain
-    slack: Estimate = statistics.NOTHING  # see `_slack`
-    room: Estimate = statistics.NOTHING  # see `_room`
+    more_conversations: int | None = None
+    test: Test = Test()  # noqa: RUF009
     cases: Paired | None = field(default=None, compare=False, repr=False)  # with the unscored at their worst
 
     @property
-    def is_of_quality(self) -> bool:
-        """Otherwise it is a guard's, or no case was scored."""
-        return not math.isnan(self.loss)
+    def is_beyond_the_tolerance(self) -> bool:
+        return self.loss > self.test.tolerance + ROUNDING
+
+    @cached_property
+    def at_most(self) -> float:
+        """The least tolerance that these cases would pass. Where nothing was lost, it is the loss that could hide."""
+        cases, tolerances = self.cases, np.arange(1001) / 1000
+        if cases is None:
+            return math.nan
+        first = bisect_left(tolerances, True, key=lambda each: _passes(cases, replace(self.test, tolerance=each)))
+        return float(tolerances[first]) if first < len(tolerances) else math.nan
 
     @property
-    def showable(self) -> float | None:
-        """The least tolerance, in whole percents, at which these cases would pass."""
-        cases, tolerances = self.cases, [percent / 100 for percent in range(1, 90)]
-        if cases is None or not self.reference:
-            return None
-        first = bisect_left(tolerances, True, key=lambda tolerance: _passes(_room(cases, tolerance), "interval"))
-        return tolerances[first] if first < len(tolerances) else None
-
-    @property
-    def leans_to_fail(self) -> bool:
-        return self.room.mean < 0
-
-    def assurance(self, scale: float) -> float:
-        """By how many standard errors it would pass on `scale` times as many new conversations.
-
-        The error of the slack that was measured and that of the new conversations both count.
-        """
-        shrink = 1 / math.sqrt(scale)
-        spread, error = np.nan_to_num([self.slack.error, self.room.error])
-        needed = Estimate(0, error * shrink, max(2, round(self.room.conversations * scale))).margin(0.95)
-        return float((self.room.mean - needed + ROUNDING) / (max(spread, error) * math.hypot(1, shrink) + ROUNDING))
+    def at_least(self) -> float:
+        return self.loss - self.drift.margin(0.975)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    findings: list[Finding]
-
-    @property
-    def deciding(self) -> Finding:
-        severity = {Verdict.FAIL: 0, Verdict.INCONCLUSIVE: 1, Verdict.PASS: 2}
-        return min(self.findings, key=lambda f: (severity[f.verdict], -f.loss if f.is_of_quality else math.inf))
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.deciding.verdict
-
-    @property
-    def quality(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.is_of_quality]
-
-    @property
-    def worst(self) -> Finding | None:
-        """The quality metric that loses most."""
-        return max(self.quality, key=lambda finding: finding.loss, default=None)
-
-    @property
-    def keeps_guards(self) -> bool:
-        return all(finding.verdict is not Verdict.FAIL or finding.is_of_quality for finding in self.findings)
-
-    @property
-    def more_conversations(self) -> int | None:
-        """How many more would settle it, or None where more data is not what it lacks.
-
-        One metric that fails settles it. A pass takes them all.
-        """
-        unsettled = [finding for finding in self.findings if finding.verdict is Verdict.INCONCLUSIVE]
-        countable = [finding for finding in unsettled if finding.more_conversations]
-        if failing := [finding for finding in countable if finding.leans_to_fail]:
-            return min(map(_more_for, failing))
-        if len(countable) < len(unsettled):
-            return None
-        return max(map(_more_for, countable), default=None)
+def deciding(findings: Iterable[Finding]) -> Finding:
+    """The one with the worst verdict, and of those the one that loses most."""
+    severity = {Verdict.FAIL: 0, Verdict.INCONCLUSIVE: 1, Verdict.PASS: 2}
+    return min(findings, key=lambda each: (severity[each.verdict], np.nan_to_num(-each.loss, nan=math.inf)))
 
 
-def _more_for(finding: Finding) -> int:
-    return finding.more_conversations or 0
+def more_conversations(findings: Iterable[Finding]) -> int | None:
+    """How many would settle it, or None where more data is not what it lacks."""
+    unsettled = [finding for finding in findings if finding.verdict is Verdict.INCONCLUSIVE]
+    counts = [finding.more_conversations or 0 for finding in unsettled]
+    failing = [count for count, each in zip(counts, unsettled, strict=True) if count and each.is_beyond_the_tolerance]
+    if failing:  # one metric that fails settles it, and a pass takes them all
+        return min(failing)
+    return max(counts) if counts and all(counts) else None
 
 
-def decide(
-    pairs: Mapping[Metric, Paired], allows: Callable[[str], float], rule: Rule = "interval", repeats: bool = False
-) -> list[Finding]:
-    """`repeats` says that the two sides are one setting with the very same scores, so no loss can be hiding."""
-    return [_weigh(metric, pair, allows(metric.name), rule, len(pairs), repeats) for metric, pair in pairs.items()]
-
-
-def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: int, repeats: bool) -> Finding:
+def weigh(metric: Metric, pair: Paired, test: Test) -> Finding:
     scored = ~np.isnan(pair.candidate) & ~np.isnan(pair.reference)
     if not scored.any():
-        return Finding(metric.name, Verdict.INCONCLUSIVE, f"no case was scored on {metric.name}")
-    drift = statistics.drift(*pair)
-    worst, best = _extremes(metric, pair)
-    room = _slack(worst, tolerance) if repeats else _room(worst, tolerance)
-    limit = f"{tolerance * 100:g}%"
+        return Finding(metric.name, Verdict.INCONCLUSIVE, f"nothing that it prunes was scored on {metric.name}")
+    drift, (worst, best) = statistics.drift(*pair), _extremes(metric, pair)
+    limit, room = f"{test.tolerance * 100:g}%", _room(worst, test)
     measured = Finding(
         metric.name,
         Verdict.INCONCLUSIVE,
@@ -142,45 +103,25 @@ def _weigh(metric: Metric, pair: Paired, tolerance: float, rule: Rule, metrics: 
         reference=float(pair.reference[scored].mean()),
         drift=drift,
         loss=-metric.direction * drift.mean,
-        slack=_slack(worst, tolerance),
-        room=room,
+        test=test,
         cases=worst,
     )
-    if _fails(best, tolerance, rule, metrics):
+    if _fails(best, test):
         return replace(measured, verdict=Verdict.FAIL, reason=f"the loss is over {limit}")
     if measured.reference == 0 and metric.higher_is_better:
-        return replace(measured, reason="the reference scores 0, so no loss could show")
-    if _passes(room, rule):
-        how_far = "within" if rule == "point" else "under"
-        return replace(measured, verdict=Verdict.PASS, reason=f"the loss is {how_far} {limit}")
-    if rule == "point" or (room.mean < 0 <= _room(best, tolerance).mean):
-        return replace(measured, reason=f"{np.count_nonzero(~scored)} unscored cases could hide a loss over {limit}")
-    more = _more_conversations(room)
-    return replace(measured, reason=_too_few(measured, len(scored), more), more_conversations=more)
+        return replace(measured, reason=f"the reference scores 0 on {metric.name}, so no loss could show")
+    if _passes(worst, test):
+        return replace(measured, verdict=Verdict.PASS, reason=f"the loss is within {limit}")
+    if test.rule == "point" or (room.mean < 0 <= _slack(best, test.tolerance).mean):
+        return replace(measured, reason=f"{np.count_nonzero(~scored):,} unscored could hide a loss over {limit}")
+    reason = f"it is pruned in {counted(room.conversations, 'scored conversation')}, which is too few to be sure"
+    return replace(measured, reason=reason, more_conversations=_more_for(room, test))
 
 
-def _more_conversations(room: Estimate) -> int:
-    count = room.conversations
-    needed = math.ceil((ERRORS_FOR_POWER * np.nan_to_num(room.error) / max(abs(room.mean), 0.005)) ** 2 * count)
+def _more_for(room: Estimate, test: Test) -> int:
+    count, errors = room.conversations, ndtri(1 - test.error_rate) + ndtri(POWER)
+    needed = math.ceil((errors * np.nan_to_num(room.error) / max(abs(room.mean), 0.005)) ** 2 * count)
     return max(needed - count, MIN_CONVERSATIONS - count, math.ceil(count / 2))
-
-
-def _too_few(finding: Finding, cases: int, more: int) -> str:
-    """With both ways on: more data, where that is within reach, and the tolerance that these cases could show."""
-    count, wider = finding.room.conversations, finding.showable
-    reason = f"too few pruned cases to tell ({cases:,} in {counted(count, 'conversation')})"
-    example = f"a wider tolerance for {finding.metric}"
-    if wider:
-        example = f"a wider tolerance, such as tolerance={{{finding.metric}:{wider:g}}}"
-    if is_out_of_reach(more, count):
-        shown = f"they show only that the loss is under {wider:.0%}" if wider else "the loss is close to the tolerance"
-        return f"{reason}; {shown}, so use {example}"
-    reason += f"; about {more} more conversations would"
-    return reason if count < MIN_CONVERSATIONS else f"{reason}, or {example}"
-
-
-def is_out_of_reach(more: int, conversations: int) -> bool:
-    return more > WITHIN_REACH * max(conversations, MIN_CONVERSATIONS)
 
 
 def _extremes(metric: Metric, pair: Paired) -> tuple[Paired, Paired]:
@@ -202,31 +143,41 @@ def _slack(pair: Paired, tolerance: float) -> Estimate:
     return statistics.estimate(pair.candidate - pair.reference + tolerance * abs(pair.reference), pair.conversations)
 
 
-def _room(pair: Paired, tolerance: float) -> Estimate:
+def _room(pair: Paired, test: Test) -> Estimate:
     """The slack, with the error that it would have if the true loss were at the tolerance, as in a score test.
 
     Losses come in lumps, and a sample that happens to hold few shows little spread. At the tolerance, n probes would
     hold further losses of n * slack in all. As independent lumps of size L (a compound Poisson sum), their variance
     is that total times E[L²] / E[L], so the mean's variance grows by slack * lump / n. The lump is that ratio over
-    the conversations that lost something, and at least one whole probe.
+    the conversations that lost something, and at least one whole probe, or one whole conversation under a summary.
     """
-    slack = _slack(pair, tolerance)
+    slack = _slack(pair, test.tolerance)
     losses = np.maximum(np.bincount(pair.conversations, pair.reference - pair.candidate), 0)
-    lump = max((sizes**2).sum() / max(sizes.sum(), ROUNDING) for sizes in (abs(pair.reference), losses))
+    least = np.bincount(pair.conversations, abs(pair.reference)) if test.by_conversation else abs(pair.reference)
+    lump = max((sizes**2).sum() / max(sizes.sum(), ROUNDING) for sizes in (least, losses))
     unseen = max(slack.mean, 0) * lump / len(pair.candidate)
     return slack._replace(error=math.sqrt(slack.error**2 + unseen))
 
 
-def _passes(room: Estimate, rule: Rule) -> bool:
-    if rule == "point":
+def _passes(worst: Paired, test: Test) -> bool:
+    room = _room(worst, test)
+    if test.rule == "point":
         return room.mean >= -ROUNDING
-    return room.conversations >= MIN_CONVERSATIONS and room.mean - room.margin(0.95) >= -ROUNDING
+    return room.conversations >= MIN_CONVERSATIONS and room.mean - room.margin(1 - test.error_rate) >= -ROUNDING
 
 
-def _fails(best: Paired, tolerance: float, rule: Rule, metrics: int) -> bool:
-    slack = _slack(best, tolerance)
-    if rule == "point":
+def _fails(best: Paired, test: Test) -> bool:
+    slack = _slack(best, test.tolerance)
+    if test.rule == "point":
         return slack.mean < -ROUNDING
     # Each metric is one more chance of a false alarm, so together they must also show some loss at the 1% level.
     change = _slack(best, 0)
-    return slack.mean + slack.margin(0.95) < -ROUNDING and change.mean + change.margin(1 - 0.01 / metrics) < 0
+    return slack.mean + slack.margin(0.95) < -ROUNDING and change.mean + change.margin(1 - 0.01 / test.metrics) < 0
+
+
+def shows_a_gain(finding: Finding) -> bool:
+    if finding.cases is None:
+        return False
+    gain = _slack(finding.cases, 0)
+    error_rate = finding.test.error_rate / finding.test.metrics
+    return gain.conversations >= MIN_CONVERSATIONS and gain.mean - gain.margin(1 - error_rate) > ROUNDING

@@ -1,4 +1,4 @@
-"""A run's scores as arrays, with a row for each cell. Summaries, verdicts and plots all start here."""
+"""A run's scores as arrays, with a row for each cell. Standings, verdicts and plots all start here."""
 
 from collections import Counter
 from dataclasses import dataclass, field, fields, replace
@@ -10,9 +10,11 @@ import numpy as np
 from prunebench.billing.audit import Audit
 from prunebench.billing.price_list import PriceList
 from prunebench.scoring.metrics import Described, Metric, bundled
-from prunebench.store import Case, Cell, Manifest
+from prunebench.store import Cell, Manifest
 
 FULL = 0  # the row of the unpruned cell
+# What is known of a case beside its scores. Its fields are those of `store.Case`.
+CASE = np.dtype([("ran", bool), ("pruned", bool), ("needs_a_model", bool), ("sent", "S8")])
 
 
 class Values(NamedTuple):
@@ -36,9 +38,8 @@ class Counts:
 
     requests: np.ndarray
     pruned_requests: np.ndarray
-    cases: np.ndarray
-    changed: np.ndarray  # cases whose history the pruner changed
-    rewritten: np.ndarray  # and those in which it sent text of its own
+    rewritten: np.ndarray  # cases in which the pruner sent text of its own
+    summarised: np.ndarray  # and those in which that text stands for many messages
     invalid: np.ndarray  # this and the next four count probes and other requests alike
     errors: np.ndarray
     raised: np.ndarray
@@ -56,16 +57,17 @@ class Counts:
 @dataclass
 class ScoredConversation:
     id: str
+    digest: str = ""  # of what was said
     tokens: int = 0
     times: list[float] = field(default_factory=list)  # when each of its stretches began and ended
 
 
 class ScoredProbe(NamedTuple):
     conversation: int  # an index
-    stretch: str = ""
-    id: str = ""
+    name: str = ""  # its stretch and its id
     kind: str = ""
-    evidence_at: float | None = None
+    is_a_question: bool = True
+    key: str = ""  # see `StoredProbe`
 
 
 class Problem(NamedTuple):
@@ -82,57 +84,16 @@ class Scores:
     probes: list[ScoredProbe]
     metrics: dict[str, Values]
     counts: Counts
-    pruned: np.ndarray  # cells by probes: whether the cell changed that probe's history
+    cases: np.ndarray  # cells by probes, each a `CASE`
+    unscored: dict[tuple[int, int], str] = field(default_factory=dict)  # by cell and probe, the first reason
     problems: Counter[Problem] = field(default_factory=Counter)
     prices: PriceList | None = None  # None for a run that stored dollars alone
     audit: Audit = field(default_factory=Audit)  # of the whole log, with no pruning
-    times_summarised: dict[tuple[int, int], int] = field(default_factory=dict)  # by cell and probe, where above 0
     unfit: int = 0  # requests and questions that no setting could fit in the context limit
 
     @cached_property
     def about(self) -> dict[str, Metric]:
         return metrics_of(self.manifest)
-
-    def paired(self, name: str, row: int, part: np.ndarray | None = None, probes: np.ndarray | None = None) -> Paired:
-        """The cell beside `full`. `part` is a mask of conversations, and `probes` one of probes."""
-        values, columns, conversations, ran = self.metrics[name]
-        inside = ran[row] & ran[FULL]
-        if part is not None:
-            inside &= part[conversations]
-        if probes is not None:
-            inside &= probes[columns]
-        return Paired(values[row, inside], values[FULL, inside], conversations[inside])
-
-    def at_stake(self, name: str, row: int) -> np.ndarray:
-        """The probes on which the metric is held to the tolerance. One that is never pruned proves nothing."""
-        if self.about[name].yields_to_answers:
-            return np.asarray(self.pruned[row] & ~self.answered[row])
-        return np.asarray(self.pruned[row])
-
-    @cached_property
-    def answered(self) -> np.ndarray:
-        """Cells by probes: whether a real model's answer has a score."""
-        found = np.zeros_like(self.pruned)
-        for name in self.quality if self.manifest.models.answerer_is_real else ():
-            if self.about[name].needs == "answer":
-                values, columns, _, ran = self.metrics[name]
-                found[:, columns] |= ran & ~np.isnan(values)
-        return found
-
-    def mean(self, name: str, row: int, part: np.ndarray | None = None) -> float:
-        if name not in self.metrics:
-            return np.nan
-        chosen = self.paired(name, row, part).candidate
-        return np.nan if np.isnan(chosen).all() else float(np.nanmean(chosen))
-
-    def mask_of(self, ids: list[str] | None) -> np.ndarray:
-        """These conversations, or all."""
-        own = [conversation.id for conversation in self.conversations]
-        return np.isin(own, own if ids is None else ids)
-
-    @property
-    def everything(self) -> np.ndarray:
-        return np.ones(len(self.conversations), dtype=bool)
 
     @property
     def quality(self) -> list[str]:
@@ -143,60 +104,58 @@ class Scores:
         """The metric that decisions rest on: the cost with re-reads, wherever a step could lose something."""
         return "cost_with_rereads" if "cost_with_rereads" in self.metrics else "cost"
 
-    @property
-    def unscored_cases(self) -> int:
-        return sum(count for problem, count in self.problems.items() if problem.kind in ("unscored", "failed"))
+    def paired(self, name: str, row: int, against: int = FULL, probes: np.ndarray | None = None) -> Paired:
+        """Where both cells ran. `probes` is a mask."""
+        if name not in self.metrics:
+            return Paired(np.zeros(0), np.zeros(0), np.zeros(0, dtype=int))
+        values, columns, conversations, ran = self.metrics[name]
+        inside = ran[row] & ran[against]
+        if probes is not None:
+            inside &= probes[columns]
+        return Paired(values[row, inside], values[against, inside], conversations[inside])
 
-    @property
-    def sound(self) -> np.ndarray:
-        """For each cell, whether it pruned every request to a valid history."""
-        return np.asarray((self.counts.invalid + self.counts.errors).sum(axis=1) == 0)
-
-    def prunes(self, row: int, part: np.ndarray | None = None) -> bool:
-        """Whether the cell changes any probe or request."""
-        changes = self.counts.changed[row] + self.counts.pruned_requests[row]
-        return bool(changes[self.everything if part is None else part].any())
-
-    def tried_on(self, row: int) -> int:
-        """How many conversations the cell ran on."""
-        return int(np.count_nonzero(self.counts.cases[row] + self.counts.requests[row]))
-
-    def on_common_cases(self, part: np.ndarray) -> "Scores":
-        """In these conversations, each metric on just the cases that all cells with that metric share."""
-        metrics = {}
-        for name, values in self.metrics.items():
-            ran = values.ran & part[values.conversations]
-            common = ran[ran.any(axis=1)].all(axis=0)
-            metrics[name] = values._replace(ran=ran & common)
-        return replace(self, metrics=metrics)
+    def mean(self, name: str, row: int) -> float:
+        values = self.paired(name, row).candidate
+        return np.nan if np.isnan(values).all() else float(np.nanmean(values))
 
     def has(self, name: str, row: int) -> bool:
         return name in self.metrics and bool(self.metrics[name].ran[row].any())
 
-    def ran_on_all(self, row: int, part: np.ndarray) -> bool:
-        """Whether it has every quality score that `full` has in these conversations."""
-        for name in self.quality:
-            _, _, conversations, ran = self.metrics[name]
-            if (ran[FULL] & ~ran[row] & part[conversations]).any():
-                return False
-        return bool(self.counts.cases[row, part].any())
+    def scored_by(self, names: list[str], row: int) -> np.ndarray:
+        """A mask of the probes on which the cell has a score for any of these metrics."""
+        found = np.zeros(len(self.probes), dtype=bool)
+        for name in names:
+            found[self.metrics[name].columns] |= ~np.isnan(self.metrics[name].values[row])
+        return found
+
+    def prunes(self, row: int) -> bool:
+        return self.pruned_conversations(row) > 0
+
+    def pruned_conversations(self, row: int) -> int:
+        with_a_case = self.conversation_of[self.cases["pruned"][row]]
+        return len(np.union1d(with_a_case, np.flatnonzero(self.counts.pruned_requests[row])))
+
+    @cached_property
+    def conversation_of(self) -> np.ndarray:
+        return np.array([probe.conversation for probe in self.probes], dtype=int)
+
+    def ran_on_all(self, row: int) -> bool:
+        """Whether it has every case and every quality score that `full` has. A search leaves most cells short."""
+        tables = [self.cases["ran"], *(self.metrics[name].ran for name in self.quality)]
+        return not any((ran[FULL] & ~ran[row]).any() for ran in tables)
+
+    def on_the_sample(self) -> "Scores":
+        """Each metric on just the cases that all cells with that metric share, in the sample that all cells ran on."""
+        ids = [conversation.id for conversation in self.conversations]
+        in_the_sample = np.isin(ids, self.manifest.sample or ids)
+        metrics = {}
+        for name, values in self.metrics.items():
+            ran = values.ran & in_the_sample[values.conversations]
+            common = ran[ran.any(axis=1)].all(axis=0)
+            metrics[name] = values._replace(ran=ran & common)
+        return replace(self, metrics=metrics)
 
 
 def metrics_of(manifest: Manifest) -> dict[str, Metric]:
     metrics = [*bundled().values(), *(Described(**own) for own in manifest.metrics)]
     return {metric.name: metric for metric in sorted(metrics, key=lambda metric: metric.place)}
-
-
-def losses(scores: dict[str, float], before: dict[str, float], about: dict[str, Metric]) -> dict[str, float]:
-    """By how much a case is worse than its reference, on each quality metric on which it is."""
-    gated = (name for name in scores if name in before and name in about and about[name].gates)
-    lost = {name: (before[name] - scores[name]) * about[name].direction for name in gated}
-    return {name: amount for name, amount in lost.items() if amount > 1e-5}
-
-
-def loss(case: Case, full: Case, about: dict[str, Metric]) -> float:
-    """For ranking cases. An invalid history outranks any loss, and any loss outranks a failure to prune."""
-    lost = sum(losses(case.scores, full.scores, about).values())
-    if case.fault:
-        return lost + 100
-    return lost + 0.01 if case.error else lost

@@ -11,7 +11,7 @@ from prunebench import keys
 from prunebench.billing import traffic
 from prunebench.billing.audit import Audit, audit
 from prunebench.billing.price_list import PriceList
-from prunebench.deciding.scores import Counts, Problem, ScoredConversation, ScoredProbe, Scores, Values, metrics_of
+from prunebench.deciding.scores import CASE, Counts, Problem, ScoredConversation, ScoredProbe, Scores, Values, metrics_of
 from prunebench.errors import InputError
 from prunebench.store import Account, Case, Cell, Manifest, Result, RunFolder, Stretch
 from prunebench.store.privacy import without_quotes
@@ -60,9 +60,9 @@ class _Tally:
         self._audit = Audit()
         self._blocks: dict[str, list[Values]] = defaultdict(list)  # by metric, one for each stretch
         self._bills: dict[str, dict[tuple[int, int], list[float]]] = defaultdict(lambda: defaultdict(list))
-        self._pruned = [np.zeros((len(cells), 0), dtype=bool)]  # then one for each stretch
+        self._cases = [np.zeros((len(cells), 0), CASE)]  # then one for each stretch
         self._unfit = 0
-        self._times_summarised: dict[tuple[int, int], int] = {}
+        self._unscored: dict[tuple[int, int], str] = {}
         self._has_recorded_steps = False
 
     def add(self, result: Result) -> None:
@@ -71,6 +71,7 @@ class _Tally:
         if index == len(self._conversations):
             self._conversations.append(ScoredConversation(stretch.conversation))
             self._counts.append(Counts.zeros(len(self._cells)))
+        self._conversations[index].digest += stretch.said[:12]
         self._conversations[index].tokens += stretch.tokens
         self._conversations[index].times += stretch.span or ()
         self._unfit += stretch.unfit
@@ -82,7 +83,7 @@ class _Tally:
             self._audit += audit(stretch.statement, stretch.tariffs, self._prices)
         elif stretch.audit:
             self._audit += stretch.audit
-        self._probes += [ScoredProbe(index, stretch.id, p.id, p.kind, p.evidence_at) for p in stretch.probes]
+        self._probes += [ScoredProbe(index, f"{stretch.id}/{probe.id}", probe.kind, probe.question is not None, probe.key) for probe in stretch.probes]
         self._has_recorded_steps |= any(probe.question is None for probe in stretch.probes)
 
     def scores(self) -> Scores:
@@ -97,9 +98,9 @@ class _Tally:
             probes=self._probes,
             metrics=self._metrics(),
             counts=counts,
-            pruned=np.concatenate(self._pruned, axis=1),
+            cases=np.concatenate(self._cases, axis=1),
             unfit=self._unfit,
-            times_summarised=self._times_summarised,
+            unscored=self._unscored,
             problems=self._problems,
             prices=self._prices,
             audit=self._audit,
@@ -124,9 +125,9 @@ class _Tally:
         """Where the basis was measured, the metric's cases become unscored."""
         measured = np.isin(metric.columns, basis.columns)
         for row, cell in enumerate(self._cells):
-            if cell.strategy != "full" and (count := int((metric.ran[row] & measured).sum())):
+            if cell.strategy != "full" and metric.ran[row].any():
                 metric.values[row, measured] = np.nan
-                self._problems[Problem("unscored", row, reason)] += count
+                self._unscored |= {(row, probe): reason for probe in metric.columns[measured].tolist()}
 
     def _by_conversation(self, name: str) -> Values:
         combine = np.mean if name == "prune_ms" else np.sum
@@ -141,12 +142,12 @@ class _Tally:
         column_of = {probe.id: column for column, probe in enumerate(result.stretch.probes)}
         not_tried = np.inf
         tables: dict[str, np.ndarray] = defaultdict(lambda: np.full((len(self._cells), len(column_of)), not_tried))
-        self._pruned.append(np.zeros((len(self._cells), len(column_of)), dtype=bool))
+        self._cases.append(np.zeros((len(self._cells), len(column_of)), CASE))
         for case in result.cases:
             row, column = self._row_of[case.cell], column_of[case.probe]
-            self._pruned[-1][row, column] = not case.unchanged
-            if case.times_summarised:
-                self._times_summarised[row, column + len(self._probes)] = case.times_summarised
+            self._cases[-1][row, column] = True, not case.unchanged, case.needs_a_model, case.sent
+            if reasons := [why for name, why in case.unscored.items() if name != "valid"]:
+                self._unscored[row, column + len(self._probes)] = self._shown(reasons[0])
             for name, value in case.scores.items():
                 tables[name][row, column] = value
             for name in case.unscored:
@@ -159,12 +160,11 @@ class _Tally:
             self._blocks[name].append(Values(values, columns + len(self._probes), np.full(len(columns), index), ran))
 
     def _count_case(self, case: Case, row: int, counts: Counts) -> None:
-        counts.cases[row] += 1
         counts.largest[row] = max(counts.largest[row], case.scores.get("tokens", 0))
-        if not case.unchanged:
-            counts.changed[row] += 1
         if case.rewritten or case.added:
             counts.rewritten[row] += 1
+        if case.summarised or case.times_summarised:
+            counts.summarised[row] += 1
         if case.cut_request:
             counts.cut_requests[row] += 1
         if case.scores.get("protected_kept", 1) < 1:
@@ -178,8 +178,6 @@ class _Tally:
             counts.errors[row] += 1
             counts.raised[row] += case.raised
             self._note("failed", row, case.error)
-        elif case.unscored:
-            self._note("unscored", row, next(iter(case.unscored.values())))
 
     def _count_account(self, account: Account, row: int, counts: Counts) -> None:
         counts.requests[row] += account.requests
@@ -193,11 +191,13 @@ class _Tally:
         for fault in account.faults:
             self._note("invalid", row, f"{fault} (in the replay)")
         for error in account.errors:
-            self._note("no cost", row, error)
+            self._note("failed", row, error)
 
     def _note(self, kind: str, row: int, reason: str) -> None:
-        shown = keys.masked(reason) if self._manifest.include_text else without_quotes(reason)
-        self._problems[Problem(kind, row, shown)] += 1
+        self._problems[Problem(kind, row, self._shown(reason))] += 1
+
+    def _shown(self, reason: str) -> str:
+        return keys.masked(reason) if self._manifest.include_text else without_quotes(reason)
 
     def _add_bill(self, stretch: Stretch, account: Account, row: int, index: int) -> None:
         figures = {"cost": account.cost, "pruner_tokens": account.pruner_tokens, "prune_ms": account.prune_ms}
@@ -209,6 +209,8 @@ class _Tally:
             # Where only a sample of the steps are probes, their losses stand for those of all.
             rereads = bill.reread.sum() + bill.carried @ table["weight"]
             figures["cost_with_rereads"] = cost + rereads * account.requests / max(1, account.probed)
+            if stretch.span is None:  # with no times, nothing shows whether the cache would have lapsed
+                figures["cost_without_cache"] = float(bill.without_cache @ table["weight"])
             self._counts[index].cost_variance[row] += traffic.sampling_error(table, bill.dollars) ** 2
         for name, value in figures.items():
             self._bills[name][row, index].append(np.nan if value is None else value)
