@@ -9,12 +9,14 @@ from pydantic import Field, model_validator
 
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason
+from prunebench.models.embedder import EMBEDDED_TOOL_CHARACTERS
 from prunebench.models.toolkit import Model, Models
 from strategies.parts import constraints
 from strategies.parts.base import Request, Strategy, prefetch_queries
 from strategies.parts.codes import codes_in
+from strategies.parts.remarks import remarks_on
 from strategies.parts.selection import Ranking, best_first, last, select
-from strategies.parts.summaries import SUMMARY_LABEL, summarise
+from strategies.parts.summaries import SUMMARY_LABEL, summarise, transcript
 
 SUMMARY_SHARE = 0.1  # of the text that it condenses, and at most of the budget
 
@@ -56,6 +58,8 @@ class Rir(Strategy):
     def _rank(self, request: Request, cosines: np.ndarray) -> Ranking:
         history = request.history
         sizes = request.models.tokenizer.of_messages(history)
+        rules = constraints.within(constraints.detected(history), sizes, self.max_tokens)
+        remarks = remarks_on(request, rules, self.max_tokens, EMBEDDED_TOOL_CHARACTERS)
         age = np.arange(len(history))[::-1]
         scores = (
             self.relevance_weight * cosines
@@ -63,10 +67,10 @@ class Rir(Strategy):
             + self.importance_weight * history.column(_importance)
         )
         return Ranking(
-            best_first(scores, cosines >= self.threshold),
+            np.append(remarks, best_first(scores, cosines >= self.threshold)),
             cosines,  # what the threshold applied to
             always=(age < self.keep_recent) | last(history.has("reply"), self.keep_assistant),
-            also_protected=constraints.within(constraints.detected(history), sizes, self.max_tokens),
+            also_protected=rules,
             max_tokens=self.max_tokens,
         )
 
@@ -87,7 +91,7 @@ class Rir(Strategy):
         members = np.sort(members[np.cumsum(sizes[members]) * SUMMARY_SHARE <= room])
         if not len(members):
             return plain
-        text = "\n".join(history.messages[index].line for index in members)
+        text = transcript(history.messages[index] for index in members)
         summary = summarise(request, text, max(12, int(sizes[members].sum() * SUMMARY_SHARE)))
         message = history.format.say(SUMMARY_LABEL + (summary or ""))
         size = tokenizer.of_message(message)

@@ -9,7 +9,7 @@ from prunebench.models.toolkit import Model, Models
 from strategies.parts.base import Request, Strategy
 from strategies.parts.prompts import read_prompt
 from strategies.parts.selection import Ranking, select
-from strategies.parts.summaries import SUMMARY_LABEL, NoShorter, NoSummary, summary_of
+from strategies.parts.summaries import SUMMARY_LABEL, NoShorter, NoSummary, condensed, cut_to, summary_of, transcript
 
 
 class Summarize(Strategy):
@@ -49,10 +49,10 @@ class Summarize(Strategy):
                 self.summary_tokens, self.trigger_tokens / 4
             )
             if size > self.trigger_tokens and worthwhile:
-                lines = [history.messages[i].line for i in range(start, cut) if not protected[i]]
+                lines = transcript(history.messages[i] for i in range(start, cut) if not protected[i])
                 try:
-                    summary = summary_of(request, "\n".join([summary, *lines]).strip(), self.summary_tokens, prompt)
-                    start, failure = cut, None
+                    summary, failure = self._summary(request, f"{summary}\n{lines}".strip(), prompt)
+                    start = cut
                     times_summarised[:cut] += ~protected[:cut]
                 except NoSummary as reason:
                     failure = f"the turns since the last summary stay whole: {reason}"
@@ -65,3 +65,13 @@ class Summarize(Strategy):
         pruned.reasons[dropped] = Reason.SUMMARISED
         pruned.times_summarised = times_summarised
         return pruned.inserting(history.format.say(SUMMARY_LABEL + summary), before=dropped[0])
+
+    def _summary(self, request: Request, text: str, prompt: str | None) -> tuple[str, str | None]:
+        """With a note if it had to be cut. Our prompt never rewrites what a user's prompt wrote."""
+        written = summary_of(request, text, self.summary_tokens, prompt)
+        if prompt is None:
+            written = condensed(request, written, self.summary_tokens)
+        summary = cut_to(written, self.summary_tokens, request.models.tokenizer)
+        if summary == written:
+            return summary, None
+        return summary, f"the summary was over summary_tokens={self.summary_tokens}, so its end was cut off"

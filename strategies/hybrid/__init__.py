@@ -10,6 +10,7 @@ from strategies.hybrid.coverage import covering_order
 from strategies.hybrid.follow_ups import stands_alone, with_its_subject
 from strategies.parts import constraints
 from strategies.parts.base import Request, Strategy
+from strategies.parts.remarks import remarks_on
 from strategies.parts.selection import Ranking, best_first, recent_turns
 
 # Log-odds that a message is evidence. `python -m benchmarks.fit_hybrid` fits them.
@@ -60,9 +61,12 @@ class Hybrid(Strategy):
         standing = constraints.within(constraints.detected(history), tokenizer.of_messages(history), self.max_tokens)
         if request.tokens <= self.max_tokens:
             return Ranking(np.arange(len(history)), also_protected=standing)
+        remarks = remarks_on(request, standing, self.max_tokens, signals.TOOL_CHARACTERS)
+        with_remarks = standing.copy()
+        with_remarks[remarks] = True
         starts, scores = history.unit_starts, self.scores(with_its_subject(request))
         sizes = np.add.reduceat(tokenizer.of_messages(history), starts)
-        taken = np.logical_or.reduceat(history.current | history.has("protected") | standing, starts)
+        taken = np.logical_or.reduceat(history.current | history.has("protected") | with_remarks, starts)
         odds = np.exp(scores - scores.max()) * ~taken[history.unit_of]
         need = np.add.reduceat(odds / max(odds.sum(), 1e-30), starts)
         room = self.max_tokens - tokenizer.of_envelope(history) - int(sizes[taken].sum())
@@ -74,11 +78,11 @@ class Hybrid(Strategy):
         chosen = covering_order(history, need, sizes, taken, room - int(sizes[recent].sum()), self.value_weight)
         return Ranking(
             # What is left comes last, for any room that the selection step finds.
-            np.concatenate([starts[recent], starts[chosen], best_first(scores)]),
+            np.concatenate([remarks, starts[recent], starts[chosen], best_first(scores)]),
             scores,
             also_protected=standing,
             max_tokens=self.max_tokens,
-            layout=~_stable_prefix(history, standing),
+            layout=~_stable_prefix(history, with_remarks),
         )
 
     def _recent_turns_and_share(self, query: str) -> tuple[int, float]:

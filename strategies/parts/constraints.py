@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from prunebench.history import History
 from prunebench.history.messages import Message
 from prunebench.history.text import sentences
 
+SENTENCE_CHARACTERS = 400
 # What an assistant is told to do. "Never give up!" and "Always here for you" have none of these verbs.
 _ACT = (
     r"(?:reply|respond|answer|write|use|include|add|mention|book|suggest|recommend|send|show|give me|call me|address"
@@ -49,8 +51,21 @@ _SCHEMA = re.compile(
 
 
 def is_constraint(text: str) -> bool:
-    text = text.lower().replace("’", "'")
-    return bool(_SCHEMA.search(text)) or any(_STANDING.search(sentence[:400]) for sentence in sentences(text))
+    return bool(_SCHEMA.search(_folded(text))) or any(map(_is_standing, sentences(_folded(text))))
+
+
+@lru_cache(maxsize=1000)
+def wording(text: str) -> str:
+    """The sentences of a message that set its constraint, or the start of one that gives a schema."""
+    return " ".join(filter(_is_standing, sentences(_folded(text)))) or text[:SENTENCE_CHARACTERS]
+
+
+def _is_standing(sentence: str) -> bool:
+    return bool(_STANDING.search(sentence[:SENTENCE_CHARACTERS]))
+
+
+def _folded(text: str) -> str:
+    return text.lower().replace("’", "'")
 
 
 def detected(history: History) -> np.ndarray:

@@ -6,9 +6,11 @@ from pydantic import Field
 from prunebench.history.pruned import Pruned
 from prunebench.models.toolkit import Model, Models
 from strategies.chain import compose
+from strategies.hybrid.signals import TOOL_CHARACTERS
 from strategies.parts import constraints
 from strategies.parts.base import Request, Strategy
 from strategies.parts.masking import ToolNames
+from strategies.parts.remarks import remarks_on
 from strategies.parts.selection import Ranking, recent_turns, select
 from strategies.stepped_fifo import last_cut
 from strategies.working_set import thinning
@@ -41,7 +43,7 @@ class WorkingSet(Strategy):
         return True
 
     def uses(self, models: Models) -> list[Model]:
-        return [models.embedder]  # for long chats alone
+        return [models.embedder]  # for long chats, and for remarks on a standing rule
 
     def prune(self, request: Request) -> Pruned:
         tokenizer = request.models.tokenizer
@@ -63,6 +65,10 @@ class WorkingSet(Strategy):
         standing = constraints.detected(history) & (sizes <= LONGEST_CONSTRAINT)
         task = np.arange(len(history)) == history.has("user").argmax()
         pinned = standing | task | history.has("protected")
+        if self.max_tokens:
+            standing = constraints.within(standing, sizes, self.max_tokens)
+        remarks = remarks_on(request, standing, self.max_tokens or np.inf, TOOL_CHARACTERS if is_a_long_chat else 0)
+        pinned[remarks] = True
 
         gone, room = np.zeros(len(history), dtype=bool), 0.0
         if is_a_long_chat:
@@ -80,7 +86,5 @@ class WorkingSet(Strategy):
         layout = np.full(len(history), PREFIX)
         layout[found] = RETRIEVED
         layout[recent_turns(history, 0)] = CURRENT_TURN
-        wanted = np.concatenate([np.flatnonzero(task), np.sort(found), np.flatnonzero(~gone)[::-1]])
-        if self.max_tokens:
-            standing = constraints.within(standing, sizes, self.max_tokens)
+        wanted = np.concatenate([np.flatnonzero(task), remarks, np.sort(found), np.flatnonzero(~gone)[::-1]])
         return Ranking(wanted, also_protected=standing, max_tokens=self.max_tokens, layout=layout)
