@@ -154,7 +154,7 @@ def load_run(path: Any) -> "Run":
     """
     from reports.run import Run
 
-    return Run(Path(path))
+    return Run(Path(path).expanduser())
 
 
 def _call(command: str, settings: dict[str, Any]) -> Any:

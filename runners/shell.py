@@ -26,6 +26,7 @@ TEXT_KEYS = (
     *("data", "out", "cache", "run", "baseline", "against", "query", "conversation", "messages_key"),
     *("questions", "control", "treated", "control_success", "treated_success"),
 )
+PATH_KEYS = set(TEXT_KEYS) - {"query", "conversation", "messages_key"}
 HYDRA_HELP = (
     "\nHydra's own flags work too: --cfg job prints every setting, --config-dir DIR adds your own, -m sweeps.\n"
 )
@@ -102,7 +103,14 @@ def run(command: str, config: Config) -> int:
 
 def result_of(command: str, config: Config) -> Any:
     see_working_folder()
+    config = {key: _with_home(value) if key in PATH_KEYS else value for key, value in config.items()}
     return importlib.import_module(f"runners.commands.{COMMANDS[command]}").run(config)
+
+
+def _with_home(given: Any) -> Any:
+    if isinstance(given, Path):
+        return Path(os.path.expanduser(given))
+    return os.path.expanduser(given) if isinstance(given, str) else given
 
 
 def compose(command: str, *overrides: str, required: bool = True) -> Config:
@@ -154,7 +162,7 @@ def _overrides(arguments: Sequence[str]) -> list[str]:
         if key == "strategy":
             argument = _strategy(value, sweeping, "--config-dir" in " ".join(arguments) or "-cd" in arguments)
         elif _is_a_plain_setting(argument):
-            argument = f"++{key}={_as_text(value, sweeping) if key in TEXT_KEYS else value}"
+            argument = f"++{key}={_as_text(value, sweeping) if key in TEXT_KEYS or value.startswith('~/') else value}"
         rewritten.append(argument)
     return rewritten
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,8 @@ class Tokenizer:
     def __init__(self, name: str = DEFAULT_TOKENIZER) -> None:
         self.name = name
         self._counts: dict[tuple[int, int], int] = {}  # a system prompt comes again with every call
+        self._loaded: Any = None
+        self._identity = name if name.startswith("tiktoken:") else None
 
     def __eq__(self, other: object) -> bool:
         """By name, so that two copies share what is known of a history."""
@@ -33,10 +34,23 @@ class Tokenizer:
     def __hash__(self) -> int:
         return hash(self.name)
 
-    @cached_property
+    @property
+    def identity(self) -> str:
+        """Its name, and a digest of its file, which may be replaced under that name."""
+        if self._identity is None:
+            self._identity = f"{self.name}@{downloads.digest(downloads.file(self.name, 'tokenizer.json'))}"
+        return self._identity
+
+    @property
     def _backend(self) -> Any:
+        # In Python 3.11 a cached_property has one lock for all objects, which a download would hold.
+        if self._loaded is None:
+            self._loaded = self._load()
+        return self._loaded
+
+    def _load(self) -> Any:
         if not self.name.startswith("tiktoken:"):
-            return downloads.tokenizer(downloads.file(self.name, "tokenizer.json"))
+            return downloads.tokenizer(self.name)
         tiktoken = require("tiktoken", "tiktoken")
         try:
             return tiktoken.get_encoding(self.name.removeprefix("tiktoken:"))

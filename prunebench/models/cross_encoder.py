@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,11 +24,11 @@ class CrossEncoder:
 
     def __init__(self, cache: Cache, name: str = DEFAULT_RERANKER, device: str = "cpu") -> None:
         self.name, self._cache, self._device = name, cache, hub.resolve_device(device)
-        self._loaded = hub.Lazy(lambda: _load(name, self._device))
+        self._loaded = hub.LocalModel(name, _load, self._device)
 
     @property
     def identity(self) -> str:
-        return hub.identity(self.name)
+        return self._loaded.identity()
 
     def load(self) -> None:
         self._loaded()
@@ -53,14 +52,12 @@ class CrossEncoder:
             logits = self._loaded().predict(missing, batch_size=BATCH, activation_fn=unchanged, show_progress_bar=False)
             return [np.asarray(row, dtype="<f4").tobytes() for row in logits]
 
-        results = through_cache(self._cache, f"pair {self.identity}", pairs, compute)
+        results = through_cache(self._cache, f"pair {self._loaded.cache_name}", pairs, compute)
         record(Usage(key_of(self.name, pairs[0], len(pairs)), sum(stored.seconds for stored in results)))
         return np.frombuffer(b"".join(stored.value for stored in results), dtype="<f4").reshape(len(pairs), -1)
 
 
-@cache
-def _load(name: str, device: str) -> Any:
+def _load(name: str, device: str, **source: Any) -> Any:
     announce(f"Loading {name}")
     library = require("sentence_transformers", "local")
-    with downloads.loading(name):
-        return library.CrossEncoder(name, device=device, max_length=WINDOW, **downloads.pinned(name))
+    return library.CrossEncoder(name, device=device, max_length=WINDOW, **source)

@@ -106,14 +106,15 @@ class LocalEmbedder(Embedder):
         self._cache = cache
         self._device = hub.resolve_device(device)
         self._onnx = PUBLISHED_ONNX.get(name) if self._device == "cpu" else None
-        self._torch = hub.Lazy(self._load_torch)
+        self._torch = hub.LocalModel(name, _sentence_transformer, self._device, expects="modules.json")
+        self._onnx_identity = hub.Lazy(lambda: f"{name}@{downloads.revision(PUBLISHED_ONNX[name][0])}")
         self._tokenizer = hub.Lazy(self._load_tokenizer)
         self._for_many = hub.Lazy(lambda: self._load_onnx(threads=1))
         self._for_one = hub.Lazy(lambda: self._load_onnx(threads=min(4, hub.cores())))
 
     @property
     def identity(self) -> str:
-        return f"{self.name}@{downloads.revision(self._onnx[0] if self._onnx else self.name)}"
+        return self._onnx_identity() if self._onnx else self._torch.identity()
 
     def _stored(self, texts: Sequence[str]) -> list[Stored]:
         return self._with_prompt(texts, "document", "passage", "corpus")
@@ -123,14 +124,14 @@ class LocalEmbedder(Embedder):
 
     def load(self) -> None:
         self._compute(["ready"], prompt="")
+        self._with_prompt([])  # its identity needs a file too
 
     def _with_prompt(self, texts: Sequence[str], *names: str) -> list[Stored]:
         """With the first of these prompts that the model has, as sentence-transformers' own methods choose it."""
         prompts = {} if self.name in (DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER) else self._torch().prompts
         prompt = next(filter(None, map(prompts.get, names)), "")
-        return through_cache(
-            self._cache, f"embed {self.identity}{prompt}", texts, partial(self._compute, prompt=prompt)
-        )
+        model = self.identity if self._onnx else self._torch.cache_name
+        return through_cache(self._cache, f"embed {model}{prompt}", texts, partial(self._compute, prompt=prompt))
 
     def _compute(self, texts: list[str], prompt: str) -> list[bytes]:
         encodings = map(self._tokenizer().encode, texts)
@@ -148,14 +149,13 @@ class LocalEmbedder(Embedder):
         assert self._onnx
         return OnnxEncoder(downloads.file(self._onnx[0], "onnx/model.onnx"), threads, BATCH_TOKENS)
 
-    def _load_torch(self) -> Any:
-        library = require("sentence_transformers", "local")
-        with downloads.loading(self.name):
-            return library.SentenceTransformer(self.name, device=self._device, **downloads.pinned(self.name))
-
     def _load_tokenizer(self) -> Any:
         repository, window = self._onnx or (self.name, self._torch().max_seq_length)
-        return downloads.tokenizer(downloads.file(repository, "tokenizer.json"), window)
+        return downloads.tokenizer(repository, window)
+
+
+def _sentence_transformer(name: str, device: str, **source: Any) -> Any:
+    return require("sentence_transformers", "local").SentenceTransformer(name, device=device, **source)
 
 
 def _covered(text: str, window: Any) -> str:

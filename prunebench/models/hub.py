@@ -3,11 +3,11 @@
 import os
 import shutil
 import threading
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Hashable
+from functools import cache, partial
 from typing import Generic, TypeVar
 
-from prunebench.downloads import revision
+from prunebench import downloads
 from prunebench.errors import ConfigError, require
 from prunebench.models.usage import waiting_for
 
@@ -15,28 +15,48 @@ T = TypeVar("T")
 
 
 class Lazy(Generic[T]):
-    """A model that is loaded once, by whichever thread needs it first."""
+    """A value that is loaded once, by whichever thread needs it first."""
 
     def __init__(self, load: Callable[[], T]) -> None:
         self._load = load
         self._loaded: list[T] = []
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}  # by process, since a fork copies a lock and not its holder
 
     def __call__(self) -> T:
         if not self._loaded:
-            with waiting_for("loading"), self._lock:
+            lock = self._locks.setdefault(os.getpid(), threading.Lock())
+            if lock.locked():
+                downloads.require_leave_to_wait("a model")
+            with waiting_for("loading"), lock:
                 self._loaded = self._loaded or [self._load()]
         return self._loaded[0]
 
 
-def identity(name: str) -> str:
-    return f"{name}@{revision(name)}"
+class LocalModel(Lazy[T]):
+    """A model of PyTorch's, from the hub or a folder. The arguments are those of `downloads.load`."""
+
+    def __init__(self, name: str, build: Callable[..., T], *arguments: Hashable, expects: str = "config.json") -> None:
+        super().__init__(partial(downloads.load, name, build, *arguments, expects=expects))
+        self.identity = Lazy(lambda: f"{name}@{downloads.revision(name)}")
+
+    @property
+    def cache_name(self) -> str:
+        """Results under the bare identity are not read, since they may come from half a download."""
+        return f"whole {self.identity()}"
 
 
 def cores() -> int:
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limit = os.environ.get("OMP_NUM_THREADS", "")  # Dask sets it for its workers
-    return int(limit) if limit.isdigit() and int(limit) else available or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")  # joblib and Dask set it for their workers
+    return int(limit) if limit.isdigit() and int(limit) else _cores_allowed()
+
+
+@cache
+def _cores_allowed() -> int:
+    """Within a container's CPU quota."""
+    with downloads.holding_off_forks:
+        import joblib
+
+    return int(joblib.cpu_count())
 
 
 @cache

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prunebench import downloads
 from prunebench.models import hub
 
 
@@ -32,7 +33,8 @@ class OnnxEncoder:
     """
 
     def __init__(self, path: Path, threads: int = 1, batch_tokens: int = 0) -> None:
-        self._session = _session(path, threads)
+        with downloads.holding_off_forks:
+            self._session = _session(path, threads)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._batch_tokens = batch_tokens
 

@@ -1,10 +1,9 @@
 """A Transformers model with its tokenizer, run in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
-from prunebench import downloads
 from prunebench.errors import require
 from prunebench.status import announce
 
@@ -14,13 +13,12 @@ T = TypeVar("T")
 
 
 class Pretrained:
-    def __init__(self, name: str, auto_class: str, device: str) -> None:
+    def __init__(self, name: str, auto_class: str, device: str, **source: Any) -> None:
         announce(f"Loading {name}")
         self.torch, library = require("torch", "local"), require("transformers", "local")
         library.logging.disable_progress_bar()
-        with downloads.loading(name):
-            self.tokenizer = library.AutoTokenizer.from_pretrained(name, **downloads.pinned(name))
-            self.model = getattr(library, auto_class).from_pretrained(name, **downloads.pinned(name)).to(device)
+        self.tokenizer = library.AutoTokenizer.from_pretrained(name, **source)
+        self.model = getattr(library, auto_class).from_pretrained(name, **source).to(device)
         self._device = device
         if device == "cpu" and self.torch.backends.mkldnn.is_available():
             self._multiply_with_onednn()
@@ -51,9 +49,3 @@ class Pretrained:
 
     def _encoded(self, inputs: Sequence[str | tuple[str, str]], **options: Any) -> Any:
         return self.tokenizer(list(inputs), truncation=True, max_length=WINDOW, **options)
-
-
-@cache
-def pretrained(name: str, auto_class: str, device: str) -> Pretrained:
-    """One copy in a process, however many runs or roles use it."""
-    return Pretrained(name, auto_class, device)

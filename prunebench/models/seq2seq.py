@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from prunebench.history.text import passages
 from prunebench.models import hub
 from prunebench.models.cache import Cache, key_of, through_cache
-from prunebench.models.pretrained import pretrained
+from prunebench.models.pretrained import Pretrained
 from prunebench.models.usage import Usage, record
 
 DEFAULT_SUMMARISER = "google/flan-t5-base"
@@ -26,11 +26,11 @@ class Seq2Seq:
 
     def __init__(self, cache: Cache, name: str, device: str = "cpu") -> None:
         self.name, self._cache, self._device = name, cache, hub.resolve_device(device)
-        self._loaded = hub.Lazy(lambda: pretrained(name, "AutoModelForSeq2SeqLM", self._device))
+        self._loaded = hub.LocalModel(name, Pretrained, "AutoModelForSeq2SeqLM", self._device)
 
     @property
     def identity(self) -> str:
-        return hub.identity(self.name)
+        return self._loaded.identity()
 
     def load(self) -> None:
         self._loaded()
@@ -69,7 +69,7 @@ class Seq2Seq:
             return [json.dumps(reply).encode() for reply in self._loaded().run(missing, work)]
 
         values = []
-        results = through_cache(self._cache, f"{task} {self.identity}", prompts, compute)
+        results = through_cache(self._cache, f"{task} {self._loaded.cache_name}", prompts, compute)
         for prompt, stored in zip(prompts, results, strict=True):
             reply = _Reply(*json.loads(stored.value))
             record(Usage(key_of(self.name, task, prompt), stored.seconds, reply.tokens_read, reply.tokens_written))

@@ -10,7 +10,7 @@ from prunebench import downloads
 from prunebench.errors import ConfigError
 from prunebench.models import hub
 from prunebench.models.cache import Cache, through_cache
-from prunebench.models.pretrained import pretrained
+from prunebench.models.pretrained import Pretrained
 
 DEFAULT_READER = "deepset/tinyroberta-squad2"
 LONGEST_ANSWER = 20  # tokens
@@ -28,14 +28,14 @@ class SpanReader:
 
     def __init__(self, cache: Cache, name: str = DEFAULT_READER, device: str = "cpu") -> None:
         self.name, self._cache, self._device = name, cache, hub.resolve_device(device)
-        self._loaded = hub.Lazy(lambda: pretrained(name, "AutoModelForQuestionAnswering", self._device))
+        self._loaded = hub.LocalModel(name, Pretrained, "AutoModelForQuestionAnswering", self._device)
 
     @property
     def identity(self) -> str:
         # Transformers would give any other model an untrained answering head, and say nothing.
         if "ForQuestionAnswering" not in downloads.file(self.name, "config.json").read_text("utf-8"):
             raise ConfigError(f"{self.name} is no question-answering model; set reader to one like {DEFAULT_READER}")
-        return hub.identity(self.name)
+        return self._loaded.identity()
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> list[Span]:
         """The best span for each pair of a question and a text."""
@@ -44,7 +44,7 @@ class SpanReader:
             return [json.dumps(span).encode() for span in self._loaded().run(missing, self._spans)]
 
         asked = [(question[-QUESTION_CHARACTERS:], text) for question, text in pairs]
-        results = through_cache(self._cache, f"span {self.identity}", asked, compute)
+        results = through_cache(self._cache, f"span {self._loaded.cache_name}", asked, compute)
         return [Span(*json.loads(stored.value)) for stored in results]
 
     def _spans(self, batch: Any) -> list[Span]:

@@ -19,11 +19,15 @@ from runners.engine.cells import RunnableCell
 from runners.engine.manifest import ROLES
 from runners.engine.resources import Resources
 from strategies import Strategy
+from strategies.parts.prompts import read_prompt
 
 RUNS = Path("runs")
 LOCK = ".lock"
 # Settings that may change between a run and its resumption, since no score depends on them.
-_FREE = {"max_spend", "out", "cluster", "cache", "dry_run", "concurrency", "timeout", "retries", "api_key_env"}
+_FREE = {
+    *("max_spend", "out", "cluster", "workers", "cache", "dry_run"),
+    *("concurrency", "timeout", "retries", "api_key_env"),
+}
 
 
 def fingerprint(cells: Sequence[RunnableCell], resources: Resources, manifest: Manifest) -> str:
@@ -31,8 +35,8 @@ def fingerprint(cells: Sequence[RunnableCell], resources: Resources, manifest: M
     settings = _binding(manifest.config)
     settings |= {role: _binding(settings[role]) for role in ROLES}
     parts = [part for each in cells for part in each.strategy.parts]
-    prompts = [Path(prompt).read_text("utf-8") for part in parts if (prompt := getattr(part, "prompt", None))]
-    models = manifest.models.model_dump(), manifest.endpoints
+    prompts = [read_prompt(prompt, part.name) for part in parts if (prompt := getattr(part, "prompt", None))]
+    models = manifest.models.model_dump(), manifest.endpoints, resources.tokenizer.identity
     sources = [_source(function) for function in _users_functions(parts, resources)]
     return key_of(settings, manifest.data.hash, models, prompts, sources, code.installed()).hex()
 

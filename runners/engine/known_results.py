@@ -52,7 +52,7 @@ def _key(conversation: Conversation, job: Job, resources: Resources) -> bytes:
     history = conversation.history
     said = history.derived(_digest)
     logged = repr((conversation.id, conversation.part_of, conversation.steps, conversation.probes))
-    models = [resources.answerer, resources.judge_if_needed, *resources.models_of(job.strategies)]
+    models = [resources.tokenizer, resources.answerer, resources.judge_if_needed, *resources.models_of(job.strategies)]
     identities = [model.identity for model in models if model]
     return key_of("result", _SOURCE, code.installed(), said, logged, repr(job), identities)
 

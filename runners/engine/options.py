@@ -46,6 +46,7 @@ class RunOptions(ModelOptions, Source, Goal):
     """A sweep's settings. The gate is a sweep of one cell."""
 
     cluster: Group
+    workers: int | None = Field(None, ge=1, le=256)
     strategy: Group | None = None
     strategies: list[Any] | str | None = None
     grid: dict[str, Group | Literal[True] | None] = {}  # noqa: RUF012

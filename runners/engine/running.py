@@ -74,7 +74,7 @@ def _planned(options: RunOptions, bar: Progress) -> tuple["Work", Resources]:
         progress.say(f"warning: {warning}")
     spending.require_prices(resources)
     job = Job(runnable, manifest.setting, options.replay_requests, options.context_limit)
-    job = replace(job, workers=workers_for(job, resources, survey.probes))
+    job = replace(job, workers=workers_for(job, resources, survey.probes, options.workers))
     return Work(options, job, manifest, bar), resources
 
 

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from prunebench.errors import ConfigError
 from prunebench.history.activity import activity
 from prunebench.rollout_log import LogLine
-from strategies.hooks.readiness import Readiness
+from strategies.hooks.readiness import readiness_of
 from strategies.hooks.rollout import Log, Rollout, conversation_of
 from strategies.parts.base import Request
 from strategies.serving import markers
@@ -57,7 +57,8 @@ class Hook:
             raise ConfigError("conversation= takes a function from a request to its id, not one id for all of them")
         self._log = Log(self._rollout.log) if self._rollout.log else None
         self._conversation, self._query = conversation, query
-        self._readiness = Readiness(self.pruner.load_models)
+        models = self.pruner.models
+        self._readiness = readiness_of(models.tokenizer, *self.pruner.strategy.uses(models))
 
     def serve(self, call: Call[Any], body: dict[str, Any], key: str, format: str | None, id: object = None) -> Served:
         """`body` is the call as a request body, and `id` its conversation's, where the framework has one."""

@@ -30,7 +30,8 @@ class Pruning(CustomLogger):
         **settings: The arguments of `prune`, and `holdout`, `shadow`, `log` and `conversation` for a rollout.
 
     Example:
-        litellm.completion(**Pruning("working_set")(arguments))
+        pruning = Pruning("working_set")
+        litellm.completion(**pruning(arguments))
     """
 
     def __init__(self, strategy: Any = "working_set", /, **settings: Any) -> None:

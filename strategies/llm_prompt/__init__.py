@@ -222,7 +222,7 @@ class LlmPrompt(Strategy):
 
     def _log(self, audit: dict[str, Any]) -> None:
         if self.audit_log:
-            path = Path(self.audit_log)
+            path = Path(self.audit_log).expanduser()
             for target in [path, path.with_suffix(".review.jsonl")] if audit["review"] else [path]:
                 with _log_lock, target.open("a", encoding="utf-8") as file:
                     file.write(json.dumps(audit) + "\n")

@@ -1,7 +1,6 @@
 """Microsoft's real LLMLingua-2. Each message is compressed once, when it is no longer part of the current request."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 from unittest import mock
 
@@ -13,6 +12,7 @@ from prunebench.errors import calling, require
 from prunebench.formats.base import Format
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned, Reason, whole
+from prunebench.models import hub
 from prunebench.models.cache import Cache, through_cache
 from strategies.parts.base import Request
 from strategies.peers.peer import Peer
@@ -20,12 +20,12 @@ from strategies.peers.peer import Peer
 MODEL = "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"
 
 
-@cache
-def _compressor(name: str) -> Any:
+def _compressor(name: str, **source: Any) -> Any:
     """It weighs words by their tokens, from a vocabulary that tiktoken would fetch. GPT-2's takes that place."""
-    vocabulary = downloads.tokenizer(downloads.file("openai-community/gpt2", "tokenizer.json"))
-    with downloads.loading(name), mock.patch("tiktoken.encoding_for_model", lambda _: vocabulary):
-        return require("llmlingua", "llmlingua").PromptCompressor(name, device_map="cpu", use_llmlingua2=True)
+    vocabulary = downloads.tokenizer("openai-community/gpt2")
+    with mock.patch("tiktoken.encoding_for_model", lambda _: vocabulary):
+        library = require("llmlingua", "llmlingua")
+        return library.PromptCompressor(name, device_map="cpu", use_llmlingua2=True, model_config=source)
 
 
 class LlmLingua2(Peer):
@@ -45,15 +45,17 @@ class LlmLingua2(Peer):
 
 
 def _compress_each(messages: Sequence[Message], model: str, rate: float, format: Format, cache: Cache) -> np.ndarray:
+    compressor = hub.LocalModel(model, _compressor)
+
     def compress(texts: list[str]) -> list[bytes]:
         with calling("LLMLingua-2"):
-            return [_compressor(model).compress_prompt(text, rate=rate)["compressed_prompt"].encode() for text in texts]
+            return [compressor().compress_prompt(text, rate=rate)["compressed_prompt"].encode() for text in texts]
 
     def compressed(message: Message) -> Message:
         texts = [result.text for result in message.results] or [message.text]
         if _stays_whole(message) or not all(map(str.strip, texts)):
             return message
-        found = through_cache(cache, f"llmlingua2 {model}@{downloads.revision(model)} {rate}", texts, compress)
+        found = through_cache(cache, f"llmlingua2 {compressor.cache_name} {rate}", texts, compress)
         short = [stored.value.decode() or "…" for stored in found]
         return format.replace_results(message, short) if message.results else format.rewrite(message, short[0])
 

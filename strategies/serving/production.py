@@ -115,12 +115,6 @@ class Pruner:
         is_marked = self.setting.breakpoints and markers.are_taken(request.history)
         return Served(request, entries, pruned, markers.places(create("full"), request, pruned) if is_marked else [])
 
-    def load_models(self) -> None:
-        """Download and load what the first request would otherwise wait for."""
-        self.models.tokenizer.count("")
-        for model in self.strategy.uses(self.models):
-            model.load()
-
     def written(self, served: Served) -> Any:
         """The output in the caller's format. A message that is kept is the very object that came in."""
         request, entries, pruned, breakpoints = served

@@ -3,7 +3,6 @@ import random
 import numpy as np
 import pytest
 
-from prunebench import downloads
 from prunebench.models.cache import MemoryCache
 from prunebench.models.embedder import LocalEmbedder
 from prunebench.models.seq2seq import DEFAULT_PRUNER, Seq2Seq
@@ -30,9 +29,8 @@ def test_the_chance_of_a_yes_is_what_the_model_gives_in_pytorch():
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
     prompts = [f"{text}\nIs this about rice? yes or no" for text in sentences(12)]
-    pinned = downloads.pinned(DEFAULT_PRUNER)
-    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_PRUNER, **pinned)
-    model = AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_PRUNER, **pinned)
+    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_PRUNER)
+    model = AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_PRUNER)
     start = torch.full((len(prompts), 1), model.config.decoder_start_token_id)
     logits = model(**tokenizer(prompts, return_tensors="pt", padding=True), decoder_input_ids=start).logits
     yes_and_no = [tokenizer(word).input_ids[0] for word in ("yes", "no")]
