@@ -67,6 +67,7 @@ class RunOptions(DataOptions, Goal):
     """A sweep's settings. The gate is a sweep of one cell."""
 
     cluster: Group
+    workers: int | None = Field(None, ge=1, le=256)
     strategy: Group | None = None
     strategies: list[Any] | str | None = None
     grid: dict[str, Group | Literal[True] | None] = {}  # noqa: RUF012
