@@ -17,7 +17,8 @@ defaults:
   - override hydra/hydra_logging: none
 
 run: null                # a finished run to gate, with no model
-objective: null          # cost or tokens; this and prices are the run's own with run=, and else as for a sweep
+tolerance: null          # this, objective and prices are the run's own with run=, and else as for a sweep
+objective: null          # cost or tokens
 baseline: null
 update_baseline: false
 against: auto            # full, baseline or both; auto is the baseline where one is given

@@ -14,6 +14,7 @@ defaults:
 
 data: ???
 out: null
-probes: 4     # the most to draft for each conversation
+probes: null  # the most questions, and recorded steps, to keep for each conversation; 8 unless given
+dry_run: false
 mask: false   # replace e-mail addresses, phone numbers and keys
 validate: false   # only read the data, and name the line of any mistake

@@ -17,6 +17,7 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-data: null         # the bundled `demo` for a search, and `default` for a grid that you name
+data: null         # a search then runs the demo, and a grid that you name runs the bundled `default`
+current: null      # the setting that you run today, as fifo or {name:fifo,max_tokens:2000}
 strategies: null   # every strategy in the grid unless given; full always runs
 search: auto       # staged or grid; auto is grid where you name the strategies, the axes or the grid

@@ -1,8 +1,10 @@
 """A team's sheet of questions: a row for each, with the conversation's id and the expected answer."""
 
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +13,9 @@ from golden_datasets.readers import columns
 from golden_datasets.readers.notes import Notes
 from golden_datasets.readers.sheets import read_sheet
 from golden_datasets.readers.tables import Row
-from prunebench.errors import InputError
+from prunebench.errors import InputError, writing
 from prunebench.history import History
-from prunebench.history.conversations import Conversation, Probe
+from prunebench.history.conversations import Conversation, Fact, Probe
 from prunebench.history.lookup import holders
 
 NAMES = {
@@ -26,9 +28,13 @@ NAMES = {
     "evidence": ("evidence", "evidence_messages", "evidence_message"),
     "kind": ("kind", "question_type", "type", "category"),
     "place": ("after_message", "ask_after", "after", "place", "place_to_ask", "position"),
+    "labelled_by": ("labelled_by",),
 }
+HEADER = ("conversation id", "question", "expected answer", "evidence", "kind", "after message", "labelled by")
 EXPECTED = "conversation id, question and expected answer"
-_NUMBERS = re.compile(r"[m#]?\d+(?:\.0)?(?:[\s,;]+[m#]?\d+)*", re.I)
+_NUMBERS = re.compile(r"[m#]?\d+(?:\.0)?(?:(?:[\s,;|]+(?:(?:or|and)\s+)?)[m#]?\d+)*", re.I)
+_ALTERNATIVE = re.compile(r"\s*\|\s*|\s+or\s+", re.I)
+_A_FORMULA = r"[=+@\t\r-]"  # a spreadsheet runs a cell that starts so, unless an apostrophe comes first
 IDS_NAMED = 5
 
 
@@ -37,17 +43,18 @@ class Question(NamedTuple):
     conversation: str
     question: str
     answer: str
-    evidence: str  # the numbers of messages, counted from 1, or words that a message holds
+    evidence: str  # the numbers of messages from 1, as in "3 or 7; 12", or words that a message holds
     kind: str
     place: str  # the number of the message after which it is asked
+    labelled_by: str
 
 
 class Sheet:
-    def __init__(self, path: Path, notes: Notes) -> None:
+    def __init__(self, path: Path, notes: Notes, may_be_empty: bool = False) -> None:
         self._waiting: defaultdict[str, list[Question]] = defaultdict(list)
         for question in _questions(path, notes):
             self._waiting[question.conversation].append(question)
-        if not self._waiting:
+        if not self._waiting and not may_be_empty:
             raise InputError(f"{path} has no question below its header")
         self._typed_as: defaultdict[str, list[str]] = defaultdict(list)
         for id in self._waiting:
@@ -56,7 +63,7 @@ class Sheet:
 
     def probes_for(self, conversation: Conversation) -> list[Probe]:
         """An id that is typed in another letter case still matches, unless it then matches two."""
-        ids = self._typed_as.get(_loosely(conversation.id), [])
+        ids = [id for name in _names_of(conversation) for id in self._typed_as.get(_loosely(name), [])]
         for id in ids:
             if (other := self._taken.setdefault(id, conversation.id)) != conversation.id:
                 raise InputError(
@@ -73,6 +80,13 @@ class Sheet:
         ids = ", ".join(question.conversation for question in missing[:IDS_NAMED])
         more = f" and {len(missing) - IDS_NAMED} more" if len(missing) > IDS_NAMED else ""
         return InputError(f"{missing[0].where}: no conversation has the id {ids}{more}; mend it, or give on_error=skip")
+
+
+def _names_of(stretch: Conversation) -> list[str]:
+    """Where a log of calls gives several stretches of one chat, the chat's own id means the longest."""
+    if stretch.is_the_longest:
+        return list(dict.fromkeys([stretch.logged_as, stretch.id]))
+    return [] if stretch.is_the_longest is False and stretch.id == stretch.logged_as else [stretch.id]
 
 
 def _loosely(id: str) -> str:
@@ -95,7 +109,7 @@ def _questions(path: Path, notes: Notes) -> Iterator[Question]:
         cells = {
             field: next((row[name].strip() for name in names if name in row), "") for field, names in NAMES.items()
         }
-        question = Question(where, **cells)
+        question = Question(where, **{field: re.sub(f"^'(?={_A_FORMULA})", "", cell) for field, cell in cells.items()})
         if not question.question and not question.answer:  # a note or a total below the table
             continue
         for field in ("conversation", "question"):
@@ -107,11 +121,11 @@ def _questions(path: Path, notes: Notes) -> Iterator[Question]:
 
 
 def _probe(id: str, row: Question, history: History) -> Probe:
-    position = _position(row, history)
+    asked = Probe(id, _position(row, history), row.question, labelled_by=row.labelled_by or None)
     if row.kind.lower() == "unanswerable":
-        return Probe(id, position, row.question, answerable=False, kind="unanswerable")
-    evidence = _evidence(row, history, position)
-    return Probe(id, position, row.question, (row.answer,), evidence, kind=row.kind.lower() or "question")
+        return replace(asked, answerable=False, kind="unanswerable")
+    facts = _facts(row, history, asked.position)
+    return replace(asked, references=(row.answer,), facts=facts, kind=row.kind.lower() or "question")
 
 
 def _position(row: Question, history: History) -> int:
@@ -125,14 +139,15 @@ def _position(row: Question, history: History) -> int:
     return position - 1 if position > 1 and history.messages[position - 1].calls else position
 
 
-def _evidence(row: Question, history: History, position: int) -> tuple[int, ...]:
+def _facts(row: Question, history: History, position: int) -> tuple[Fact, ...]:
     if not row.evidence:
         return ()
     numbers = _message_numbers(row.evidence)
     if numbers and all(1 <= number <= position for number in numbers):
-        return tuple(sorted({number - 1 for number in numbers}))
-    if not numbers and (holding := holders(history, row.evidence.strip('"“”'), before=position)):
-        return (holding[-1],)
+        facts = re.findall(r"[m#\d|]*\d", _ALTERNATIVE.sub("|", row.evidence.lower().replace(".0", "")))
+        return tuple(sorted({tuple(sorted({number - 1 for number in _message_numbers(fact)})) for fact in facts}))
+    if holding := holders(history, row.evidence.strip('"“”'), before=position):
+        return ((holding[-1],),)
     raise InputError(
         f"{row.where}: the evidence {row.evidence!r} is in no message before the question; "
         f"give numbers from 1 to {position}, or words as a message has them"
@@ -141,3 +156,30 @@ def _evidence(row: Question, history: History, position: int) -> tuple[int, ...]
 
 def _message_numbers(cell: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", cell.replace(".0", ""))] if _NUMBERS.fullmatch(cell) else []
+
+
+def rows_of(conversation: Conversation, probes: list[Probe]) -> list[Question]:
+    """A row for each question among the probes."""
+    return [
+        Question(
+            where="",
+            conversation=_names_of(conversation)[0],
+            question=probe.question or "",
+            answer=next(iter(probe.references), ""),
+            evidence="; ".join(" or ".join(str(index + 1) for index in fact) for fact in probe.certain_facts),
+            kind=probe.kind if probe.answerable else "unanswerable",
+            place=str(probe.position),
+            labelled_by=probe.labelled_by or "",
+        )
+        for probe in probes
+        if probe.is_a_question and probe.has_a_known_answer
+    ]
+
+
+def write_sheet(rows: list[Question], path: Path) -> None:
+    """It appears only when it is whole. The byte order mark tells Excel that it is UTF-8."""
+    partial = path.with_suffix(".partial")
+    with writing(partial), partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        cells = ([re.sub(f"^(?={_A_FORMULA})", "'", cell) for cell in row[1:]] for row in rows)
+        csv.writer(file).writerows([HEADER, *cells])
+    partial.replace(path)

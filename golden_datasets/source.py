@@ -29,6 +29,7 @@ BUNDLED = {
     "default": ("default",),
     "starter": ("starter",),
     "demo": ("demo",),
+    "demo_chats": ("demo",),  # without its coding agents
     "all": DOMAINS,
     **{domain: (domain,) for domain in DOMAINS},
 }
@@ -64,6 +65,7 @@ class Source(Validated):
     limit: int | None = Field(None, ge=1)
     probes: int | None = Field(None, ge=1)
     seed: int = 0
+    drafted: Path | None = Field(None, exclude=True)  # the sheet that a run has written for questions=draft
     merges_copies: ClassVar[bool] = True
 
     @field_validator("data")
@@ -85,6 +87,10 @@ class Source(Validated):
             if isinstance(self.data, str)
             else f"a {type(self.data).__name__} in memory"
         )
+
+    @property
+    def drafts_questions(self) -> bool:
+        return self.questions == "draft"
 
     def conversations(
         self, skipped: list[str] | None = None, only: Collection[str] | None = None, without: Collection[str] = ()
@@ -108,6 +114,7 @@ class Source(Validated):
             if self._takes_its_steps(stretch):
                 steps = sum(step.billed for step in stretch.steps)
                 survey.probes += min(steps, self.probes or steps)
+                survey.count_probes(stretch.probes, stretch)
             else:
                 survey.count_probes(self._probes_of(stretch), stretch)
         survey.text_hash, survey.hash = digest.of_text, digest.of_all
@@ -120,8 +127,10 @@ class Source(Validated):
         """
         reading = self._reading()
         names, copies, units = _Names(), Copies(), set[str]()
-        sheet = Sheet(Path(self.questions).expanduser(), reading.notes) if self.questions else None
+        sheet = self._sheet(reading.notes)
         for as_logged in self._each(reading, survey.skipped):
+            if self.name == "demo_chats" and as_logged.id.endswith("-coding"):
+                continue
             given_id, as_logged.id = as_logged.id, names.unique(as_logged.id)
             if sheet:
                 as_logged.probes += sheet.probes_for(as_logged)
@@ -143,6 +152,11 @@ class Source(Validated):
         if not units:
             raise InputError("; ".join([f"{self.name} holds no conversation", *_why_nothing_was_read(survey)]))
         survey.conversations, survey.columns, survey.synthetic = len(units), reading.columns_used, self.name in BUNDLED
+
+    def _sheet(self, notes: Notes) -> Sheet | None:
+        if self.drafts_questions:
+            return Sheet(self.drafted, notes, may_be_empty=True) if self.drafted else None
+        return Sheet(Path(self.questions).expanduser(), notes) if self.questions else None
 
     def _reading(self) -> logs.Reading:
         if self.format and self.format not in logs.FORMAT_NAMES:
@@ -202,10 +216,14 @@ class Source(Validated):
 
     def _takes_its_steps(self, stretch: Conversation) -> bool:
         """A log's recorded steps are its probes, unless the user brings questions."""
-        return bool(stretch.kind) and not self.questions
+        return bool(stretch.kind) and (not self.questions or self.drafts_questions)
 
     def _probes_of(self, stretch: Conversation) -> list[Probe]:
-        probes = recorded_steps(stretch) if self._takes_its_steps(stretch) else stretch.probes
+        if self._takes_its_steps(stretch):
+            return self._sampled(recorded_steps(stretch), stretch) + stretch.probes
+        return self._sampled(stretch.probes, stretch)
+
+    def _sampled(self, probes: list[Probe], stretch: Conversation) -> list[Probe]:
         if not self.probes or len(probes) <= self.probes:
             return probes
         chosen = random.Random(f"{self.seed} {stretch.id}").sample(range(len(probes)), self.probes)

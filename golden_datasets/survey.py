@@ -31,6 +31,7 @@ class Survey:
     text_hash: str = ""
     without_tools: int = 0  # stretches with tool calls and no definitions
     in_other_languages: int = 0  # stretches that are not in English
+    has_documents: bool = False  # some request wraps the user's words in retrieved text
     has_times: bool = False  # on messages, where a pruner could read them
     takes_breakpoints: bool = True
     tariffs: Counter[Tariff] = field(default_factory=Counter)  # with the requests under each
@@ -40,6 +41,11 @@ class Survey:
     def digests(self) -> dict[str, str]:
         """For each conversation, one of its content that no name or order of files changes."""
         return {id: digest for id, (_, digest) in self.longest.items()}
+
+    @property
+    def prunings(self) -> int:
+        """About how many times one setting prunes in a replay."""
+        return self.questions + self.tariffs.total()
 
     def note(self, stretch: Conversation) -> None:
         self.stretches += 1
@@ -52,6 +58,7 @@ class Survey:
         if not history.envelope.tools and history.has("calls").any():
             self.without_tools += 1
         self.has_times |= any(message.without_time() is not message for message in history.messages)
+        self.has_documents |= any(step.query for step in stretch.steps)
         self.takes_breakpoints &= history.format.takes_breakpoints
         self.tariffs.update(tariffs_of(stretch.steps))
         self.longest[stretch.unit] = max(self.longest.get(stretch.unit, (0, "")), (len(history), stretch.digest))

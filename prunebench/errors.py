@@ -57,6 +57,10 @@ class OverBudget(Unscored):
         self.required = error.required
 
 
+class TooLong(Unscored):
+    """A prompt does not fit in the model's window."""
+
+
 class Raised(Unscored):
     """A user's own function failed."""
 

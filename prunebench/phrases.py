@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}" if count == 1 else f"{count:,.0f} {noun}s"
+    plural = f"{noun[:-1]}ies" if noun.endswith(("ly", "ry")) else f"{noun}s"
+    return f"{count:,.0f} {noun if count == 1 else plural}"
 
 
 def listed(items: Iterable[str]) -> str:

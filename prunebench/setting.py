@@ -55,10 +55,11 @@ class Setting(Validated):
         params = json.loads(json.dumps(self.params, default=name_of))
         return " ".join([self.strategy, *(f"{name}={override(value)}" for name, value in params.items())])
 
-    def python(self, is_function: bool = False) -> str:
+    def python(self, is_function: bool = False, passes_query: bool = False) -> str:
         """The line to paste. A user's function stands by its own name."""
         if not is_function:
-            return f'messages = prune(messages, "{self.strategy}"{_keywords(self.params | self.arguments)})'
+            query = ", query=question" if passes_query else ""
+            return f'messages = prune(messages, "{self.strategy}"{query}{_keywords(self.params | self.arguments)})'
         if not self.arguments:
             return f"messages = {self.strategy}(messages{_keywords(self.params)})"
         own = {"kwargs": self.params} if self.params else {}

@@ -1,54 +1,59 @@
 """Each score along each swept parameter. All points come from the same cases, and curves.csv holds them."""
 
 import json
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from prunebench.deciding import comparison
+from prunebench.deciding.scores import FULL
+from prunebench.deciding.standings import Record, Standing
+from prunebench.deciding.statistics import Estimate
 from prunebench.store import override
-from reports.measures import Measured
-from reports.summary import Summary
+from reports import wording
+from reports.analysis import Analysis
+from reports.measures import Measured, measure_all
+from reports.shares import Lead, lead_of, right_share
 
-TOKENS = "tokens_kept"
-FIVE_PRUNERS = ("fifo", "sliding_window", "top_k", "rir", "llm_prompt")
+COST_SHARE, TOKENS_SHARE, RIGHT_SHARE = "cost_share", "tokens_share", "right_share"
 
 
 @dataclass(frozen=True)
-class Curve:
-    """The cells of one strategy that differ in one parameter alone."""
+class Axis:
+    """The cells of one strategy that differ in one parameter. There is a line for each value of the others."""
 
     strategy: str
-    axis: str
-    fixed: dict[str, Any]  # the other parameters
-    rows: list[int]
-    values: list[Any]  # on the axis, in rising order
+    name: str
+    lines: dict[str, dict[int, Any]]  # by the other parameters: each row with its value, in rising order
+
+    @property
+    def rows(self) -> list[int]:
+        return [row for line in self.lines.values() for row in line]
 
 
-def curves_of(summary: Summary) -> list[Curve]:
+def axes_of(analysis: Analysis) -> list[Axis]:
+    """Those of the advised strategy come first."""
+    by_strategy: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
+    for row, cell in enumerate(analysis.scores.cells):
+        if cell.strategy != "full" and analysis.sample.has("tokens", row):
+            by_strategy[cell.strategy][row] = cell.flat_params
     found = []
-    for strategy, rows in summary.rows_by_strategy.items():
-        params = {row: summary.cells[row].flat_params for row in rows if summary.common.has(TOKENS, row)}
+    for strategy, params in by_strategy.items():
         names = dict.fromkeys(name for each in params.values() for name in each)
-        for axis in names if strategy != "full" else ():
-            found += _along(axis, strategy, params)
-    return found
+        found += [Axis(strategy, name, lines) for name in names if (lines := _lines(name, params))]
+    subject = analysis.advice.subject
+    return sorted(found, key=lambda axis: not subject or subject.row not in axis.rows)
 
 
-def _along(axis: str, strategy: str, params: dict[int, dict[str, Any]]) -> list[Curve]:
-    lines: dict[str, list[int]] = defaultdict(list)
+def _lines(axis: str, params: dict[int, dict[str, Any]]) -> dict[str, dict[int, Any]]:
+    lines: dict[str, dict[int, Any]] = defaultdict(dict)
     for row in sorted(params, key=lambda row: _place(params[row].get(axis))):
-        lines[override(_others(params[row], axis))].append(row)
-    return [
-        Curve(strategy, axis, _others(params[rows[0]], axis), rows, [params[row].get(axis) for row in rows])
-        for rows in lines.values()
-        if len(rows) > 1
-    ]
-
-
-def _others(params: dict[str, Any], axis: str) -> dict[str, Any]:
-    return {name: value for name, value in sorted(params.items()) if name != axis}
+        others = " ".join(f"{name}={override(value)}" for name, value in sorted(params[row].items()) if name != axis)
+        lines[others][row] = params[row].get(axis)
+    return {others: line for others, line in lines.items() if len(line) > 1}
 
 
 def _place(value: Any) -> tuple[int, float]:
@@ -58,27 +63,71 @@ def _place(value: Any) -> tuple[int, float]:
     return (0 if value is None else 2), 0
 
 
-def metrics_of(summary: Summary, rows: list[int]) -> list[str]:
-    """The scores that all these cells have."""
-    return [name for name in summary.scores.quality if all(summary.common.has(name, row) for row in rows)]
+def conclusion(analysis: Analysis, axis: Axis) -> tuple[str, str]:
+    """A heading, and a sentence on the value that it names."""
+    advice, scores = analysis.advice, analysis.scores
+    does = scores.manifest.phrases.get(axis.strategy)
+    opening = f"{axis.strategy} {does}. " if does else ""
+    if best := advice.best_of(axis.rows):
+        value = _value(axis, best)
+        verb = f"use {value}" if best is advice.chosen or best.standing is Standing.SAFE else f"{value} looks safe"
+        return f"{axis.strategy}: {verb}", f"{opening}At {value} it {wording.loss(scores, best)}."
+    closest = advice.closest_of(axis.rows)
+    if not closest:
+        first = advice.records[axis.rows[0]]
+        return f"{axis.strategy}: no {axis.name} can be advised", f"{opening}At {_value(axis, first)}, {first.reason}."
+    sentence = f"{opening}At best, with {_value(axis, closest)}, it {wording.loss(scores, closest)}"
+    if closest.standing is Standing.UNUSABLE:
+        return f"{axis.strategy}: no {axis.name} is usable", f"{sentence}, and {closest.reason}."
+    if closest.standing not in (Standing.SAFE, Standing.LOOKS_SAFE):
+        return f"{axis.strategy}: every usable {axis.name} loses too much", f"{sentence}."
+    if closest.is_candidate:
+        return f"{axis.strategy}: no {axis.name} was a finalist", f"{sentence}. It was only screened."
+    return f"{axis.strategy}: no {axis.name} is both safe and cheaper", f"{sentence}, and saves nothing."
 
 
-def table(summary: Summary) -> pd.DataFrame:
-    """A cell that is on no curve is drawn against the tokens that it keeps, and has those as its axis."""
-    points = [(row, curve.axis) for curve in curves_of(summary) for row in curve.rows]
-    on_a_curve = {row for row, _ in points}
-    points += [(row, TOKENS) for row in range(len(summary.cells)) if row not in on_a_curve]
-    metrics = [*summary.scores.quality, TOKENS, "cost_ratio", "cost_ratio_with_rereads"]
+def _value(axis: Axis, record: Record) -> str:
+    """With the other parameters, where several lines are drawn."""
+    others, line = next((others, line) for others, line in axis.lines.items() if record.row in line)
+    own = f"{axis.name}={override(line[record.row])}"
+    return f"{own} {others}".strip() if len(axis.lines) > 1 else own
+
+
+def lead_of_all(analysis: Analysis) -> Lead | None:
+    return lead_of(analysis.sample, range(len(analysis.sample.cells)))
+
+
+def points(analysis: Analysis) -> dict[str, list[Measured]]:
+    """For each figure that is drawn, each cell's. The two shares are of today's setting, or else of no pruning."""
+    sample, reference, lead = analysis.sample, analysis.advice.reference.row, lead_of_all(analysis)
+    found, rows = measure_all(sample), range(len(sample.cells))
+    for name, metric in ((COST_SHARE, sample.bill), (TOKENS_SHARE, "tokens")):
+        drifts = [comparison.drift(sample, metric, row, reference) for row in rows]
+        found[name] = _as_measured([each._replace(mean=1 + each.mean) for each in drifts], found.get(metric))
+    if lead:
+        shares = [right_share(sample, lead, row) for row in rows]
+        found[RIGHT_SHARE] = _as_measured(shares, next(found[name] for name in lead.metrics if name in found))
+    return {name: each for name, each in found.items() if each}
+
+
+def _as_measured(estimates: list[Estimate], counts: list[Measured] | None) -> list[Measured]:
+    blank = {name: math.nan for name in Measured._fields if "drift" in name} | {"full_mean": estimates[FULL].mean}
+    return [
+        like._replace(mean=each.mean, ci_low=each.interval[0], ci_high=each.interval[1], **blank)
+        for each, like in zip(estimates, counts or (), strict=False)
+    ]
+
+
+def table(analysis: Analysis) -> pd.DataFrame:
+    """A cell that is on no curve is drawn against its cost, and has that as its axis."""
+    cells, measured = analysis.scores.cells, points(analysis)
+    places = [(row, axis.name) for axis in axes_of(analysis) for row in axis.rows]
+    places += [(row, "cost") for row in sorted(set(range(len(cells))) - {row for row, _ in places})]
+    prices = ["tokens_kept", analysis.sample.bill, "cost_ratio", "cost_ratio_with_rereads", COST_SHARE, TOKENS_SHARE]
     records = [
-        (
-            summary.cells[row].strategy,
-            json.dumps(summary.cells[row].params),
-            axis,
-            name,
-            *summary.common.measured[name][row],
-        )
-        for row, axis in points
-        for name in metrics
-        if summary.common.has(name, row)
+        (cells[row].strategy, json.dumps(cells[row].params), axis, name, *measured[name][row])
+        for row, axis in places
+        for name in (*analysis.sample.quality, RIGHT_SHARE, *prices)
+        if name in measured and measured[name][row].n_cases
     ]
     return pd.DataFrame(records, columns=["strategy", "params", "axis", "metric", *Measured._fields])

@@ -1,28 +1,30 @@
-"""What a setting really did: for the terminal, and as JSON, a CSV file and a page with one plot."""
+"""What a setting really did: for the terminal, and as JSON, a CSV file and a page."""
 
 import json
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import matplotlib
 import pandas as pd
 
-from prunebench import status
 from prunebench.billing.money import dollars
 from prunebench.deciding.experiment import ADJUSTED, Experiment
-from prunebench.deciding.rule import MIN_CONVERSATIONS, Verdict
+from prunebench.deciding.rule import MIN_CONVERSATIONS, Verdict, deciding, more_conversations
 from prunebench.deciding.sides import MEASURES, Change
 from prunebench.errors import writing
 from prunebench.phrases import counted, listed
 from prunebench.store import Json
-from reports import page, wording
-from reports.figures import SETTINGS, Plot, Sheet
-from reports.terminal import print_table
+from reports import page, terminal, wording
+from reports.summary import Column, Row, Summary, Table
 
 FORMAT_VERSION = 1
 LABELS = dict(zip(MEASURES, ("Cost", "Steps", "Re-reads", "Failed calls", "Success"), strict=True))
-HEADER = ["On average", "Control (not pruned)", "Treated (pruned)", "Change (95% interval)"]
+COLUMNS = [Column("Control", "not pruned"), Column("Treated", "pruned"), Column("Change", "95% interval")]
+HEADINGS = {
+    Verdict.PASS: ("Keep the pruner.", "Roll it out to the rest of your traffic."),
+    Verdict.FAIL: ("Turn the pruner off.", "Go back to the control, and run a sweep on these logs."),
+    Verdict.INCONCLUSIVE: ("Do not decide yet.", "Keep both sides running, and compare them again."),
+}
 _COVARIATES = {"user_turns": "the user's turns", "first_tokens": "the size of the first request"}
 
 
@@ -36,7 +38,7 @@ class ExperimentReport:
 
     @property
     def verdict(self) -> Verdict:
-        return self.experiment.outcome.verdict
+        return deciding(self.experiment.findings).verdict
 
     @property
     def passed(self) -> bool:
@@ -50,7 +52,7 @@ class ExperimentReport:
     def sentence(self) -> str:
         if not self.experiment.count:
             return "INCONCLUSIVE: one side has no conversation yet; run the hook with holdout= and without shadow=."
-        findings = self.experiment.outcome.findings
+        findings = self.experiment.findings
         reasons = listed(finding.reason for finding in findings if finding.verdict is self.verdict)
         clauses = "; ".join(filter(None, [self._cost_clause(), reasons]))
         sentence = f"{self.verdict.name}: {clauses}{self._what_is_missing()}"
@@ -67,7 +69,7 @@ class ExperimentReport:
         return ", ".join(parts)
 
     def _what_is_missing(self) -> str:
-        more = self.experiment.outcome.more_conversations
+        more = more_conversations(self.experiment.findings)
         if self.verdict is Verdict.INCONCLUSIVE and more:
             extent = "tasks" if self.experiment.paired else "conversations on the smaller side"
             if self.experiment.count < MIN_CONVERSATIONS:  # too few to show how widely they differ
@@ -114,15 +116,30 @@ class ExperimentReport:
         return "The sides were not assigned at random by a hook, so they may differ in more than the pruning."
 
     @property
-    def rows(self) -> list[list[str]]:
+    def summary(self) -> Summary:
+        heading, next_step = HEADINGS[self.verdict]
+        assignment, *notes = self.notes
+        return Summary(
+            data=self.sample.rstrip("."),
+            verdict=self.verdict.name,
+            heading=heading,
+            sentence=wording.sentence(self.sentence.partition(": ")[2]),
+            table=Table(COLUMNS, self._rows(), caption="Each figure is a mean, from recorded usage."),
+            sure=[assignment],
+            next_step=next_step,
+            warnings=notes,
+        )
+
+    def _rows(self) -> list[Row]:
         def mean(name: str, value: float) -> str:
             return {"cost": dollars(value), "success": f"{value:.1%}"}.get(name, f"{value:,.1f}")
 
-        def note(name: str) -> str:
-            return ", adjusted for the conversations' size" if name in ADJUSTED and self.experiment.covariates else ""
-
         return [
-            [LABELS[name], mean(name, change.control), mean(name, change.treated), _change(change) + note(name)]
+            Row(
+                LABELS[name],
+                "adjusted for the conversations' size" if name in ADJUSTED and self.experiment.covariates else "",
+                [mean(name, change.control), mean(name, change.treated), _change(change)],
+            )
             for name, change in self.experiment.changes.items()
         ]
 
@@ -142,7 +159,7 @@ class ExperimentReport:
             "randomised": self.randomised,
             "n_control": len(experiment.control.totals),
             "n_treated": len(experiment.treated.totals),
-            "more_needed": experiment.outcome.more_conversations if self.verdict is Verdict.INCONCLUSIVE else None,
+            "more_needed": more_conversations(experiment.findings) if self.verdict is Verdict.INCONCLUSIVE else None,
             "predicted_cost_ratio": self.predicted,
         }
         for name in MEASURES:
@@ -159,37 +176,14 @@ class ExperimentReport:
 
     def publish(self, out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
-        self.page = out / "compare.html"
-        with writing(out), matplotlib.rc_context(SETTINGS):
+        with writing(out):
             (out / "compare.json").write_text(json.dumps(self.record, indent=1) + "\n", "utf-8")
             self.table.to_csv(out / "compare.csv", index=False, float_format="%.10g")
-            template = page.environment().get_template("experiment.html")
-            self.page.write_text(template.render(report=self, header=HEADER, plot=self._plot(out)), "utf-8", "replace")
+        self.page = page.write_summary(self.summary, out / "compare.html")
 
     def show(self) -> None:
-        status.show(self.sample)
-        if self.rows:
-            print_table(HEADER, self.rows)
-        status.show("\n".join([*self.notes, f"Page: {self.page}", self.sentence]))
-
-    def _plot(self, folder: Path) -> Plot | None:
-        table = self.table.dropna(subset="ratio")
-        if table.empty:
-            return None
-        sheet = Sheet("What the setting changed", 1, width=4.6)
-        (panel,) = sheet.panels
-        places = range(len(table))
-        panel.vlines(places, table.ratio_low, table.ratio_high, color="#0072B2", linewidth=2, label="95% interval")
-        panel.plot(places, table.ratio, "o", color="#0072B2", label="measured")
-        if self.predicted is not None:
-            panel.plot(0.2, self.predicted, "D", color="#D55E00", label="predicted by the sweep")
-        panel.axhline(1, color="black", linewidth=1, linestyle="--", label="the control")
-        panel.set_xticks(places, [LABELS[name] for name in table.measure])
-        top = min(max(1.2, panel.get_ylim()[1]), max(3, table.ratio.max() * 1.3))
-        panel.set(title="Treated, as a share of the control", xlim=(-0.5, len(table) - 0.5), ylim=(0, top))
-        panel.yaxis.set_major_formatter(lambda value, _: f"{value:.0%}")
-        sheet.add_key([self.sample, "All figures are from recorded usage."])
-        return sheet.save(folder, "compare", "compare", None)
+        assert self.page
+        terminal.show(self.summary, self.page, names_all=True)
 
 
 def _share(change: Change) -> str:

@@ -1,12 +1,15 @@
 """One cell's mean on one metric, and its drift from no pruning."""
 
+import json
 import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from prunebench.deciding import statistics
 from prunebench.deciding.scores import Scores
+from reports.analysis import Analysis
 
 FEWEST_SAMPLED = 6  # requests, for the degrees of freedom
 RATIOS = {"cost": "cost_ratio", "cost_with_rereads": "cost_ratio_with_rereads"}
@@ -32,6 +35,25 @@ class Measured(NamedTuple):
     n_pruned: int
 
 
+def table(analysis: Analysis) -> pd.DataFrame:
+    """summary.csv. Each cell is measured on all that it ran on."""
+    measured = measure_all(analysis.scores)
+    rows = [
+        (
+            record.cell.strategy,
+            json.dumps(record.cell.params),
+            metric,
+            *each[record.row],
+            record.standing.value,
+            record.verdict.name,
+        )
+        for record in analysis.advice.records
+        for metric, each in measured.items()
+        if each[record.row].n_cases
+    ]
+    return pd.DataFrame(rows, columns=["strategy", "params", "metric", *Measured._fields, "standing", "verdict"])
+
+
 def measure_all(scores: Scores) -> dict[str, list[Measured]]:
     """For each metric, in the order of tables, a figure for each cell."""
     rows = range(len(scores.cells))
@@ -49,7 +71,7 @@ def _as_ratio(cost: Measured) -> Measured:
 def _measure(scores: Scores, metric: str, row: int) -> Measured:
     values, full, conversations = scores.paired(metric, row)
     is_a_bill = scores.about[metric].needs == "bill"
-    pruned = scores.paired(metric, row, probes=None if is_a_bill else scores.pruned[row])
+    pruned = scores.paired(metric, row, probes=None if is_a_bill else scores.cases["pruned"][row])
     scored = ~np.isnan(values)
     n_unscored = int((~scored).sum())
     if len(pruned.candidate) and np.isnan(pruned.candidate).all():  # the cases that it left alone say nothing of it

@@ -2,30 +2,42 @@
 
 import base64
 import hashlib
-import math
+import re
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from prunebench.billing.money import dollars
-from prunebench.deciding.extent import extent_of
-from reports import setup, wording
-from reports.advice import Advice
-from reports.breakdowns import breakdowns
-from reports.changes import Changes
-from reports.figures import Plot
-from reports.style import style_of
+from prunebench.deciding.scores import FULL
+from prunebench.deciding.standings import Record, Standing
+from prunebench.errors import writing
+from reports import curves, notes, plots, wording
+from reports.analysis import Analysis
+from reports.plots import Drawing
+from reports.summary import Column, Figures, Row, Summary, Table
 from reports.viewer import Viewer
 
 TEMPLATES = Path(__file__).with_name("templates")
-PROBLEMS_SHOWN = 200
-SCRIPTS = ("base", "cases", "turns", "compare", "tables", "figures", "routing")
+SCRIPTS = ("base", "setting", "cases", "turns", "routing")
+CACHE_EXPLAINS = (
+    "Fewer tokens cost more here because of the prompt cache. The provider bills a repeated start at a fraction, and "
+    "this pruner keeps changing the start."
+)
+
+
+class Tuning(NamedTuple):
+    heading: str
+    sentence: str
+    drawing: Drawing | None
+    note: str
+    scores: Table
 
 
 @cache
-def environment() -> Environment:
+def _environment() -> Environment:
     """Every value is escaped, and named without its folder."""
     found = Environment(
         loader=FileSystemLoader(TEMPLATES),
@@ -36,44 +48,101 @@ def environment() -> Environment:
         finalize=lambda value: wording.without_paths(value) if type(value) is str else value,
     )
     found.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    found.filters |= {"base64": lambda data: Markup(base64.b64encode(data).decode()), "sortable": _sortable}
-    found.globals |= {"wording": wording, "dollars": dollars, "style": (TEMPLATES / "report.css").read_text("utf-8")}
+    found.filters |= {"base64": lambda data: Markup(base64.b64encode(data).decode()), "inline": _inline}
+    style = (TEMPLATES / "report.css").read_text("utf-8")
+    found.globals |= {"wording": wording, "dollars": dollars, "plots": plots, "style": style}
     return found
 
 
-def render(advice: Advice, plots: list[Plot], viewer: Viewer, changes: Changes | None, gate: list[str]) -> str:
-    """`gate` has the verdict and its notes, where a gate made the run."""
-    summary, lead = advice.summary, advice.summary.lead
+def write(summary: Summary, viewer: Viewer, analysis: Analysis, drawings: list[Drawing], path: Path) -> Path:
+    """A gate's page has no Tuning and no Settings, since it is about one change."""
     script = "\n".join((TEMPLATES / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
-    others = changes.other_cells if changes else {}
-    other_labels = [wording.without_paths(f"{label}, in {changes and changes.against}") for label in others]
-    other_pieces = {f"scores-{row}": columns for row, columns in enumerate(others.values(), len(summary.cells))}
-    return (
-        environment()
-        .get_template("report.html")
-        .render(
-            advice=advice,
-            summary=summary,
-            gate=gate,
-            synthetic=setup.SYNTHETIC,
-            extent=lambda row: extent_of(summary.scores, row),
-            what_ran=setup.what_ran(summary.scores),
-            caveats=setup.caveats(summary),
-            verdicts=[summary.verdict(row) for row in range(len(summary.cells))],
-            plots=plots,
-            changes=changes,
-            problems=summary.scores.problems.most_common(PROBLEMS_SHOWN),
-            breakdowns=breakdowns(summary.common.scores),
-            lead=lead,
-            viewer=viewer.data | {"lead": lead, "others": other_labels},
-            pieces=viewer.pieces | other_pieces,
-            script=script,
-            script_hash=hashlib.sha256(script.encode()).digest(),
-            labels=summary.labels,
-            colour=lambda row: style_of(summary.cells[row].strategy)[0],
-        )
+    by_name, is_a_sweep = {drawing.name: drawing for drawing in drawings}, not summary.verdict
+    return write_summary(
+        summary,
+        path,
+        "report.html",
+        viewer=viewer,
+        script=script,
+        script_hash=hashlib.sha256(script.encode()).digest(),
+        overview=by_name.get(plots.OVERVIEW),
+        source=plots.source_of(analysis),
+        tuning=_tuning(analysis, by_name) if is_a_sweep else [],
+        settings=_settings(analysis, viewer) if is_a_sweep else {},
+        money=notes.money_of(analysis.scores),
+        meanings=[analysis.scores.about[name] for name in analysis.scores.quality],
     )
 
 
-def _sortable(value: float) -> str:
-    return f"{value:.6g}" if math.isfinite(value) else ""
+def write_summary(summary: Summary, path: Path, template: str = "base.html", **more: Any) -> Path:
+    """The page appears whole, since it marks a run as done."""
+    partial = path.with_suffix(".partial")
+    with writing(partial):
+        text = _environment().get_template(template).render(summary=summary, **more)
+        partial.write_text(text, "utf-8", errors="replace")
+    return partial.replace(path)
+
+
+def _tuning(analysis: Analysis, drawings: dict[str, Drawing]) -> list[Tuning]:
+    points, sample, found = curves.points(analysis), analysis.sample, []
+    for axis in curves.axes_of(analysis):
+        metrics = [name for name in sample.quality if all(sample.has(name, row) for row in axis.rows)]
+        columns = [Column(sample.about[name].short_label) for name in metrics]
+        rows = [
+            Row(
+                sample.cells[row].label,
+                "",
+                [wording.number(plots.figure(analysis, points, name, row)[0]) for name in metrics],
+            )
+            for row in axis.rows
+        ]
+        is_dearer = curves.COST_SHARE in points and any(
+            points[curves.TOKENS_SHARE][row].mean < 1 < points[curves.COST_SHARE][row].mean for row in axis.rows
+        )
+        drawing, note = drawings.get(plots.name_of(axis)), CACHE_EXPLAINS if is_dearer else ""
+        found.append(Tuning(*curves.conclusion(analysis, axis), drawing, note, Table(columns, rows)))
+    return found
+
+
+def _settings(analysis: Analysis, viewer: Viewer) -> dict[str, Table]:
+    """Those that a search only screened have a table of their own, since their figures are not on all the data."""
+    ranked, tables = analysis.advice.ranked, {}
+    if in_full := [record for record in ranked if not record.is_screened]:
+        tables["Settings"] = _table_of(in_full, Figures(analysis.scores, _rows(in_full)), analysis, viewer)
+    if screened := [record for record in ranked if record.is_screened]:
+        title = "Only screened, on a sample" if analysis.scores.manifest.sample else "Only screened, without your model"
+        tables[title] = _table_of(screened, Figures(analysis.sample, _rows(screened)), analysis, viewer)
+    return tables
+
+
+def _rows(records: list[Record]) -> list[int]:
+    return [FULL, *(record.row for record in records)]
+
+
+def _table_of(records: list[Record], figures: Figures, analysis: Analysis, viewer: Viewer) -> Table:
+    advice, rows = analysis.advice, []
+    for record in records:
+        marks = {
+            "recommended": record is advice.chosen,
+            "today": record is advice.today,
+            "control": record.cell.control and record.row != FULL,
+        }
+        title = "no pruning" if record.row == FULL else record.cell.label
+        title += "".join(f" ({mark})" for mark, applies in marks.items() if applies)
+        is_unread, shares = record.standing is Standing.NEEDS_A_MODEL, figures.shares(record.row)
+        right = wording.share(shares.right) if shares and not is_unread else wording.MISSING
+        texts = [record.standing.value, wording.share(max(record.loss, 0)), right, *figures.of(record.row, is_unread)]
+        detail = record.reason if record.standing is Standing.UNUSABLE else ""
+        rows.append(Row(title, detail, texts, None, viewer.address(record.row), record is advice.chosen))
+    table = figures.table(rows)
+    right_title = table.lead.right.capitalize() if table.lead else "Right"
+    columns = [Column("Standing", "against no pruning"), Column("Worst loss", "where it prunes"), Column(right_title)]
+    return table._replace(columns=columns + table.columns, lead=None)
+
+
+def _inline(drawing: Drawing) -> Markup:
+    """The SVG's own elements, which matplotlib has escaped, in the page's ink and with ids that no other plot has."""
+    body = re.search(r"<svg[^>]*>(.*)</svg>", drawing.svg.decode(), re.S)
+    assert body
+    elements = re.sub(r"<style.*?</style>", "", body[1], flags=re.S).replace(plots.INK, "currentColor")
+    return Markup(re.sub(r'(<\w+ id="|xlink:href="#|url\(#)', rf"\1{drawing.name}-", elements))

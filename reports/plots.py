@@ -1,156 +1,164 @@
-"""The plots that set strategies side by side, and the drawing of all plots."""
+"""What each plot shows, as plain data. `drawing` turns that into pictures."""
 
+import importlib
 import math
-from collections.abc import Iterator
-from itertools import chain, filterfalse
+import re
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
-
-import matplotlib
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
+from typing import NamedTuple
 
 from prunebench.deciding.scores import FULL
-from prunebench.phrases import listed
-from reports.curves import FIVE_PRUNERS, TOKENS, curves_of
-from reports.figures import SETTINGS, Plot, Sheet, add_reference, provenance, shortened
-from reports.style import style_of
-from reports.summary import Summary
-from reports.tuning_plots import tuning_sheets
-from reports.viewer import Typical
+from prunebench.deciding.standings import Standing
+from prunebench.models.cache import Cache, MemoryCache, Stored, key_of
+from prunebench.phrases import counted
+from prunebench.store import override
+from reports import curves, wording
+from reports.analysis import Analysis
+from reports.curves import COST_SHARE, RIGHT_SHARE, TOKENS_SHARE, Axis
+from reports.measures import Measured
 
-LINE_STYLES = ("-", ":", "-.")  # for the axes of one strategy
+SCORE_PANELS = 3
+OVERVIEW = "every_setting"
+INK = "#1c1e21"  # the page puts its own colour in the place of this one
+PANEL, WIDE_PANEL, HEAD = (230, 190), (460, 270), 26  # points
+Points = dict[str, list[Measured]]
 
 
-def draw_all(summary: Summary, typical: Typical | None, folder: Path) -> list[Plot]:
+@dataclass
+class Line:
+    label: str
+    x: list[float]
+    y: list[tuple[float, float, float]]  # each mean with its interval
+    style: int = 0
+    is_dotted: bool = False
+
+
+@dataclass
+class Panel:
+    title: str
+    lines: list[Line]
+    levels: dict[str, float]  # the lines for no pruning and for today
+    band: float | None = None  # the score that is as far from no pruning as the tolerance
+    marks: dict[str, tuple[float, float]] = field(default_factory=dict)  # "today", or a ring by its label
+    is_a_share: bool = True
+    is_a_score: bool = True  # such panels have one scale
+
+
+@dataclass
+class Plot:
+    name: str
+    title: str
+    source: str  # the data that it rests on
+    x_label: str
+    panels: list[Panel]
+    ticks: list[str] | None = None  # for evenly spaced values; None is dollars
+
+
+class Drawing(NamedTuple):
+    name: str
+    panels: int
+    svg: bytes
+    png: bytes
+
+
+def draw_all(analysis: Analysis, folder: Path, cache: Cache | None) -> list[Drawing]:
+    points = curves.points(analysis)
+    plots = [_overview(analysis, points), *(_tuning(analysis, axis, points) for axis in curves.axes_of(analysis))]
+    return [draw(plot, folder, cache or MemoryCache()) for plot in plots if plot]
+
+
+def draw(plot: Plot, folder: Path, cache: Cache) -> Drawing:
+    """matplotlib is not even imported for a plot that the cache has."""
+    code = Path(__file__).with_name("drawing.py").read_text("utf-8")
+    keys = [key_of("plot", kind, asdict(plot), code, version("matplotlib")) for kind in ("svg", "png")]
+    if len(found := cache.get(keys)) < len(keys):
+        pictures = importlib.import_module("reports.drawing").pictures_of(plot)
+        found = {key: Stored(picture, 0.0) for key, picture in zip(keys, pictures, strict=True)}
+        cache.put(found)
+    drawing = Drawing(plot.name, len(plot.panels), *(found[key].value for key in keys))
     folder.mkdir(exist_ok=True)
-    with matplotlib.rc_context(SETTINGS):
-        return [sheet.save(folder, name, view, strategy) for view, strategy, name, sheet in sheets(summary, typical)]
+    (folder / f"{plot.name}.svg").write_bytes(drawing.svg)
+    (folder / f"{plot.name}.png").write_bytes(drawing.png)
+    return drawing
 
 
-def sheets(summary: Summary, typical: Typical | None = None) -> Iterator[tuple[str, str | None, str, Sheet]]:
-    """Each with the view that shows it, its strategy and its file's name."""
-    if summary.frontier:
-        yield "overview", None, "frontier", _frontier(summary)
-    if sheet := _side_by_side(summary):
-        yield "tuning", None, "scores-by-tokens-kept", sheet
-    for strategy, name, sheet in tuning_sheets(summary):
-        yield "tuning", strategy, name, sheet
-    if typical and any(typical.by_cell):
-        yield "file", None, "turn-by-turn", _turn_by_turn(summary, typical)
+def name_of(axis: Axis) -> str:
+    return re.sub(r"[^\w-]", "_", f"{axis.strategy}_by_{axis.name}")
 
 
-def _frontier(summary: Summary) -> Sheet:
-    what = summary.price_noun
-    sheet = Sheet(f"Quality against {what}: up and left is better", 1, width=4.6, height=3.7)
-    (panel,) = sheet.panels
-
-    def draw(rows: list[int], *style: str, **more: Any) -> None:
-        panel.plot([*map(summary.price, rows)], [*map(summary.quality, rows)], *style, **more)
-
-    add_reference(panel, 1, 1 - summary.goal.allows("default"))
-    draw(summary.frontier, drawstyle="steps-post", color="#444444", linewidth=1.2, label="best for its price")
-    for strategy, rows in summary.rows_by_strategy.items():
-        colour, marker = style_of(strategy)
-        size = 10 if strategy in ("full", "oracle") else 5.5
-        draw(rows, marker, color=colour, markersize=size, label=_in_the_key(summary, strategy))
-    if out := [row for row in sorted(summary.ruled_out) if not summary.cells[row].control]:
-        draw(out, "s", markersize=11, markeredgewidth=0.6, fillstyle="none", color="#555555", label="ruled out")
-    if (row := summary.recommendation.row) is not None:
-        draw([row], "o", markersize=15, fillstyle="none", color="black", label="recommended")
-    _log_axis(panel, f"{what.capitalize()}, as a share of no pruning (log scale)")
-    limits = _quality_limits(summary)
-    panel.set(title="Each point is a setting", ylabel="Worst score, as a share of no pruning", ylim=limits)
-    panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    scores = listed(summary.labels[name].lower() for name in summary.shared_quality)
-    notes = [
-        f"The worst of: {scores}, on the cases that a setting prunes.",
-        "A control is no pruner to use: it anchors the scale.",
-    ]
-    sheet.add_key([*notes, *provenance(summary, summary.shared_quality, FULL)])
-    return sheet
+def source_of(analysis: Analysis) -> str:
+    scores, sample = analysis.scores, analysis.scores.manifest.sample
+    count = counted(len(sample or scores.conversations), wording.unit(scores))
+    return f"Every point is from the same {f'sample of {count}' if sample else count}. The bars are 95% intervals."
 
 
-def _in_the_key(summary: Summary, strategy: str) -> str:
-    is_a_control = strategy != "full" and strategy not in summary.pruners
-    return shortened(f"{strategy} (control)" if is_a_control else strategy, 22)
+def _tuning(analysis: Analysis, axis: Axis, points: Points) -> Plot:
+    sample, best = analysis.sample, analysis.advice.best_of(axis.rows)
+    values = list(dict.fromkeys(override(value) for line in axis.lines.values() for value in line.values()))
+    place = {row: values.index(override(value)) for line in axis.lines.values() for row, value in line.items()}
+
+    def lines(metric: str, label: str = "", is_dotted: bool = False) -> list[Line]:
+        found = []
+        for style, (others, rows) in enumerate(axis.lines.items()):
+            name = label or (others if len(axis.lines) > 1 else "")
+            figures = [figure(analysis, points, metric, row) for row in rows]
+            found.append(Line(name, [place[row] for row in rows], figures, style, is_dotted))
+        return found
+
+    panels = []
+    for metric in [name for name in sample.quality if all(sample.has(name, row) for row in axis.rows)][:SCORE_PANELS]:
+        about, levels = sample.about[metric], _levels(analysis, points, metric)
+        band = points[metric][FULL].mean * (1 - about.direction * analysis.goal.allows(metric))
+        panels.append(Panel(f"{about.short_label}\n{about.gist}", lines(metric), levels, band, {}, about.share))
+        if best and (best is analysis.advice.chosen or best.standing is Standing.SAFE):
+            panels[-1].marks[""] = place[best.row], points[metric][best.row].mean
+    reference = "today" if analysis.advice.today else "no pruning"
+    prices = [*(lines(COST_SHARE, "cost") if COST_SHARE in points else ()), *lines(TOKENS_SHARE, "tokens", True)]
+    panels.append(Panel(f"Cost and tokens\nas a share of {reference}", prices, {reference: 1}, is_a_score=False))
+    return Plot(name_of(axis), curves.conclusion(analysis, axis)[0], source_of(analysis), axis.name, panels, values)
 
 
-def _quality_limits(summary: Summary) -> tuple[float, float]:
-    """A control may fall outside them."""
-    rows = [FULL, *chain.from_iterable(summary.pruners.values())]
-    known = list(filterfalse(math.isnan, map(summary.quality, rows)))
-    return max(-0.04, min(0.8, min(known) - 0.1)), max(1.0, *known) + 0.05
-
-
-def _log_axis(panel: Any, label: str) -> None:
-    """Cells lie from a hundredth of the full size to several times the full cost."""
-    panel.set_xscale("log")
-    low, high = panel.set_xlim(min(panel.get_xlim()[0], 0.45), max(panel.get_xlim()[1], 1.15))
-    panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 150 else (1,)))
-    panel.xaxis.set_minor_locator(NullLocator())
-    panel.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x * 100:g}%"))
-    panel.set_xlabel(label)
-
-
-def _strategies_side_by_side(summary: Summary) -> list[str]:
-    """In a large run, the five pruners and the one that leads. In any other, all."""
-    shown = list(summary.pruners)
-    if len(shown) > len(FIVE_PRUNERS) and not set(shown).isdisjoint(FIVE_PRUNERS):
-        return [name for name in shown if name in (*FIVE_PRUNERS, summary.cells[summary.lead].strategy)]
-    return shown
-
-
-def _lines_of(summary: Summary, strategy: str) -> list[tuple[str, str, list[int]]]:
-    """Each with its label and its style. Every setting is on a line along each axis, or else stands alone."""
-    curves = [curve for curve in curves_of(summary) if curve.strategy == strategy]
-    axes = list(dict.fromkeys(curve.axis for curve in curves))
-    lines = []
-    for curve in curves:
-        label = f"{strategy} by {curve.axis}" if len(axes) > 1 else strategy
-        lines.append((shortened(label, 22), LINE_STYLES[axes.index(curve.axis) % len(LINE_STYLES)], curve.rows))
-    alone = [row for row in summary.rows_by_strategy[strategy] if not any(row in curve.rows for curve in curves)]
-    label = lines[0][0] if lines else _in_the_key(summary, strategy)
-    return [(label, "none", alone), *lines] if alone else lines
-
-
-def _side_by_side(summary: Summary) -> Sheet | None:
-    strategies, common = _strategies_side_by_side(summary), summary.common
-    rows = [row for strategy in strategies for row in summary.pruners[strategy]]
-    metrics = [name for name in summary.scores.quality if any(common.has(name, row) for row in rows)][:5]
-    if not metrics:
+def _overview(analysis: Analysis, points: Points) -> Plot | None:
+    """Unusable settings are left out, but for today's."""
+    advice, sample, lead = analysis.advice, analysis.sample, curves.lead_of_all(analysis)
+    if not lead or sample.bill not in points:
         return None
-    lines = {name: _lines_of(summary, name) for name in (*strategies, "empty") if name in summary.rows_by_strategy}
-    sheet = Sheet("The pruners side by side: scores against tokens kept", len(metrics))
-    for panel, metric in zip(sheet.panels, metrics, strict=True):
-        for strategy, own in lines.items():
-            colour, marker = style_of(strategy)
-            for label, style, line in own:
-                x, y = ([common.mean(name, row) for row in line] for name in (TOKENS, metric))
-                look = {"marker": marker, "color": colour, "markersize": 4.5, "linewidth": 1.3, "linestyle": style}
-                panel.plot(x, y, label=label, gid=metric, **look)
-        if (chosen := summary.recommendation.row) is not None:
-            place = common.mean(TOKENS, chosen), common.mean(metric, chosen)
-            panel.plot(*place, "o", markersize=12, fillstyle="none", color="black", label="recommended")
-        add_reference(panel, common.mean(metric, FULL))
-        right = max(1.03, panel.get_xlim()[1])
-        panel.set(title=shortened(summary.labels[metric]), xlabel="Tokens kept", xlim=(-0.03, right))
-        panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    notes = ["Each point is a setting, with its mean over all cases. Up and left is better."]
-    sheet.add_key([*notes, *provenance(summary, metrics, FULL)])
-    return sheet
+
+    def place(row: int) -> tuple[float, float]:
+        return 1000 * points[sample.bill][row].mean, points[RIGHT_SHARE][row].mean
+
+    by_strategy: dict[str, list[int]] = defaultdict(list)
+    for record in advice.records:
+        is_drawn = not record.cell.control and record.standing not in (Standing.UNUSABLE, Standing.NEEDS_A_MODEL)
+        if is_drawn and not math.isnan(sum(place(record.row))):
+            by_strategy[record.cell.strategy].append(record.row)
+    lines = []
+    for style, (strategy, rows) in enumerate(by_strategy.items()):
+        rows.sort(key=lambda row: sample.mean("tokens", row))
+        figures = [figure(analysis, points, RIGHT_SHARE, row) for row in rows]
+        lines.append(Line(strategy, [place(row)[0] for row in rows], figures, style))
+    full = points[RIGHT_SHARE][FULL].mean
+    panel = Panel(lead.axis, lines, {"no pruning": full}, full * (1 - analysis.goal.allows(lead.metrics[0])))
+    if advice.chosen:
+        panel.marks["recommended"] = place(advice.chosen.row)
+    if advice.today and advice.today.standing is not Standing.NEEDS_A_MODEL:
+        panel.marks["today"] = place(advice.today.row)
+    if analysis.goal.fits(sample):
+        panel.marks["no pruning"] = place(FULL)
+    x_label = f"cost of 1,000 {wording.unit(sample)}s"
+    return Plot(OVERVIEW, "Every usable setting: up and to the left is better", source_of(analysis), x_label, [panel])
 
 
-def _turn_by_turn(summary: Summary, typical: Typical) -> Sheet:
-    sheet = Sheet(f"Turn by turn in {shortened(typical.id, 60)}", 2)
-    size, cost = sheet.panels
-    for row in summary.featured:
-        if turns := typical.by_cell[row]:
-            colour, marker = style_of(summary.cells[row].strategy)
-            every = math.ceil(len(turns.request) / 8)
-            style = {"color": colour, "marker": marker, "markersize": 4, "markevery": every, "linewidth": 1.2}
-            size.plot(turns.request, turns.tokens, label=summary.cells[row].label, **style)
-            cost.plot(turns.request, turns.spent, **style)
-    size.set(title="Prompt tokens", xlabel="Request", ylim=(0, None))
-    cost.set(title="Cumulative cost ($)", xlabel="Request", ylim=(0, None))
-    sheet.add_key(["The conversation in which the leading setting changes the bill most."])
-    return sheet
+def figure(analysis: Analysis, points: Points, metric: str, row: int) -> tuple[float, float, float]:
+    is_a_score = metric not in (COST_SHARE, TOKENS_SHARE)
+    if is_a_score and analysis.advice.records[row].standing is Standing.NEEDS_A_MODEL:
+        return math.nan, math.nan, math.nan
+    return points[metric][row][:3]
+
+
+def _levels(analysis: Analysis, points: Points, metric: str) -> dict[str, float]:
+    today = analysis.advice.today
+    levels = {"today": figure(analysis, points, metric, today.row)[0]} if today else {}
+    return levels | {"no pruning": points[metric][FULL].mean}

@@ -12,9 +12,9 @@ import pandas as pd
 from prunebench.deciding import statistics
 from prunebench.errors import unknown
 from prunebench.store import RunFolder
-from reports import curves
-from reports.advice import Advice
-from reports.summary import Summary
+from reports import curves, measures
+from reports.gate import GateReport
+from reports.recommendation import Recommendation
 
 DIFFERENCE_COLUMNS = [
     *("metric", "mean", "other_mean", "difference", "difference_low", "difference_high"),
@@ -35,30 +35,31 @@ class Decision(dict[str, Any]):
 
 
 class Run(os.PathLike[str]):
-    def __init__(self, path: Path, advice: Advice | None = None, out: Path | None = None) -> None:
-        self.path, self.report = path, (out or path) / "report.html"
-        self.manifest = RunFolder(path).stored_manifest()
-        self.advice = advice or Advice(Summary.read(path))
+    def __init__(self, result: Recommendation | GateReport, out: Path | None = None) -> None:
+        self._result, self._analysis = result, result.analysis
+        self.path = self._analysis.folder
+        self.report = (out or self.path) / "report.html"
+        self.manifest = RunFolder(self.path).stored_manifest()
 
-    @property
+    @cached_property
     def summary(self) -> pd.DataFrame:
         """The rows and columns of summary.csv."""
-        return self.advice.summary.table
+        return measures.table(self._analysis)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
         """The rows and columns of curves.csv."""
-        return curves.table(self.advice.summary)
+        return curves.table(self._analysis)
 
     @property
     def recommendation(self) -> Decision:
-        return Decision(self.advice.record)
+        return Decision(self._result.recommendation)
 
     @cached_property
     def cases(self) -> pd.DataFrame:
         """A row for each probe and cell, with a column for each metric. What is unscored is NaN."""
-        strategy_of = {cell.label: cell.strategy for cell in self.advice.scores.cells}
-        shown = ("conversation", "probe", "cell", "answer", "unscored", "error", "fault", "fallback")
+        strategy_of = {cell.label: cell.strategy for cell in self._analysis.scores.cells}
+        shown = ("conversation", "probe", "cell", "answer", "outcome", "unscored", "error", "fault", "fallback")
         return pd.DataFrame(
             {"strategy": strategy_of[case.cell], **{name: getattr(case, name) for name in shown}, **case.scores}
             for result in RunFolder(self.path).results()
@@ -67,7 +68,7 @@ class Run(os.PathLike[str]):
 
     def difference(self, cell: str, other: str = "full") -> pd.DataFrame:
         """`cell` less `other` on each metric, over the cases that both scored. They are named as in `cases.cell`."""
-        scores, records = self.advice.scores, []
+        scores, records = self._analysis.scores, []
         first, second = self._row_of(cell), self._row_of(other)
         for metric, (values, _, conversations, ran) in scores.metrics.items():
             both = ran[first] & ran[second] & ~np.isnan(values[first] + values[second])
@@ -83,7 +84,7 @@ class Run(os.PathLike[str]):
         return pd.DataFrame(records, columns=DIFFERENCE_COLUMNS)
 
     def _row_of(self, label: str) -> int:
-        labels = [cell.label for cell in self.advice.scores.cells]
+        labels = [cell.label for cell in self._analysis.scores.cells]
         if label not in labels:
             raise unknown("cell", label, labels)
         return labels.index(label)

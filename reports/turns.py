@@ -21,7 +21,7 @@ class Turns(NamedTuple):
     spent: np.ndarray  # so far
 
 
-def turns(stretch: Stretch, label: str, prices: PriceList | None) -> Turns | None:
+def _turns(stretch: Stretch, label: str, prices: PriceList | None) -> Turns | None:
     account = stretch.replay.get(label, Account())
     if account.curve:  # a run folder of version 1 knows nothing of the cache
         request, tokens, spent = map(np.array, account.curve)
@@ -35,8 +35,10 @@ def turns(stretch: Stretch, label: str, prices: PriceList | None) -> Turns | Non
     return Turns(table["step"] + 1, table["tokens"], bill.read, breaks, np.cumsum(bill.dollars * table["weight"]))
 
 
-def packed(found: Turns, series: int) -> Json:
+def packed(stretch: Stretch, label: str, prices: PriceList | None, series: int) -> Json | None:
     """For the page, which holds this many such series."""
+    if not (found := _turns(stretch, label, prices)):
+        return None
     count = len(found.request)
     starts = np.unique(
         np.linspace(0, count, min(count, max(FEWEST_POINTS, POINTS // series)), endpoint=False).astype(int)

@@ -1,203 +1,174 @@
-"""The data behind the page's own views. It is cut into pieces, and the page parses each only when a view needs it."""
+"""The data behind a setting's page. It is cut into pieces, and the page parses each only when it needs it."""
 
-import heapq
-from collections import Counter
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from prunebench import keys
-from prunebench.deciding.scores import FULL, Scores, loss
+from prunebench.deciding import comparison
+from prunebench.deciding.baseline import Baseline
+from prunebench.deciding.matching import match, with_a_row_for
+from prunebench.deciding.scores import FULL, Scores
+from prunebench.deciding.standings import Record
 from prunebench.history.pruned import Reason
-from prunebench.store import Case, Json, Result, RunFolder, Stretch, pack
-from prunebench.store.privacy import shareable, without_quotes
-from reports import turns, wording
-from reports.cases import Cases, cut
-from reports.turns import Turns
+from prunebench.phrases import counted
+from prunebench.store import Json, RunFolder, pack
+from prunebench.store.privacy import shareable
+from reports import notes, wording
+from reports.analysis import Analysis
+from reports.cases import Cases, cut_to_fit
+from reports.shares import LEADS, by_probe
+from reports.summary import Link
 
-CASES_SHOWN = 20  # for each cell
-EVERY_CASE_UP_TO = 3000  # in a run this small, every case has its decisions in the page
-TEXT_BUDGET = 5_000_000  # bytes; past it, the longest messages are cut
-LONGEST_MESSAGE, SHORTEST_CUT = 20_000, 24
-LONGEST_LINE = 300  # of the question and the answers that every case has in the page
-
-
-class Typical(NamedTuple):
-    """The conversation in which the leading cell changes the bill most."""
-
-    id: str
-    by_cell: list[Turns | None]
-
-
-class _Ranked(NamedTuple):
-    loss: float
-    probe: int  # its place among all the run's probes
+CASES_WITH_TEXT, FEWEST_PROBES, MOST_PROBES = 40_000, 300, 2000  # over all cells
 
 
 @dataclass
-class _CellsCases:
-    worst: list[_Ranked] = field(default_factory=list)
-    losing: int = 0
-    unscored: Counter[str] = field(default_factory=Counter)  # by reason
-
-    def add(self, case: Case, lost: float, probe: int) -> None:
-        if lost > 0 and not case.error:
-            self.losing += 1
-        if why := case.error or next(iter(case.unscored.values()), None):
-            self.unscored[why] += 1
-        if lost:
-            self.worst.append(_Ranked(lost, probe))
-
-    def trim(self) -> None:
-        self.worst = heapq.nlargest(CASES_SHOWN, self.worst, key=lambda ranked: ranked.loss)
-
-
 class Viewer:
-    """It reads the run twice: to find the worst cases, and then for their text."""
+    analysis: Analysis
+    scores: Scores  # the run's, with a further row for a baseline or for each cell of another run
+    featured: list[int]  # the rows whose cases must be in the page
+    reference: int
+    others: Mapping[str, Baseline] | None = None
 
-    def __init__(self, folder: Path, scores: Scores, lead: int) -> None:
-        self._scores, self._lead, self._include_text = scores, lead, scores.manifest.include_text
-        self._labels = [cell.label for cell in scores.cells]
-        self._cells = {label: _CellsCases() for label in self._labels}
-        self._lengths: dict[str, np.ndarray] = {}  # of each stretch's messages
-        self._stretches: list[Json] = []
-        self.pieces: dict[str, Json] = {}
-        self.typical: Typical | None = None
-        self._widest_gap = 0.0
-        for result in RunFolder(folder).results():
-            self._survey(result)
-        self._shows_every_case = scores.counts.cases.sum() <= EVERY_CASE_UP_TO
-        self._wanted = {(label, ranked.probe) for label, cell in self._cells.items() for ranked in cell.worst}
-        self._with_text = self._stretches_with_text()
-        self._longest = _cut_at([self._lengths[id] for id in self._with_text])
-        self._add_pieces(folder)
+    @classmethod
+    def of(cls, analysis: Analysis, featured: list[int], reference: int, others: Mapping[str, Baseline]) -> "Viewer":
+        scores = analysis.scores
+        for label, baseline in others.items():
+            scores = with_a_row_for(baseline, scores, label)
+        return cls(analysis, scores, featured, reference, others)
 
-    def _stretches_with_text(self) -> set[str]:
-        if self._shows_every_case:
-            return set(self._lengths)
-        return {self._scores.probes[probe].stretch for _, probe in self._wanted}
+    def address(self, row: int) -> str:
+        return f"#setting/{row}/{self.against(row)}"
 
-    def _add_pieces(self, folder: Path) -> None:
-        answers: dict[str, dict[int, str]] = {label: {} for label in self._labels}
-        for index, result in enumerate(RunFolder(folder).results()):
-            self._add_turns(index, result.stretch)
-            shown = shareable(result, self._include_text)
-            self._add_text(index, shown)
-            for case, place in self._placed(index, shown):
-                if case.answer:
-                    answers[case.cell][place] = case.answer[:LONGEST_LINE]
-        longest = _cut_at([np.array([*map(len, own.values())]) for own in answers.values()])
-        for row, own in enumerate(answers.values()):
-            cut_answers = {place: cut(answer, longest) for place, answer in own.items()}
-            self.pieces[f"scores-{row}"] = score_columns(self._scores, row) | {"answers": cut_answers}
+    def against(self, row: int) -> int:
+        return FULL if row == self.reference else self.reference
 
-    def _placed(self, index: int, result: Result) -> list[tuple[Case, int]]:
-        """Each case with its probe's place among all the run's probes."""
-        place_of = {probe.id: n for n, probe in enumerate(result.stretch.probes, self._stretches[index]["first"])}
-        return [(case, place_of[case.probe]) for case in result.cases]
+    def links(self, subject: Record | None, today: Record | None) -> list[Link]:
+        found = self.worse_links(subject.row, FULL) if subject else []
+        if today and today is not subject:
+            found += self.worse_links(today.row, FULL, "today's setting")
+        return found
 
-    def _survey(self, result: Result) -> None:
-        stretch, before = result.stretch, self._stretches[-1] if self._stretches else {"first": 0, "count": 0}
-        first = before["first"] + before["count"]
-        names = {"id": stretch.id, "of": stretch.conversation}
-        self._stretches.append(names | {"first": first, "count": len(stretch.probes), "tokens": stretch.tokens})
-        self._lengths[stretch.id] = np.array([len(m.text.encode(errors="replace")) for m in stretch.messages])
-        place_of = {probe.id: place for place, probe in enumerate(stretch.probes, first)}
-        full = {case.probe: case for case in result.cases if case.cell == "full"}
-        for case in result.cases:
-            self._cells[case.cell].add(case, loss(case, full[case.probe], self._scores.about), place_of[case.probe])
-        for cell in self._cells.values():
-            cell.trim()
+    def worse_links(self, row: int, against: int, who: str = "it") -> list[Link]:
+        worse = comparison.changes(self.scores, row, against) < 0
+        false = int((worse & self._is_false(row)).sum())
+        text = f"See the {int(worse.sum()):,} that {who} makes worse" + (
+            f", with {counted(false, 'false answer')}" if false else ""
+        )
+        return [Link(f"{text}.", f"#setting/{row}/{against}")] if worse.any() else []
 
-    def _add_turns(self, index: int, stretch: Stretch) -> None:
-        series = [turns.turns(stretch, label, self._scores.prices) for label in self._labels]
-        unpruned, lead = series[FULL], series[self._lead]
-        self._stretches[index]["cost"] = round(float(unpruned.spent[-1]), 6) if unpruned else None
-        gap = abs(unpruned.spent[-1] - lead.spent[-1]) if unpruned and lead else -1
-        if not self.typical or gap > self._widest_gap:
-            self.typical, self._widest_gap = Typical(stretch.id, series), gap
-        in_the_page = len(self._labels) * len(self._stretches)
-        self.pieces[f"turns-{index}"] = {"cells": [each and turns.packed(each, in_the_page) for each in series]}
+    def against_the_other_run(self) -> list[str]:
+        """A sentence for each featured setting that the other run has too."""
+        found, own = [], self.analysis.scores
+        for other, (label, baseline) in enumerate((self.others or {}).items(), len(own.cells)):
+            if other == len(own.cells):
+                found += [f"In the other run, {difference}." for difference in baseline.other_models(own.manifest)]
+            for row in (row for row in self.featured if row != FULL and own.cells[row].label == baseline.cell):
+                changes, shared = comparison.changes(self.scores, row, other), match(baseline, own).found.sum()
+                counts = f"{(changes < 0).sum():,} are worse and {(changes > 0).sum():,} better"
+                found.append(f"Against {label}: of {shared:,} questions and steps in both, {counts}.")
+        return found
 
-    def _add_text(self, index: int, result: Result) -> None:
-        probes = result.stretch.probes
-        piece = self.pieces[f"text-{index}"] = {
-            "probes": [probe.id for probe in probes],
-            "questions": [cut(probe.question, LONGEST_LINE) for probe in probes],
-            "cases": {},
+    def _is_false(self, row: int) -> np.ndarray:
+        return np.asarray(by_probe(self.scores, ["false_answer_rate"], row) == 1)
+
+    def _worst_first(self, row: int, against: int) -> list[int]:
+        changes = comparison.changes(self.scores, row, against)
+        order = np.lexsort((changes, ~self._is_false(row)))
+        return [probe for probe in order.tolist() if changes[probe] < 0]
+
+    @cached_property
+    def _with_text(self) -> set[int]:
+        """The probes that changed, up to a cap: first under the featured cells, and false answers before others."""
+        rows = range(len(self.analysis.scores.cells))
+        cap = int(np.clip(CASES_WITH_TEXT // len(rows), FEWEST_PROBES, MOST_PROBES))
+        wanted = []
+        for group in (self.featured, rows):
+            pairs = [(row, against) for row in group for against in dict.fromkeys((self.reference, FULL))]
+            worse = [
+                (probe, false[probe])
+                for row, against in pairs
+                for false in [self._is_false(row)]
+                for probe in self._worst_first(row, against)
+            ]
+            wanted += [probe for probe, is_false in worse if is_false] + [probe for probe, _ in worse]
+            wanted += [
+                p
+                for row, against in pairs
+                for p in np.flatnonzero(comparison.changes(self.scores, row, against) > 0).tolist()
+            ]
+        return set(list(dict.fromkeys(wanted))[:cap])
+
+    @cached_property
+    def _cases(self) -> Cases:
+        scores = self.analysis.scores
+        cases = Cases(scores, self._with_text)
+        for result in RunFolder(self.analysis.folder).results():
+            cases.add(result, lambda each: shareable(each, scores.manifest.include_text))
+        return cases
+
+    def worst_cases(self, row: int, against: int, count: int) -> list[Json]:
+        """As gate.json lists them."""
+        found = []
+        for probe in self._worst_first(row, against)[:count]:
+            pairs = {
+                name: [float(by_probe(self.scores, [name], each)[probe]) for each in (against, row)]
+                for name in self.scores.quality
+            }
+            lost = {
+                name: (old, now)
+                for name, (old, now) in pairs.items()
+                if 0 < (old - now) * self.scores.about[name].direction < np.inf
+            }
+            found.append({"case": self.scores.probes[probe].name, "lost": lost, **self._cases.in_brief(row, probe)})
+        return found
+
+    @property
+    def pieces(self) -> dict[str, Json]:
+        cases = self._cases
+        found = {f"cell-{row}": self._columns(row) | cases.of_cell(row) for row in range(len(self.scores.cells))}
+        found |= {f"turns-{index}": {"cells": cells} for index, cells in enumerate(cases.turns)}
+        return found | {f"chat-{index}": chat for index, chat in cut_to_fit(cases.chats).items()}
+
+    def _columns(self, row: int) -> Json:
+        """A score for each probe: NaN is unscored, and infinity is none at all."""
+        names = [name for name in (*self.scores.quality, "false_answer_rate") if self.scores.has(name, row)]
+        return {
+            "scores": {name: pack(by_probe(self.scores, [name], row).astype("<f4")) for name in names},
+            "pruned": pack(self.scores.cases["pruned"][row].copy()),
+            "judged": pack(comparison.judged(self.scores, row)),
         }
-        if result.stretch.id not in self._with_text:
-            return
-        cases = Cases(result)
-        piece["cases"] = {
-            f"{self._labels.index(case.cell)}/{place}": cases.shown(case)
-            for case, place in self._placed(index, result)
-            if self._shows_every_case or (case.cell, place) in self._wanted
-        }
-        piece["system"] = cut(result.stretch.system, self._longest)
-        piece["messages"] = [[role, name, cut(text, self._longest)] for role, name, text in result.stretch.messages]
 
     @property
     def data(self) -> Json:
-        scores, ids = self._scores, [stretch["id"] for stretch in self._stretches]
-        kinds = dict.fromkeys(probe.kind for probe in scores.probes)
+        scores, cases = self.scores, self._cases
+        about = {name: scores.about[name] for name in scores.quality}
         return {
-            **_about_the_metrics(scores),
-            "kinds": {kind: wording.kind_explained(kind) for kind in kinds},
+            "cells": [self._cell(row) for row in range(len(scores.cells))],
+            "metrics": {
+                n: {"label": m.short_label, "direction": m.direction, "yields": m.yields_to_answers}
+                for n, m in about.items()
+            },
+            "leads": [lead._asdict() for lead in LEADS],
             "reasons": [[reason.label, reason.explanation] for reason in Reason],
-            "hasText": self._include_text,
+            "stretches": cases.stretches,
+            "probes": cases.probes,
+            "groups": cases.groups,
+            "hasText": scores.manifest.include_text,
             "knowsCache": bool(scores.prices),
-            "stretches": self._stretches,
-            "typical": ids.index(self.typical.id) if self.typical else 0,
-            "cells": [self._cell(label, cases) for label, cases in self._cells.items()],
         }
 
-    def _cell(self, label: str, cases: _CellsCases) -> Json:
-        why = max(cases.unscored, key=cases.unscored.__getitem__, default="")
-        return {
-            "label": wording.without_paths(label),
-            "worst": [ranked.probe for ranked in cases.worst],
-            "losing": cases.losing,
-            "unscored": cases.unscored.total(),
-            "why": wording.without_paths(keys.masked(why) if self._include_text else without_quotes(why)),
-        }
-
-
-def _about_the_metrics(scores: Scores) -> Json:
-    shown = [scores.about[name] for name in (*scores.quality, "valid")]
-    return {
-        "labels": {metric.name: metric.label for metric in shown},
-        "meanings": {metric.name: metric.meaning for metric in shown},
-        "lowerIsBetter": [metric.name for metric in shown if not metric.higher_is_better],
-    }
-
-
-def _cut_at(lengths: list[np.ndarray]) -> int:
-    everything, limit = np.concatenate([*lengths, []]), LONGEST_MESSAGE
-    while limit > SHORTEST_CUT and np.minimum(everything, limit).sum() > TEXT_BUDGET:
-        limit = limit * 3 // 4
-    return limit
-
-
-def score_columns(scores: Scores, row: int, places: np.ndarray | None = None, size: int = 0) -> Json:
-    """A cell's scores on every probe: NaN is unscored, infinity is not tried. `places` maps them to another run's."""
-    if places is None:
-        places, size = np.arange(len(scores.probes)), len(scores.probes)
-    found: Json = {}
-    for name in (name for name in (*scores.quality, "valid") if name in scores.metrics):
-        values, columns, _, ran = scores.metrics[name]
-        column, inside = np.full(size, np.inf, "<f4"), ran[row] & (places[columns] >= 0)
-        column[places[columns[inside]]] = values[row, inside]
-        found[name] = pack(column)
-    costs = wording.without_nan(costs_by_conversation(scores, row))
-    return {"scores": found, "costs": costs, "invalid": int(scores.counts.invalid[row].sum())}
-
-
-def costs_by_conversation(scores: Scores, row: int) -> dict[str, float]:
-    """With re-reads, as every other view has them."""
-    if scores.bill not in scores.metrics:
-        return {}
-    costs, _, conversations = scores.paired(scores.bill, row)
-    return {scores.conversations[at].id: round(cost, 6) for at, cost in zip(conversations, costs.tolist(), strict=True)}
+    def _cell(self, row: int) -> Json:
+        cell, own = self.scores.cells[row], self.analysis.scores
+        label = wording.without_paths("no pruning" if row == FULL else cell.label)
+        if row >= len(own.cells):
+            return {"label": label, "isStored": True, "about": []}
+        record = self.analysis.advice.records[row]
+        about = [
+            f"Against no pruning: {record.standing.value}. It {wording.loss(own, record)}.",
+            wording.sentence(record.reason),
+        ]
+        about = [*about, *notes.fallbacks(own, row)] if row != FULL else []
+        return {"label": label, "against": self.against(row), "about": [*map(wording.without_paths, about)]}

@@ -11,8 +11,8 @@ from strategies.parts.base import as_step
 
 if TYPE_CHECKING:
     from reports.experiment import ExperimentReport
+    from reports.gate import GateReport
     from reports.run import Run
-    from reports.verdicts import GateReport
     from runners.commands.checking import Checked
 
 _DATA_KEYS = ("data", "control", "treated")  # a Path among them is never a bundled set's name
@@ -152,9 +152,9 @@ def load_run(path: Any) -> "Run":
     Example:
         prunebench.load_run("runs/first").summary
     """
-    from reports.run import Run
+    from runners.commands.reporting import opened
 
-    return Run(Path(path).expanduser())
+    return opened(Path(path).expanduser())
 
 
 def _call(command: str, settings: dict[str, Any]) -> Any:
@@ -176,6 +176,8 @@ def _config(command: str, settings: dict[str, Any]) -> Config:
             config[key] = None if value is None else as_step(value)
         elif not (presets[key] and isinstance(value, str)):
             _set(config, key.split("."), _plain(key, value))
+    if presets.get("endpoint"):
+        config["endpoint"].pop("name", None)  # it chose the file, and is no setting of the server
     return config
 
 

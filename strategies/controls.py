@@ -8,6 +8,7 @@ from pydantic import Field, PrivateAttr
 from prunebench.history.pruned import Pruned, whole
 from strategies.parts.base import Request, Strategy
 from strategies.parts.selection import Ranking, newest_first
+from strategies.parts.traffic import Axes, Traffic
 
 
 class Full(Strategy):
@@ -29,6 +30,13 @@ class Empty(Strategy):
     does = "keeps only the question"
     control = True
 
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{}]
+
+    def why_dropped(self, score: float | None) -> str:
+        return "this control keeps only the question"
+
     def rank(self, request: Request) -> Ranking:
         return Ranking(keep_protected=False)
 
@@ -40,6 +48,13 @@ class Random(Strategy):
 
     max_tokens: int = Field(1000, ge=1)
     seed: int = Field(0, ge=0)
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{"max_tokens": traffic.budgets(0.25)[:1]}]
+
+    def why_dropped(self, score: float | None) -> str:
+        return "it was not drawn"
 
     def rank(self, request: Request) -> Ranking:
         history = request.history
@@ -55,6 +70,10 @@ class Oracle(Strategy):
     control = True
 
     _evidence: list[int] = PrivateAttr(default_factory=list)
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{}]
 
     def knowing(self, evidence: list[int]) -> "Oracle":
         told = self.model_copy()

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from strategies.parts.base import Request, Strategy
 from strategies.parts.selection import Ranking, newest_first
+from strategies.parts.traffic import Axes, Traffic
 
 
 class Fifo(Strategy):
@@ -12,6 +13,13 @@ class Fifo(Strategy):
 
     max_tokens: int = Field(4000, ge=1)
     keep_protected: bool = False
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{"max_tokens": traffic.budgets(0.07, 0.14, 0.3, 0.7)}]
+
+    def why_dropped(self, score: float | None) -> str:
+        return f"it was among the oldest, and only {self.max_tokens:,} tokens fit"
 
     def rank(self, request: Request) -> Ranking:
         return Ranking(

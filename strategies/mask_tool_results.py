@@ -10,6 +10,7 @@ from prunebench.history.pruned import Pruned, whole
 from strategies.parts.base import Request, Strategy
 from strategies.parts.masking import ToolNames, is_among, masked_forms, with_masked
 from strategies.parts.selection import last
+from strategies.parts.traffic import Axes, Traffic
 
 PLACEHOLDER = "[result removed]"
 
@@ -22,6 +23,14 @@ class MaskToolResults(Strategy):
     trigger_tokens: int = Field(0, ge=0)
     batch_tokens: int = Field(0, ge=0)  # it waits until this much can be cleared at once, so that the cache holds
     keep_tools: ToolNames = ()
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{"keep_last": [3, 10], "batch_tokens": [0, int(traffic.large_prompt) // 5000 * 1000 or 500]}]
+
+    @classmethod
+    def misfit(cls, traffic: Traffic) -> str | None:
+        return None if traffic.has_tools else "the logs have no tool results"
 
     @property
     def edits_rarely(self) -> bool:

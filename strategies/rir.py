@@ -17,6 +17,7 @@ from strategies.parts.codes import codes_in
 from strategies.parts.remarks import remarks_on
 from strategies.parts.selection import Ranking, best_first, last, select
 from strategies.parts.summaries import SUMMARY_LABEL, summarise, transcript
+from strategies.parts.traffic import Axes, Traffic
 
 SUMMARY_SHARE = 0.1  # of the text that it condenses, and at most of the budget
 
@@ -39,6 +40,19 @@ class Rir(Strategy):
     importance_weight: float = Field(0.05, ge=0)
     relevance_weight: float = Field(1.0, ge=0)
     summarize_band: tuple[float, float] | None = None
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{"threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.65], "max_tokens": traffic.budgets(0.5)[-1]}]
+
+    @classmethod
+    def misfit(cls, traffic: Traffic) -> str | None:
+        return traffic.against_retrieval
+
+    def why_dropped(self, score: float | None) -> str:
+        if score is not None and score < self.threshold:
+            return f"its similarity of {score:.2f} is under the threshold of {self.threshold:g}"
+        return f"messages that scored higher filled the {self.max_tokens:,} tokens"
 
     @model_validator(mode="after")
     def _band_is_ordered(self) -> Self:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from strategies.parts.base import Request, Strategy
 from strategies.parts.selection import Ranking, newest_first
+from strategies.parts.traffic import Axes, Traffic
 
 
 class SteppedFifo(Strategy):
@@ -15,6 +16,13 @@ class SteppedFifo(Strategy):
 
     max_tokens: int = Field(4000, ge=1)
     cut_to: float = Field(0.5, gt=0)  # up to 1, a share of max_tokens; above, tokens
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{"max_tokens": traffic.budgets(0.35, 0.55, 0.8)}]
+
+    def why_dropped(self, score: float | None) -> str:
+        return f"it was among the oldest, and only {self.max_tokens:,} tokens fit"
 
     @model_validator(mode="after")
     def _cuts_below_budget(self) -> Self:

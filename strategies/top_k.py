@@ -9,6 +9,7 @@ from pydantic import Field
 from prunebench.models.toolkit import Model, Models
 from strategies.parts.base import Request, Strategy, prefetch_queries
 from strategies.parts.selection import Ranking, best_first, recent_turns
+from strategies.parts.traffic import Axes, Traffic
 from strategies.parts.turn_texts import droppable_turns, prefetch_turns, turn_cosines
 
 
@@ -21,6 +22,19 @@ class TopK(Strategy):
     granularity: Literal["turn", "message"] = "turn"
     keep_recent: int = Field(1, ge=0)  # finished turns
     order: Literal["chronological", "score"] = "chronological"
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{"top_k": [1, 2, 3, 5, 10, 20]}, {"top_k": 10, "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}]
+
+    @classmethod
+    def misfit(cls, traffic: Traffic) -> str | None:
+        return traffic.against_choosing_turns or traffic.against_retrieval
+
+    def why_dropped(self, score: float | None) -> str:
+        if score is not None and self.threshold is not None and score < self.threshold:
+            return f"its similarity of {score:.2f} is under the threshold of {self.threshold:g}"
+        return f"its similarity of {score or 0:.2f} is not among the top {self.top_k}"
 
     def uses(self, models: Models) -> list[Model]:
         return [models.embedder]

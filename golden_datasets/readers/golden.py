@@ -167,7 +167,7 @@ def write(conversation: Conversation) -> Iterator[str]:
     def entry(message: Message) -> Any:
         return {"role": message.role, "content": message.text} if paired else message.raw
 
-    has_alternatives = any(len(fact) > 1 for probe in conversation.probes for fact in _facts_to_write(probe))
+    has_alternatives = any(len(fact) > 1 for probe in conversation.probes for fact in probe.certain_facts)
     header = {
         MARK: VERSION if has_alternatives else 1,
         "conversation": conversation.id,
@@ -181,11 +181,6 @@ def write(conversation: Conversation) -> Iterator[str]:
             yield _line(_probe_fields(waiting.pop()))
 
 
-def _facts_to_write(probe: Probe) -> tuple[Fact, ...]:
-    """A file cannot say that evidence is uncertain, so that is left to be found again."""
-    return probe.facts if probe.facts_are_certain else ()
-
-
 def _probe_fields(probe: Probe) -> dict[str, Any]:
     def plain(values: Sequence[str]) -> Any:
         return values[0] if len(values) == 1 else list(values) or None
@@ -195,7 +190,7 @@ def _probe_fields(probe: Probe) -> dict[str, Any]:
         "kind": probe.kind,
         "question": probe.question,
         "reference": plain(probe.references),
-        "evidence": [plain([f"m{index + 1}" for index in fact]) for fact in _facts_to_write(probe)] or None,
+        "evidence": [plain([f"m{index + 1}" for index in fact]) for fact in probe.certain_facts] or None,
         "answerable": None if probe.answerable else False,
         "state": [plain(spellings) for spellings in probe.state] or None,
         "instruction": probe.instruction.model_dump(exclude_defaults=True) if probe.instruction else None,

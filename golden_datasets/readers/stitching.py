@@ -5,12 +5,13 @@ The calls' messages form a tree, so each is stored once however often it is sent
 
 import json
 import marshal
+import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -21,8 +22,10 @@ from prunebench.errors import InputError
 from prunebench.formats import choose_format, open_log, read_entries
 from prunebench.history import Envelope, History
 from prunebench.history.conversations import Conversation, Recorded, Step
+from prunebench.history.messages import Message
 
 RETRY_SECONDS = 300
+SIBLINGS_READ = 20
 _OF_ONE_CALL = ("previous_response_id", "metadata")
 _LEFT_OUT = 0  # the key of what does not tell conversations apart: system prompts, and opaque reasoning
 
@@ -72,6 +75,7 @@ class Stitcher:
         self._keys: dict[int, tuple[int, str]] = {}  # by a hash of the entry as written: its key and its role
         self._arounds: dict[int, int] = {}
         self._assistants: set[int] = set()  # keys
+        self._users: set[int] = set()
         self._replies: list[_Node] = []
         self._by_response: dict[str, _Node] = {}
         self._count, self._kind, self._end = 0, "", 0
@@ -121,17 +125,23 @@ class Stitcher:
             node.calls.sort(key=_began)
         by_exchange: dict[tuple[int, int], str] = {}
         by_label: dict[str, str] = {}
+        stretches: list[tuple[_Stretch, str]] = []
         for number, stretch in enumerate(sorted(self._stretches(), key=attrgetter("began")), 1):
             exchanges, before_its_own = self._exchanges(stretch.path)
             # A request whose start was cut still ends on the exchange of the call before it.
             if before_its_own in by_exchange:
-                self._notes.add("the application had already cut this history, so each cut is replayed apart")
+                self._notes.add(
+                    "the application had already cut or changed this history, so each form is replayed apart"
+                )
                 by_label[stretch.label] = by_exchange[before_its_own]
             elif stretch.first.session:
                 by_label.setdefault(stretch.label, str(stretch.first.session))
             unit = by_label.setdefault(stretch.label, f"{name}-{number}")
             by_exchange.update(dict.fromkeys(exchanges, unit))
-            yield partial(self._conversation, stretch, unit)
+            stretches.append((stretch, unit))
+        longest = {unit: stretch for stretch, unit in sorted(stretches, key=lambda each: len(each[0].path))}
+        for stretch, unit in stretches:
+            yield partial(self._conversation, stretch, unit, stretch is longest[unit])
 
     def _exchanges(self, path: list[_Node]) -> tuple[list[tuple[int, int]], tuple[int, int] | None]:
         """The keys of each reply and of what it answers. Then those of the last reply before any recorded call."""
@@ -189,7 +199,7 @@ class Stitcher:
         made, asked = leaf.calls[-1], leaf
         for _ in range(made.length):
             asked = asked.parent or asked
-        siblings = [leaf, *islice(reversed(asked.children.values()), 20)]
+        siblings = [leaf, *islice(reversed(asked.children.values()), SIBLINGS_READ)]
         used = (other for node in siblings for other, _ in _reply_end(node).claimed[-20:])
         return any(_may_be_one_request(made, other) for other in used)
 
@@ -202,17 +212,65 @@ class Stitcher:
     def _is_reply(self, node: _Node) -> bool:
         return bool(node.claimed) or node.key in self._assistants
 
-    def _conversation(self, stretch: _Stretch, unit: str) -> Conversation:
+    def _conversation(self, stretch: _Stretch, unit: str, is_the_longest: bool) -> Conversation:
         history = self._history(stretch)
         notes = []
         if any("litellm_truncated" in message.content for message in history.messages):
             notes.append("LiteLLM cut long strings when it logged them, so what they held is not scored")
         if len({made.around for _, made in stretch.calls}) > 1:
             notes.append("the system prompt or the settings change between calls, and the last stand for all")
-        steps = _steps(stretch, system_entries=len(self._load(stretch.calls[-1][1].around)["messages"]))
         return Conversation(
-            unit, history, notes=notes, logged_steps=steps, part_of=unit, kind=self._kind, names_requests=True
+            unit,
+            history,
+            notes=notes,
+            logged_steps=self._steps(stretch),
+            part_of=unit,
+            kind=self._kind,
+            names_requests=True,
+            logged_as=unit,
+            is_the_longest=is_the_longest,
         )
+
+    def _steps(self, stretch: _Stretch) -> list[Step]:
+        """Its own calls and, unbilled, the one before them, which warms the cache."""
+        system_entries = len(self._load(stretch.calls[-1][1].around)["messages"])
+        end_of = {node: system_entries + number for number, node in enumerate(stretch.path, 1)}
+        own = dict(stretch.calls)
+        earlier = [(node, node.claimed[0][0]) for node in stretch.path if node.claimed and node not in own]
+        calls, steps = earlier[-1:] + stretch.calls, []
+        for (_, before), (node, made) in zip([calls[0], *calls], calls, strict=False):
+            step = Step(end_of[node] - made.length, made.length, made.time, made.model, made.usage, billed=node in own)
+            steps.append(step._replace(same_start=self._same_start(before, made)))
+        return [*steps[:-1], steps[-1]._replace(query=self._bare_query(stretch.path))]
+
+    def _same_start(self, before: _Made, made: _Made) -> int | None:
+        """A provider's cache holds the tools, and then the system prompt."""
+        if before.around == made.around:
+            return None
+        starts = []
+        for around in (before.around, made.around):
+            system, envelope = open_log(self._load(around), "messages")
+            texts = [message.text for message in read_entries(system, choose_format(system, envelope))]
+            starts.append(json.dumps([envelope.tools, envelope.system, texts], ensure_ascii=False))
+        return None if starts[0] == starts[1] else len(os.path.commonprefix(starts))  # noqa: RUF071
+
+    def _bare_query(self, path: list[_Node]) -> str | None:
+        """Later calls carry the last user message without its documents, followed by the same reply."""
+        latest_first = pairwise(reversed(path))
+        turn = next(((asked, after) for after, asked in latest_first if asked.key in self._users), None)
+        if not turn or not (parent := turn[0].parent) or len(parent.children) == 1:
+            return None
+        asked, after = turn
+        wrapped = self._message(asked.stored).text
+        for other in islice(reversed(parent.children.values()), SIBLINGS_READ):
+            bare = self._message(other.stored).text.strip() if after.key in other.children else ""
+            if other is not asked and bare and bare in wrapped:
+                return bare
+        return None
+
+    def _message(self, stored: int) -> Message:
+        entry = self._load(stored)
+        return read_entries([entry], choose_format([entry], Envelope()))[0]
 
     def _history(self, stretch: _Stretch) -> History:
         """The last reply is as its response gave it, which may be in another format than the request's."""
@@ -245,6 +303,8 @@ class Stitcher:
             key = _LEFT_OUT if message.binds_next else hash((*said, *(str(image) for image in message.images)))
             if message.role == "assistant":
                 self._assistants.add(key)
+            elif message.role == "user":
+                self._users.add(key)
             known = self._keys[written] = key, message.role
         return known
 
@@ -261,17 +321,6 @@ class Stitcher:
     def _load(self, stored: int) -> Any:
         self._file.seek(stored)
         return pickle.load(self._file)
-
-
-def _steps(stretch: _Stretch, system_entries: int) -> list[Step]:
-    """Its own calls and, unbilled, the one before them, which warms the cache."""
-    end_of = {node: system_entries + number for number, node in enumerate(stretch.path, 1)}
-    own = dict(stretch.calls)
-    earlier = [(node, node.claimed[0][0]) for node in stretch.path if node.claimed and node not in own]
-    return [
-        Step(end_of[node] - made.length, made.length, made.time, made.model, made.usage, billed=node in own)
-        for node, made in earlier[-1:] + stretch.calls
-    ]
 
 
 def _began(made: _Made) -> tuple[float, int]:

@@ -58,10 +58,11 @@ def read_side(rows: Iterable[Record], name: str) -> Side:
         cost, *others = (_number(row.get(measure), measure, where, has_decimal_commas) for measure in MEASURES)
         if math.isnan(cost):
             raise InputError(f"{where}: field 'cost' is empty; fill it in, or remove the row")
-        runs[id].append([cost or math.nan, *others])
+        success = others[-1]  # a run that cost nothing died at once, so its steps say nothing of the pruner
+        runs[id].append([cost, *others] if cost else [math.nan] * len(others) + [success])
     side = Side(name, [_totals(id, figures) for id, figures in runs.items()])
     if free := int(np.isnan(side.values("cost")).sum()):
-        side.notes.append(f"a cost of 0 is taken as not known, and left out of the cost ({free})")
+        side.notes.append(f"a run with a cost of 0 is left out of the cost and the steps ({free})")
     if repeated := sum(len(figures) > 1 for figures in runs.values()):
         side.notes.append(f"an id with several rows counts once, by their mean ({repeated})")
     return side

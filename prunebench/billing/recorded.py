@@ -10,6 +10,8 @@ from prunebench.billing.prices import Prices
 from prunebench.billing.tariffs import LOST_SHARE, Tariff, tariffs_of
 from prunebench.history.conversations import Recorded, Step
 
+CHARACTERS_A_TOKEN = 4
+
 
 @dataclass
 class Paid:
@@ -46,6 +48,8 @@ class RecordedBill:
 
     def _add(self, step: Step, before: Step | None, tariff: Tariff) -> Shown:
         usage = step.usage
+        if not usage and step.same_start is not None:  # a cache holds no more than the start that is the same
+            return Shown(real_cache=step.same_start / CHARACTERS_A_TOKEN)
         if not usage or not step.billed:
             return Shown()
         prices = self._list_prices.of(Tariff(tariff.model, fast=usage.fast, rate=tariff.rate))

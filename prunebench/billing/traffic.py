@@ -56,6 +56,7 @@ class Bill(NamedTuple):
     pruner: np.ndarray
     reread: np.ndarray  # for fetching what was lost
     carried: np.ndarray  # and for sending it from then on
+    without_cache: np.ndarray  # all but the re-reads, had nothing been cached
 
     @property
     def dollars(self) -> np.ndarray:
@@ -99,14 +100,17 @@ def _bill(table: np.ndarray, prices: Prices) -> Bill:
     carried_price = np.where(read > 0, prices.cache_read, write_price)
     prompt_again = (read + written) * prices.cache_read + plain + row["carried"] * carried_price
     one_request = prompt_again * input_rate + REREAD_CALL_TOKENS * output_rate
+    output = row["output"] * output_rate + row["other_dollars"]
+    pruner = (row["pruner_input"] * prices.pruner.input + row["pruner_output"] * prices.pruner.output) / 1e6
     return Bill(
         read=read,
         written=written,
         input=billed * input_rate,
-        output=row["output"] * output_rate + row["other_dollars"],
-        pruner=(row["pruner_input"] * prices.pruner.input + row["pruner_output"] * prices.pruner.output) / 1e6,
+        output=output,
+        pruner=pruner,
         reread=row["reread_requests"] * one_request + row["reread"] * write_price * input_rate,
         carried=row["carried"] * np.where(row["broke"] > 0, write_price, carried_price) * input_rate,
+        without_cache=tokens * input_rate + output + pruner,
     )
 
 

@@ -58,6 +58,11 @@ class Advice:
         own = _candidates([self.records[row] for row in rows])
         return next(iter(by_price(own, Standing.SAFE) + by_price(own, Standing.LOOKS_SAFE)), None)
 
+    def closest_of(self, rows: list[int]) -> Record | None:
+        """Where no value can be used: the one that loses least, and a usable one if there is any."""
+        ranked = by_loss([self.records[row] for row in rows])
+        return min(ranked, key=lambda record: record.standing is Standing.UNUSABLE, default=None)
+
 
 def advise(scores: Scores, goal: Goal) -> Advice:
     records = records_of(scores, goal)
@@ -98,7 +103,9 @@ def _without_a_pruner(advice: Advice, fits: bool) -> Advice:
         return replace(advice, action=Action.WAIT, subject=hopeful[0])
     if unread := by_price(candidates, Standing.NEEDS_A_MODEL):
         return replace(advice, action=Action.ASK_A_MODEL, subject=unread[0])
-    closest = next(iter(by_loss(candidates)), None)
+    usable = [each for each in advice.records if each.standing is not Standing.UNUSABLE and each.worst]
+    dearer = [each for each in usable if not each.cell.control and not each.is_screened]
+    closest = next(iter(by_loss(candidates or dearer)), None)
     return replace(advice, action=Action.DO_NOT_PRUNE if fits else Action.NOTHING_FITS, subject=closest)
 
 

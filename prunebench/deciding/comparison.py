@@ -35,20 +35,20 @@ def at_stake(scores: Scores, name: str, row: int, against: int = FULL) -> np.nda
     if scores.about[name].needs != "history":
         return stake
     acted = scores.scored_by([each for each in scores.quality if scores.about[each].needs == "endpoint"], row)
-    judged = _judged(scores, row) & _judged(scores, against)
+    both_judged = judged(scores, row) & judged(scores, against)
     if scores.about[name].yields_to_answers:
-        stake &= ~judged
-    return stake & ~(scores.cases["needs_a_model"][row] & (judged | acted))
+        stake &= ~both_judged
+    return stake & ~(scores.cases["needs_a_model"][row] & (both_judged | acted))
 
 
-def _judged(scores: Scores, row: int) -> np.ndarray:
+def judged(scores: Scores, row: int) -> np.ndarray:
     """The probes on which a judge has scored a real model. The recorded replies that it read stand for them all."""
     is_judged = scores.manifest.models.judges_a_real_model
     names = [name for name in scores.quality if is_judged and scores.about[name].needs == "answer"]
-    judged = scores.scored_by(names, row)
+    found = scores.scored_by(names, row)
     if "nothing_forgotten" in names and scores.scored_by(["nothing_forgotten"], row).any():
-        judged |= [not probe.is_a_question and probe.kind != "tool_step" for probe in scores.probes]
-    return judged
+        found |= [not probe.is_a_question and probe.kind != "tool_step" for probe in scores.probes]
+    return found
 
 
 def changes(scores: Scores, row: int, against: int) -> np.ndarray:

@@ -36,7 +36,22 @@ class Ruling:
         return deciding(self.findings).verdict
 
 
-def against_full(scores: Scores, record: Record, goal: Goal, rule: Rule) -> Ruling:
+def rulings(
+    scores: Scores, record: Record, goal: Goal, baseline: Baseline | None, against: str, rule: str
+) -> tuple[list[Ruling], list[Ruling]]:
+    """Those that decide, and those that only inform. `against` and `rule` are the gate's settings."""
+    with_full = _against_full(scores, record, goal, "point" if rule == "point" else "interval")
+    if not baseline:
+        return [with_full], []
+    baseline.require_like(scores.manifest)
+    is_exact = rule == "auto" and baseline.deterministic and scores.manifest.deterministic
+    with_baseline = _against_baseline(scores, record.row, goal, "point" if is_exact else with_full.rule, baseline)
+    if against == "both":
+        return [with_full, with_baseline], []
+    return ([with_full], [with_baseline]) if against == "full" else ([with_baseline], [with_full])
+
+
+def _against_full(scores: Scores, record: Record, goal: Goal, rule: Rule) -> Ruling:
     """By the interval rule it is the setting's standing, and then the guard on cost."""
     row, findings = record.row, list(record.findings)
     if rule == "point":
@@ -47,11 +62,13 @@ def against_full(scores: Scores, record: Record, goal: Goal, rule: Rule) -> Ruli
     return Ruling(scores, FULL, rule, findings)
 
 
-def against_baseline(run: Scores, row: int, goal: Goal, rule: Rule, baseline: Baseline) -> Ruling:
+def _against_baseline(run: Scores, row: int, goal: Goal, rule: Rule, baseline: Baseline) -> Ruling:
     scores, matched = with_a_row_for(baseline, run, "baseline", row), match(baseline, run)
     against, rewrites = len(run.cells), bool(run.counts.rewritten[row].any())
     stored = [name for name in baseline.scores if name not in run.about or run.about[name].gates]
-    changed = [n for n in stored if n in run.about and baseline.measures_otherwise(run.about[n], run.manifest, rewrites)]
+    changed = [
+        n for n in stored if n in run.about and baseline.measures_otherwise(run.about[n], run.manifest, rewrites)
+    ]
     lacking = [name for name in run.quality if name not in stored and not scores.has(name, against)]
     findings = comparison.quality(scores, row, against, goal, rule)
     if (found := int(matched.found.sum())) < FEWEST_MATCHED * len(baseline.keys):

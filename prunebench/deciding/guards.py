@@ -42,7 +42,7 @@ def lost_essentials(
 ) -> Iterator[Finding]:
     tolerance, unprotected = goal.allows("protected_kept"), int(scores.counts.unprotected[row].sum())
     now, before, _ = scores.paired("protected_kept", row, against)
-    keeps_less = np.nansum(now - before * (1 - tolerance)) < -ROUNDING
+    keeps_less = np.nansum(now - before * (1 - tolerance)) < -ROUNDING * len(now)
     if keeps_less or (not tolerance and unprotected > allowed.unprotected):
         reason = f"it loses a protected message, such as the system prompt, in {counted(unprotected, 'request')}"
         yield Finding("protected_kept", Verdict.FAIL, reason)

@@ -49,10 +49,8 @@ def with_a_row_for(baseline: Baseline, scores: Scores, label: str, row: int | No
     """`row` is the cell that is held to the baseline, if one is."""
     matched = match(baseline, scores)
     cases = np.zeros(len(scores.probes), CASE)
-    cases["ran"] = cases["pruned"] = matched.found
-    if baseline.pruned is not None:
-        pruned = set(baseline.pruned)
-        cases["pruned"] = [name in pruned for name in matched.names]
+    pruned = set(baseline.pruned or ())
+    cases["ran"], cases["pruned"] = matched.found, [name in pruned for name in matched.names]
     cases["sent"] = [baseline.sent.get(name or "", "") for name in matched.names]
     rewrites = bool(scores.counts.rewritten[slice(None) if row is None else row].any())
     metrics = {}
@@ -76,10 +74,12 @@ def _scores(
     baseline: Baseline, metric: str, values: Values, matched: Match, pruned: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where it has no score and sent the full history, it scores as this run's full history does."""
+    if metric == "protected_kept" and baseline.protected_kept is not None:  # earlier versions hold only the mean
+        return np.full(len(values.columns), baseline.protected_kept), np.ones(len(values.columns), dtype=bool)
     stored, names = baseline.scores.get(metric, {}), [matched.names[column] for column in values.columns]
     has_its_own = np.array([name in stored for name in names], dtype=bool)
     own = np.array([stored.get(name or "") for name in names], dtype=float)
-    sent_it_all = (matched.found & ~pruned)[values.columns] & values.ran[FULL]
+    sent_it_all = (matched.found & ~pruned)[values.columns] & values.ran[FULL] & (baseline.pruned is not None)
     return np.where(has_its_own, own, values.values[FULL]), has_its_own | sent_it_all
 
 

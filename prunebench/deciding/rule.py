@@ -52,7 +52,7 @@ class Finding:
     drift: Estimate = statistics.NOTHING
     loss: float = math.nan  # of a quality metric, as a share of the reference; below 0 is a gain
     more_conversations: int | None = None
-    test: Test = Test()  # noqa: RUF009
+    test: Test = Test()
     cases: Paired | None = field(default=None, compare=False, repr=False)  # with the unscored at their worst
 
     @property

@@ -11,7 +11,16 @@ from prunebench import keys
 from prunebench.billing import traffic
 from prunebench.billing.audit import Audit, audit
 from prunebench.billing.price_list import PriceList
-from prunebench.deciding.scores import CASE, Counts, Problem, ScoredConversation, ScoredProbe, Scores, Values, metrics_of
+from prunebench.deciding.scores import (
+    CASE,
+    Counts,
+    Problem,
+    ScoredConversation,
+    ScoredProbe,
+    Scores,
+    Values,
+    metrics_of,
+)
 from prunebench.errors import InputError
 from prunebench.store import Account, Case, Cell, Manifest, Result, RunFolder, Stretch
 from prunebench.store.privacy import without_quotes
@@ -83,7 +92,10 @@ class _Tally:
             self._audit += audit(stretch.statement, stretch.tariffs, self._prices)
         elif stretch.audit:
             self._audit += stretch.audit
-        self._probes += [ScoredProbe(index, f"{stretch.id}/{probe.id}", probe.kind, probe.question is not None, probe.key) for probe in stretch.probes]
+        self._probes += [
+            ScoredProbe(index, f"{stretch.id}/{probe.id}", probe.kind, probe.question is not None, probe.key)
+            for probe in stretch.probes
+        ]
         self._has_recorded_steps |= any(probe.question is None for probe in stretch.probes)
 
     def scores(self) -> Scores:

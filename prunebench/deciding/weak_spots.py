@@ -28,9 +28,7 @@ def weak_spot(scores: Scores, row: int, goal: Goal) -> WeakSpot | None:
     for name in scores.quality:
         stake, direction = at_stake(scores, name, row), scores.about[name].direction
         for group, inside in _groups(scores):
-            own, rest = (
-                statistics.drift(*scores.paired(name, row, FULL, stake & side)) for side in (inside, ~inside)
-            )
+            own, rest = (statistics.drift(*scores.paired(name, row, FULL, stake & side)) for side in (inside, ~inside))
             loss, elsewhere = -direction * own.mean, -direction * rest.mean
             is_shown = loss - own.margin(CONFIDENCE) > max(goal.allows(name), elsewhere)
             if is_shown and loss > elsewhere + FAR_MORE:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -46,7 +47,11 @@ class _Chat:
             self._unnamed_calls += 1
         text = self._text(message)
         calls = [
-            {"id": self._id(call.id), "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            {
+                "id": self._id(call.id),
+                "type": "function",
+                "function": {"name": _accepted(call.name), "arguments": call.arguments},
+            }
             for call in message.calls
         ]
         if signature := _gemini_signature(message):
@@ -71,6 +76,11 @@ class _Chat:
             self._date = message.date
             text = f"[{message.date}] {text}"
         return text
+
+
+def _accepted(name: str) -> str:
+    """OpenAI takes only these characters in a function's name, and 64 of them. ChatGPT's own tools have dots."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "tool"
 
 
 def _signed(signature: str) -> dict[str, Any]:
@@ -102,7 +112,9 @@ def with_signatures(entries: list[dict[str, Any]], are_wanted: bool) -> list[dic
 
 
 def _with_images(text: str, message: Message) -> list[dict[str, Any]]:
-    images = [{"type": "image_url", "image_url": image} for image in message.images]
+    images = [{"type": "image_url", "image_url": image} for image in message.images if image.get("url")]
+    if not images:  # an export only points to its images
+        return [{"type": "text", "text": f"{text} [image]".strip()}]
     return [{"type": "text", "text": text}, *images] if text else images
 
 
@@ -125,7 +137,7 @@ def _functions(envelope: Envelope) -> Iterator[dict[str, Any]]:
 
 def _as_a_chat_tool(function: dict[str, Any]) -> dict[str, Any]:
     schema = function.get("parameters") or function.get("input_schema") or function.get("inputSchema", {}).get("json")
-    described = {"name": function["name"], "description": function.get("description") or ""}
+    described = {"name": _accepted(function["name"]), "description": function.get("description") or ""}
     return {"type": "function", "function": {**described, "parameters": schema or {"type": "object"}}}
 
 
@@ -134,7 +146,7 @@ def inferred_tools(messages: Sequence[Message]) -> list[dict[str, Any]]:
     given: dict[str, list[dict[str, Any]]] = {}
     for message in messages:
         for call in message.calls:
-            calls = given.setdefault(call.name, [])
+            calls = given.setdefault(_accepted(call.name), [])
             with suppress(ValueError, RecursionError):
                 arguments = json.loads(call.arguments)
                 if isinstance(arguments, dict):

@@ -47,6 +47,11 @@ class Probe:
         return tuple(sorted({index for fact in self.facts for index in fact}))
 
     @property
+    def certain_facts(self) -> tuple[Fact, ...]:
+        """Those to write to a file, which cannot say that evidence is uncertain."""
+        return self.facts if self.facts_are_certain else ()
+
+    @property
     def is_a_question(self) -> bool:
         return self.question is not None and not self.instruction
 
@@ -87,6 +92,12 @@ class Step(NamedTuple):
     model: str | None = None
     usage: Recorded | None = None
     billed: bool = True  # False for the request before a branch, which only warms the cache
+    same_start: int | None = None  # where the system prompt or tools differ from the last call's, the characters before
+    query: str | None = None  # the user's own words, where the request wraps them in retrieved documents
+
+
+def digest_of(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode(errors="replace")).hexdigest()
 
 
 @dataclass
@@ -103,6 +114,9 @@ class Conversation:
     is_named: bool = False  # its record gives its id, which is otherwise made from its file's name
     forked: bool = False  # its log says that it starts with a copy of another's
     names_requests: bool = False  # its log has the provider's id of each, by which the reader has told copies
+    # Only for a log of calls, in which one chat may have many stretches:
+    logged_as: str = ""  # the chat's id
+    is_the_longest: bool | None = None
 
     @property
     def unit(self) -> str:
@@ -112,8 +126,7 @@ class Conversation:
     @cached_property
     def digest(self) -> str:
         """Of what was said, whatever the conversation is called."""
-        said = "\n".join(message.content for message in self.history.messages)
-        return hashlib.sha256(said.encode(errors="replace")).hexdigest()
+        return digest_of(message.content for message in self.history.messages)
 
     @cached_property
     def steps(self) -> list[Step]:

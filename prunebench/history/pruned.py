@@ -47,17 +47,17 @@ class Reason(IntEnum):
 
 
 _EXPLANATIONS = (
-    "not chosen",
-    "no room in the budget",
-    "condensed into a summary",
-    "an old tool result or call, replaced by a short note",
+    "the pruner ranked it too low",
+    "there was no room in the budget",
+    "it was condensed into a summary",
+    "it is an old tool result or call, so a short note took its place",
     "chosen",
     "belongs with a kept message",
     "a user message must come first",
     "always kept by this strategy",
     "protected",
     "the current request",
-    "rewritten by the pruner",
+    "the pruner rewrote it",
 )
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from prunebench.errors import PrunebenchError, Unscored, require
+from prunebench.errors import PrunebenchError, TooLong, Unscored, require
 from prunebench.models.hub import Lazy
 from prunebench.models.ledger import Ledger, Spend
 from prunebench.validation import Validated
@@ -34,7 +34,9 @@ _MODERATED = re.compile(r"moderation|flagged", re.I)
 _RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 LONGEST_WAIT = 120  # seconds, as for the SDK's own Retry-After
 _NO_TOOLS = re.compile(
-    r"support tool|support function|tool.{0,30}not supported|tool choice requires|tools param requires", re.I
+    r"support tool|support function|tool.{0,30}not supported|tools with.{0,40}not supported"
+    r"|tool choice requires|tools param requires",
+    re.I,
 )
 # OpenAI's reasoning models and the newest Claude models reject a temperature, and the former `max_tokens` too.
 _OPENAI_REASONS, _CLAUDE_REASONS = re.compile(r"(^|/)(gpt-[5-9]|o\d)"), re.compile(r"claude-[a-z]+-([5-9]|4[-.][7-9])")
@@ -94,6 +96,12 @@ class EndpointSettings(Validated):
     context_window: int | None = Field(None, ge=1)
     input_price: float = Field(0, ge=0)  # dollars for a million tokens
     output_price: float = Field(0, ge=0)
+    # Multiples of those prices. A run takes them from the price list.
+    cache_read: float = Field(1, ge=0)
+    cache_write: float = Field(1, ge=0)
+    long_context_above: int | None = Field(None, ge=1)  # tokens of a prompt
+    long_context_input: float = Field(1, ge=0)
+    long_context_output: float = Field(1, ge=0)
 
     @field_validator("base_url")
     @classmethod
@@ -124,16 +132,27 @@ class EndpointSettings(Validated):
 
     @property
     def takes_tools_only_without_reasoning(self) -> bool:
-        """On chat completions, from GPT-5.6 on."""
-        return bool(re.search(r"(^|/)gpt-(5\.[6-9]|[6-9])", self.model))
+        """On chat completions, from GPT-5.6 on. GPT-6's Astra and Sol cannot turn their reasoning off."""
+        is_recent = re.search(r"(^|/)gpt-(5\.[6-9]|[6-9])", self.model)
+        return bool(is_recent) and not re.search(r"gpt-6[\d.]*-(astra|sol)", self.model)
 
     @property
     def wants_signed_calls(self) -> bool:
         return bool(re.search(r"(^|/)gemini-[3-9]", self.model))
 
-    def spend(self, prompt_tokens: int, completion_tokens: int) -> Spend:
-        dollars = (prompt_tokens * self.input_price + completion_tokens * self.output_price) / 1e6
-        return Spend(1, prompt_tokens, completion_tokens, dollars)
+    def spend(self, prompt_tokens: int, completion_tokens: int, read: int = 0, written: int = 0) -> Spend:
+        """`read` and `written` are the prompt's tokens that came from the provider's cache, and that went into it."""
+        billed = prompt_tokens + read * (self.cache_read - 1) + written * (self.cache_write - 1)
+        input_price, output_price = self.input_price, self.output_price
+        if self.long_context_above and prompt_tokens > self.long_context_above:
+            input_price, output_price = input_price * self.long_context_input, output_price * self.long_context_output
+        return Spend(
+            1, prompt_tokens, completion_tokens, (billed * input_price + completion_tokens * output_price) / 1e6
+        )
+
+    def most(self, prompt_tokens: int, completion_tokens: int) -> Spend:
+        """If all of the prompt is written to the cache."""
+        return self.spend(prompt_tokens, completion_tokens, written=prompt_tokens if self.cache_write > 1 else 0)
 
 
 class Connection:
@@ -182,14 +201,22 @@ class Connection:
             except (openai.OpenAIError, ValueError) as error:
                 raise self._explain(error) from None
             self._failures = 0
-            usage = getattr(response, "usage", None)
-            read, written, total = (
-                getattr(usage, f"{name}_tokens", None) for name in ("prompt", "completion", "total")
-            )
-            # Gemini counts its thinking in the total alone.
-            spend = self.settings.spend(read, max(written or 0, (total or 0) - read)) if isinstance(read, int) else most
+            spend = self._as_reported(getattr(response, "usage", None)) or most
             self.ledger.book(self.role, spend)
             return response, spend
+
+    def _as_reported(self, usage: Any) -> Spend | None:
+        def count(holder: Any, name: str) -> int:
+            return getattr(holder, f"{name}_tokens", None) or 0
+
+        if not isinstance(prompt := getattr(usage, "prompt_tokens", None), int):
+            return None
+        completion = max(
+            count(usage, "completion"), count(usage, "total") - prompt
+        )  # Gemini's thinking is in the total
+        details = getattr(usage, "prompt_tokens_details", None)
+        written = count(details, "cache_write") or count(usage, "cache_creation_input")
+        return self.settings.spend(prompt, completion, count(details, "cached"), written)
 
     def _patiently(self, request: Callable[[Any], Any]) -> Any:
         """Gemini says how long to wait only in the body of its 429, which the SDK does not read."""
@@ -218,7 +245,7 @@ class Connection:
         if problem := self._lasting_problem(status, said):
             return self._stop(problem)
         if status == 413 or (status != 429 and _TOO_LONG.search(said)):
-            return Unscored(f"the history is too long for {self.settings.model}")
+            return TooLong(f"the history is too long for {self.settings.model}")
         if status not in (400, 422):
             return self._failure(error, f"failed with HTTP {status}")
         if _BAD_SETTING.search(detail):

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from prunebench import downloads
 from prunebench.errors import require
 from prunebench.models import hub
 from prunebench.models.cache import Cache, key_of, through_cache

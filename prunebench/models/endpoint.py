@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from prunebench.errors import Unscored
+from prunebench.errors import TooLong
 from prunebench.formats.openai_chat import OpenAIChat
 from prunebench.formats.requests import with_signatures
 from prunebench.history.text import passages
@@ -198,7 +198,7 @@ class Endpoint:
     def _size_that_fits(self, request: dict[str, Any]) -> int:
         tokens, window = self._size(request), self.settings.context_window
         if window and tokens + (self.settings.max_tokens or 0) > window:
-            raise Unscored(f"the history is too long for {self.name} (context_window={window})")
+            raise TooLong(f"the history is too long for {self.name} (context_window={window})")
         return tokens
 
     def _still_holds(self, reply: Reply) -> Reply | None:
@@ -218,7 +218,7 @@ class Endpoint:
             seconds = time.perf_counter() - began
             return response
 
-        most = self.settings.spend(prompt_tokens, self.settings.max_tokens or UNLIMITED_REPLY_TOKENS)
+        most = self.settings.most(prompt_tokens, self.settings.max_tokens or UNLIMITED_REPLY_TOKENS)
         response, spend = self.connection.send(create, most)
         usage = (spend.prompt_tokens, spend.completion_tokens)
         record(Usage(key, seconds, *usage))

@@ -11,7 +11,6 @@ from prunebench.history.tokens import Tokenizer
 from prunebench.models.cache import Stored, key_of
 from prunebench.models.embedder import pack
 from prunebench.models.endpoint import Endpoint, EndpointEmbedder, Reply, S, T
-from prunebench.models.seq2seq import Seq2Seq
 
 PIECE_CHARACTERS = 2000
 _schema: ContextVar[dict[str, Any] | None] = ContextVar("schema", default=None)
@@ -40,7 +39,7 @@ class StandIn(Endpoint):
     def book(self, key: bytes, prompt_tokens: int, completion_tokens: int) -> None:
         if key not in self._booked:
             self._booked.add(key)
-            self.ledger.book(self.connection.role, self.settings.spend(prompt_tokens, completion_tokens))
+            self.ledger.book(self.connection.role, self.settings.most(prompt_tokens, completion_tokens))
 
     def structured(self, prompt: str, schema: type[S], *ignored: Any, sample: int = 0, **checks: Any) -> S:
         token = _schema.set(schema.model_json_schema())
@@ -53,16 +52,6 @@ class StandIn(Endpoint):
         text = reply(key, _schema.get())
         self.book(key, prompt_tokens, self.tokenizer.count(text))
         return read({"text": text})
-
-
-class LocalStandIn(Seq2Seq):
-    """For a local pruner or summariser, which costs nothing and is slow to load."""
-
-    def yes_probabilities(self, prompts: Sequence[str]) -> list[float]:
-        return [0.5] * len(prompts)
-
-    def complete(self, prompts: Sequence[str], max_tokens: int) -> list[str]:
-        return [reply(key_of(prompt)) for prompt in prompts]
 
 
 class StandInEmbedder(EndpointEmbedder):

@@ -83,6 +83,7 @@ class CustomAnswerer(Answerer):
     def __init__(self, function: Callable[..., Any], name: str, cache: Cache, scope: str, threads: int = 1) -> None:
         self._function, self._name, self._cache, self._scope, self._threads = function, name, cache, scope, threads
         self.identity = f"custom: {name}"
+        self.call: Callable[[bytes, object], str] = self._call_and_store  # a plan puts a stand-in here
 
     def answer(self, requests: Sequence[Asked]) -> list[str | Unscored]:
         keys, logs = [], {}
@@ -95,8 +96,10 @@ class CustomAnswerer(Answerer):
         return [answer_to[key] for key in keys]
 
     def _ask(self, key: bytes, log: object) -> str:
-        if stored := self._cache.get([key]).get(key):
-            return stored.value.decode()
+        stored = self._cache.get([key]).get(key)
+        return stored.value.decode() if stored else self.call(key, log)
+
+    def _call_and_store(self, key: bytes, log: object) -> str:
         with calling(self._name):
             answer = self._function(copy.deepcopy(log))
         if not isinstance(answer, str) or not answer.strip():

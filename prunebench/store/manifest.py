@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from prunebench.setting import Setting, override
 from prunebench.store.tariffs import StoredTariff
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 Json = dict[str, Any]
 
 
@@ -42,6 +42,8 @@ class DataRead(BaseModel):
     hash: str = ""
     text_hash: str = ""  # without images, thinking and usage, as a baseline of version 1 has it
     synthetic: bool = False
+    unmarked: int = 0  # questions whose evidence had to be found
+    has_documents: bool = False  # some request wraps the user's words in retrieved text
     without_tools: int = 0  # stretches with tool calls and no definitions
     takes_breakpoints: bool = True
     kinds: list[str] = []  # of log
@@ -60,6 +62,10 @@ class ModelNames(BaseModel):
         """A team's model or application, and not the local reader that stands in for one."""
         return self.answerer.startswith(("endpoint", "custom"))
 
+    @property
+    def judges_a_real_model(self) -> bool:
+        return self.answerer_is_real and self.judge != "none"
+
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
@@ -73,8 +79,8 @@ class Manifest(BaseModel):
     phrases: dict[str, str] = {}  # what each strategy does
     left_out: list[str] = []  # why some strategies did not run
     about_answers: list[str] = []  # which were left out and why, and who judged them
-    choosing: list[str] = []  # the conversations that choose a setting, in their order; the others confirm it
-    drawn: list[str] | None = None  # those that the curves come from; None is all
+    current: str | None = None  # the label of today's setting
+    sample: list[str] | None = None  # the conversations on which a search screened every cell; None is all
     metrics: list[Json] = []  # the user's own, described
     metric_versions: dict[str, int] = {}  # those past 1
     prices: dict[StoredTariff, Json] | None = None  # None for a run that stored dollars alone
@@ -90,10 +96,6 @@ class Manifest(BaseModel):
     @property
     def finished(self) -> bool:
         return self.status == "finished"
-
-    @property
-    def counts_pruned_requests(self) -> bool:
-        return self.format_version >= 4
 
     @property
     def include_text(self) -> bool:

@@ -1,29 +1,48 @@
 """The records of earlier releases' run folders, in today's shape. The files themselves are never changed."""
 
-import zlib
-
 import numpy as np
 
 from prunebench.billing import traffic
 from prunebench.billing.audit import Audit
 from prunebench.billing.recorded import Paid
+from prunebench.history.conversations import digest_of
+from prunebench.history.pruned import Reason
 from prunebench.models.cache import key_of
 from prunebench.packing import pack, unpack
 from prunebench.store.manifest import Json
+from prunebench.store.records import Case, Loss, Result, StoredProbe, Stretch, with_keys
 
 _ROW_2 = np.dtype([(name, "<f4") for name in traffic.Row._fields[:16]])
 
 
-def are_needed(stored_manifest: Json) -> bool:
-    """Version 4 only added fields to version 3."""
-    return bool(stored_manifest["format_version"] < 3)
-
-
-def manifest(old: Json, conversations: list[str]) -> Json:
+def manifest(old: Json) -> Json:
+    if old["format_version"] >= 3:
+        return old | {"sample": old.get("drawn")}
     config, data = old["config"], old["data"]
     setting = {"rules": config.get("rules", []), "clip": config.get("clip", False), "models": _local_models(config)}
-    data = {"text_hash": data["hash"], **data}
-    return old | {"data": data, "setting": setting, "choosing": _choosing(conversations)}
+    return old | {"data": {"text_hash": data["hash"], **data}, "setting": setting}
+
+
+def result(version: int, record: Json, cases: list[Json]) -> Result:
+    stretch = Stretch.model_validate(_stretch(record) if version < 3 else record)
+    texts = [message.text for message in stretch.messages]
+    stretch.said = digest_of(texts) if any(texts) else stretch.digest
+    # Without its text, a probe is known only by its names.
+    opening = stretch.system if any(texts) else stretch.digest
+    probes = with_keys(stretch.probes, opening, stretch.messages)
+    stretch.probes = probes if any(texts) else [p.model_copy(update={"key": f"{p.key}-{p.id}"}) for p in probes]
+    probe_of = {probe.id: probe for probe in probes}
+    return Result(stretch, [_case(old, probe_of[old["probe"]]) for old in cases])
+
+
+def _case(old: Json, probe: StoredProbe) -> Case:
+    """It listed what a recorded step lost. What a question lost follows from the decisions."""
+    reasons = [*map(Reason, unpack(old["decisions"], "u1"))] if old.get("decisions") else []
+    lost = old.get("lost", [])
+    if probe.question is not None and reasons:
+        lost = [("", index) for index in probe.evidence if reasons[index].action != "kept"]
+    losses = [Loss(index, words, reasons[index].explanation) for words, index in lost]
+    return Case(**{name: value for name, value in old.items() if name not in ("lost", "message_scores")}, losses=losses)
 
 
 def _local_models(config: Json) -> dict[str, str]:
@@ -38,14 +57,7 @@ def _is_local(config: Json, role: str) -> bool:
     return bool(config[role]["name"] == "local")
 
 
-def _choosing(ids: list[str]) -> list[str]:
-    """Those releases split the conversations by their names, and a search confirmed on that split."""
-    count = min(100, len(ids) // 3, len(ids) - 5)
-    shuffled = sorted(ids, key=lambda id: zlib.crc32(id.encode(errors="replace")))
-    return shuffled[:count] if count > 0 else ids
-
-
-def stretch(old: Json) -> Json:
+def _stretch(old: Json) -> Json:
     return old | {
         "digest": key_of(old["id"], old["messages"]).hex(),
         "tariffs": old.get("models", []),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 from prunebench.billing import traffic
 from prunebench.billing.audit import Audit
 from prunebench.billing.statement import Statement
+from prunebench.models.cache import key_of
 from prunebench.packing import unpack
 from prunebench.store.manifest import Json
 from prunebench.store.tariffs import StoredTariff
@@ -29,11 +31,19 @@ class StoredProbe(BaseModel):
     references: list[str]
     evidence: list[int]  # the messages that it needs
     state: list[str]
+    key: str = ""  # digests of its history, its question and its answer, by which a baseline knows it
 
-    @property
-    def evidence_at(self) -> float | None:
-        """How far into the history its first evidence stands, from 0 to 1."""
-        return self.evidence[0] / self.position if self.evidence else None
+
+def with_keys(probes: list[StoredProbe], system: str, messages: list[StoredMessage]) -> list[StoredProbe]:
+    """Each digest takes in the history's, so that nobody can guess a short answer from a baseline."""
+    histories = list(accumulate(messages, lambda before, message: key_of(before, message).hex(), initial=system))
+    keyed = []
+    for probe in probes:
+        history = histories[probe.position]
+        answer = (probe.references, probe.evidence) if probe.question else ()
+        parts = (key_of(history), key_of(history, probe.question), key_of(history, answer))
+        keyed.append(probe.model_copy(update={"key": "-".join(part.hex()[:10] for part in parts)}))
+    return keyed
 
 
 class Account(BaseModel):
@@ -66,6 +76,7 @@ class Stretch(BaseModel):
     id: str
     part_of: str | None = None
     digest: str = ""  # of its id and its text
+    said: str = ""  # a digest of its text alone
     tokens: int
     system: str
     messages: list[StoredMessage]
@@ -76,7 +87,7 @@ class Stretch(BaseModel):
     audit: Audit | None = None  # a run folder of version 2 has this in place of the statement
     replay: dict[str, Account]  # by a cell's label
     unfit: int = 0  # requests and questions that no setting could fit in the context limit; they have no cases
-    partial: bool = False  # `max_spend` cut it short
+    partial: bool = False  # `max_spend` cut it short, or a call to a model failed
 
     @property
     def conversation(self) -> str:

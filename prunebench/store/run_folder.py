@@ -36,9 +36,8 @@ class RunFolder:
 
     def manifest(self) -> Manifest:
         stored = self.stored_manifest()
-        if migrations.are_needed(stored):
-            ids = {record.get("part_of") or record["id"]: None for _, record in self._lines(CONVERSATIONS)}
-            stored = migrations.manifest(stored, list(ids))
+        if stored["format_version"] < FORMAT_VERSION:
+            stored = migrations.manifest(stored)
         try:
             return Manifest.model_validate(stored)
         except ValidationError as error:
@@ -81,6 +80,8 @@ class RunFolder:
 
     def is_whole(self) -> bool:
         records = [record for _, record in self._lines(CONVERSATIONS)]
+        if any(record.get("partial") for record in records):
+            return False
         return len(records) == self.manifest().data.stretches and self._holds(records[-1])
 
     def _holds(self, record: Json) -> bool:
@@ -89,13 +90,16 @@ class RunFolder:
         return all(file.exists() and file.stat().st_size >= end for file, end in files.items())
 
     def results(self) -> Iterator[Result]:
-        is_old = migrations.are_needed(self.stored_manifest())
+        version = self.stored_manifest()["format_version"]
         case_lines = self._lines(CASES)
         for _, record in self._lines(CONVERSATIONS):
-            cases = [Case(**case) for _, case in islice(case_lines, record["cases"])]
+            cases = [case for _, case in islice(case_lines, record["cases"])]
             if len(cases) < record["cases"]:
                 raise InputError(f"{self.path / CASES} lacks cases of conversation {record['id']}; run the sweep again")
-            yield Result(Stretch.model_validate(migrations.stretch(record) if is_old else record), cases)
+            if version < FORMAT_VERSION:
+                yield migrations.result(version, record, cases)
+            else:
+                yield Result(Stretch.model_validate(record), [Case(**case) for case in cases])
 
     def _lines(self, name: str) -> Iterator[tuple[bytes, Json]]:
         path = self.path / name

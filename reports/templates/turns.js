@@ -1,3 +1,5 @@
+const dollars = amount => `$${amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: amount < 1 ? 4 : 2 })}`;
+
 async function seriesOf(stored) {
   const steps = new Int32Array(await inflate(stored.steps)), count = steps.length / 4;
   const column = (number, unit) => {
@@ -22,44 +24,26 @@ function chart(series, top, last) {
 }
 
 function turnsCard(label, series, top, last) {
-  if (!series) return make("div", { class: "card" }, make("h3", {}, label), make("p", {}, "It has no bill here: the search did not try it on this conversation, or it failed on a request."));
+  if (!series) return make("div", { class: "card" }, make("h3", {}, label), make("p", {}, "This run has no bill for it on this conversation."));
   const sum = values => values.reduce((a, b) => a + b, 0);
   const cache = data.knowsCache ? `, ${Math.round(100 * sum(series.cached) / sum(series.tokens))}% of its tokens cached, cache breaks: ${whole(sum(series.breaks))}` : "";
   const sampled = series.shown < last - series.request[0] ? ` in a sample of ${series.shown} requests` : "";
   return make("div", { class: "card" }, make("h3", {}, label), make("p", {}, `${dollars(series.cost)}, prompts of up to ${whole(series.tokens.reduce((a, b) => Math.max(a, b)))} tokens${cache}${sampled}`), chart(series, top, last));
 }
 
-// A branch, a subagent's run or what follows a compaction is a part of its conversation.
-function stretchName(stretch) {
-  const parts = data.stretches.filter(other => other.of === stretch.of);
-  const name = parts.length > 1 ? `${stretch.of}, part ${parts.indexOf(stretch) + 1} of ${parts.length}` : stretch.of;
-  return `${name}: ${whole(stretch.tokens)} tokens${stretch.cost === null ? "" : `, ${dollars(stretch.cost)}`}`;
-}
-
-function conversationChooser(chosen, address) {
-  const label = chooser("conversation", "Conversation", data.stretches.map(stretchName), chosen, address);
-  const select = label.querySelector("select"), size = option => data.stretches[option.value].tokens;
-  select.append(...[...select.options].sort((a, b) => size(b) - size(a)));
-  select.value = chosen;
-  return label;
-}
-
-async function turnsView(stretch = data.typical, first = 0, second = data.lead) {
-  if (!exists(data.stretches, stretch)) return missing("conversation");
-  if (!exists(data.cells, first) || !exists(data.cells, second)) return missing("setting");
+async function turnByTurn(own, other, stretch) {
+  const longest = data.stretches.reduce((best, each, index) => each.tokens > data.stretches[best].tokens ? index : best, 0);
+  if (!exists(data.stretches, stretch ??= longest)) return missing("conversation");
   const stored = piece(`turns-${stretch}`).cells;
-  const both = await Promise.all([first, second].map(row => stored[row] && seriesOf(stored[row])));
+  const both = await Promise.all([own, other].map(setting => stored[setting.row] && seriesOf(stored[setting.row])));
   const largest = name => Math.max(1, ...both.map(series => series ? series[name].reduce((a, b) => Math.max(a, b)) : 0));
-  const key = (kind, text) => make("span", {}, make("span", { class: `swatch ${kind}` }), text);
+  const key = (kind, text) => make("span", {}, make("i", { class: kind }), text);
+  const names = data.stretches.map(each => `${each.id}: ${whole(each.tokens)} tokens`);
   return [
-    heading("Turn by turn"),
-    make("p", { class: "controls" },
-      conversationChooser(stretch, value => `turns/${value}/${first}/${second}`),
-      chooser("first", "Setting", cellLabels, first, value => `turns/${stretch}/${value}/${second}`),
-      chooser("second", "Against", cellLabels, second, value => `turns/${stretch}/${first}/${value}`)),
+    make("p", {}, chooser("conversation", "Conversation", names, stretch, value => `setting/${own.row}/${other.row}/turns/${value}`)),
     data.knowsCache
-      ? make("p", { class: "controls" }, key("cached", "read from the cache"), key("paid", "paid in full"), key("break", "cache break: the prefix changed, or the cache lapsed"))
-      : make("p", { class: "note" }, "This run folder does not record what was cached. Run its sweep again to see that."),
-    ...[first, second].map((row, n) => turnsCard(cellLabels[row], both[n], largest("tokens"), largest("request"))),
+      ? make("p", { class: "key" }, key("cached", "read from the cache"), " ", key("paid", "paid in full"), " ", key("break", "the cache broke or lapsed"))
+      : make("p", { class: "quiet" }, "This run folder does not record what was cached. Run its sweep again to see that."),
+    [own, other].map((setting, n) => turnsCard(setting.label, both[n], largest("tokens"), largest("request"))),
   ];
 }

@@ -12,13 +12,15 @@ from golden_datasets.results import logs, tables
 from golden_datasets.results.rollout import read_rollout
 from prunebench import status
 from prunebench.billing.price_list import PriceList
+from prunebench.deciding import comparison
+from prunebench.deciding.advice import Action
 from prunebench.deciding.experiment import Experiment
 from prunebench.deciding.sides import Side
 from prunebench.errors import ConfigError
 from prunebench.phrases import listed
 from prunebench.validation import Validated
+from reports.analysis import Analysis
 from reports.experiment import ExperimentReport
-from reports.run import Run
 from runners.shell import Config
 
 
@@ -88,14 +90,15 @@ def _predict(report: ExperimentReport, run: Path | None, settings: list[str]) ->
     """For the sweep's cell that a hook's log names, or else for the one that the sweep advised."""
     if not run:
         return
-    advice = Run(run).advice
-    cells, recommendation = advice.scores.cells, advice.recommendation
+    analysis = Analysis.read(run)
+    cells, advice = analysis.scores.cells, analysis.advice
     pruners = [row for row, cell in enumerate(cells) if not cell.control]
     rows = [row for row in pruners if cells[row].label in settings]
-    rows += [row for row in (recommendation.row, recommendation.lead) if row is not None]
+    if advice.subject and advice.action in (Action.USE, Action.WAIT):
+        rows.append(advice.subject.row)
     if not rows and len(pruners) != 1:
         report.other_notes.append(f"The sweep {run} advised no setting, so it predicts nothing.")
         return
     row = (rows or pruners)[0]
-    report.predicted = advice.bill_ratio(row)
+    report.predicted = 1 + comparison.drift(analysis.scores, analysis.scores.bill, row, advice.reference.row).mean
     report.other_notes.append(f"The prediction is the sweep's for {cells[row].label}, with re-reads.")

@@ -1,95 +1,117 @@
-"""Draft a golden set from logs, or validate one."""
+"""Draft a golden set or a sheet of questions from logs, or validate one."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
-from golden_datasets import Source
-from golden_datasets.drafting import Drafter
+from golden_datasets import questions
+from golden_datasets.drafting import QUESTIONS, Drafter
+from golden_datasets.lookups import by_rule
 from golden_datasets.masking import Masker
 from golden_datasets.readers import golden
 from prunebench import status
-from prunebench.errors import ConfigError, InputError, writing
+from prunebench.errors import ConfigError, InputError, SpendCapReached, writing
 from prunebench.history.conversations import Conversation
 from runners.engine import spending
-from runners.engine.options import ModelOptions
-from runners.engine.progress import report_skipped
+from runners.engine.options import DataOptions
+from runners.engine.progress import report_skipped, say
 from runners.engine.resources import Resources
 from runners.shell import Config
 
+NEEDS_A_MODEL = "Questions need a model: add answerer=endpoint. Without one, only recorded steps and lookups in tool results are kept."
 
-class GoldenOptions(ModelOptions, Source):
+
+class GoldenOptions(DataOptions):
     out: Path | None
     mask: bool
     only_validate: bool
+    dry_run: bool
 
 
 def run(config: Config) -> Path | None:
     settings = {"only_validate" if name == "validate" else name: value for name, value in config.items()}
     options = GoldenOptions.of(settings, "golden")
-    source = options.model_copy(update={"probes": None})
+    resources, source = Resources(options), options.model_copy(update={"probes": None})
+    if not options.only_validate and not resources.writer:
+        say(NEEDS_A_MODEL)
     survey = source.survey()
     report_skipped(survey.skipped)
     if options.only_validate:
         status.show(f"{options.name} is valid: {survey.conversations:,} conversations, {survey.probes:,} probes.")
         return None
-    out = options.out
-    if out is None or out.suffix != ".jsonl":
-        raise ConfigError("out must name the file to write, ending in .jsonl; give it as out=golden.jsonl")
-    if out.exists():
-        raise ConfigError(f"{out} exists and may hold your edits; choose another out=FILE, or delete it")
-    resources = Resources(options)
-    drafter = Drafter(options.probes or 4, options.seed, resources.writer if resources.answerer else None)
-    masker = Masker()
+    out, masker = _out_of(options), Masker()
     spending.require_prices(resources)
-    conversations = tqdm(source.conversations(), "Drafting", survey.stretches, unit=" conversations", disable=None)
-    written = _write(map(masker.conversation, conversations) if options.mask else conversations, drafter, out)
-    if not written.kinds:
-        raise InputError(
-            f"no probe could be drafted from {options.name}; let a model write them: answerer=local or endpoint"
-        )
-    status.show("\n".join(_notes(written, drafter, masker, resources)))
+    conversations = map(masker.conversation, source.conversations()) if options.mask else source.conversations()
+    if options.dry_run:
+        planned = spending.PlannedResources(options)
+        list(_drafted(conversations, options, planned))
+        status.show(spending.plan_text(planned.ledger, planned))
+        return None
+    drafted = _drafted(conversations, options, resources)
+    kinds = _write(tqdm(drafted, "Drafting", survey.stretches, unit=" conversations", disable=None), out)
+    if not kinds:
+        raise InputError(f"nothing could be drafted from {options.name}. {'' if resources.writer else NEEDS_A_MODEL}")
+    status.show(f"Drafted {kinds.total():,} probes: {', '.join(f'{count} {kind}' for kind, count in kinds.items())}.")
+    for kind, values in masker.seen.items():
+        status.show(f"Masked {len(values):,} distinct {kind} values.")
+    if resources.ledger.by_role:
+        status.show(f"Spent {resources.ledger.total}.")
     status.show(f"The probes are model-labelled, so read them before you rely on them: {out}")
     return out
 
 
-@dataclass
-class _Written:
-    kinds: Counter[str] = field(default_factory=Counter)  # of probe
-    left_out: int = 0  # conversations
+def _out_of(options: GoldenOptions) -> Path:
+    out = options.out
+    if out is None or out.suffix.lower() not in (".jsonl", ".csv"):
+        raise ConfigError(
+            "out must name the file to write; give out=questions.csv, or out=golden.jsonl for a whole set"
+        )
+    if out.exists():
+        raise ConfigError(f"{out} exists and may hold your edits; choose another out=FILE, or delete it")
+    if options.mask and out.suffix.lower() == ".csv":
+        raise ConfigError("a masked sheet would not match your logs; with mask=true, give out=golden.jsonl")
+    return out
 
 
-def _write(conversations: Iterable[Conversation], drafter: Drafter, out: Path) -> _Written:
-    """The file appears only when it is whole, and has a probe."""
-    written, partial = _Written(), out.with_suffix(".partial")
+def _drafted(
+    conversations: Iterable[Conversation], options: GoldenOptions, resources: Resources
+) -> Iterator[Conversation]:
+    """Each with the questions that it already had, and its new probes."""
+    count = options.probes or QUESTIONS
+    drafter = Drafter(resources.writer, count) if resources.writer else None
+    each = drafter.draft_each(conversations) if drafter else ((conversation, []) for conversation in conversations)
+    try:
+        for conversation, written in each:
+            given = [probe for probe in conversation.probes if probe.question]
+            taken = {probe.id for probe in given}
+            new = written + by_rule(conversation, count, options.seed, with_lookups=not drafter)
+            renamed = [replace(probe, id=f"{probe.id}-drafted") if probe.id in taken else probe for probe in new]
+            yield replace(conversation, probes=given + renamed)
+    except SpendCapReached as error:
+        raise ConfigError(f"drafting {error}; raise it, and the same command goes on from here") from None
+    for note in drafter.notes if drafter and not options.dry_run else ():
+        say(note)
+
+
+def _write(conversations: Iterable[Conversation], out: Path) -> Counter[str]:
+    """Returns how many probes of each kind it wrote. The file appears only when it is whole, and has a probe."""
     out.parent.mkdir(parents=True, exist_ok=True)
+    if out.suffix.lower() == ".csv":
+        rows = [row for each in conversations for row in questions.rows_of(each, each.probes)]
+        if rows:
+            questions.write_sheet(rows, out)
+        return Counter(row.kind for row in rows)
+    kinds, partial = Counter[str](), out.with_suffix(".partial")
     try:
         with writing(partial), partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            for conversation in conversations:
-                conversation.probes = drafter.draft(conversation)
-                written.kinds.update(probe.kind for probe in conversation.probes)
-                if conversation.probes:
-                    file.writelines(golden.write(conversation))
-                else:
-                    written.left_out += 1
-        if written.kinds:
+            for conversation in (each for each in conversations if each.probes):
+                kinds.update(probe.kind for probe in conversation.probes)
+                file.writelines(golden.write(conversation))
+        if kinds:
             partial.replace(out)
     finally:
         partial.unlink(missing_ok=True)
-    return written
-
-
-def _notes(written: _Written, drafter: Drafter, masker: Masker, resources: Resources) -> Iterator[str]:
-    kinds = ", ".join(f"{count} {kind}" for kind, count in written.kinds.items())
-    yield f"Drafted {written.kinds.total():,} probes: {kinds}."
-    for reason, count in drafter.dropped.items():
-        yield f"Dropped {count:,} drafts: {reason}."
-    if written.left_out:
-        yield f"Left out {written.left_out:,} conversations that gave no probe."
-    for kind, values in masker.seen.items():
-        yield f"Masked {len(values):,} distinct {kind} values."
-    if resources.ledger.by_role:
-        yield f"Spent {resources.ledger.total}."
+    return kinds

@@ -30,7 +30,7 @@ def run(config: Config) -> list[Any]:
     if strategy.name == "oracle":
         raise ConfigError("oracle needs a probe's evidence, so it runs in a sweep alone")
     survey, printed = options.survey(), []
-    resources = Resources(options.with_an_embedder_for(survey))
+    resources = Resources(options.with_embedders_for(survey))
     models = resources.models
     strategy.uses(models)
     report_skipped(survey.skipped)

@@ -3,10 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.goal import Goal
+from prunebench.deciding.tally import read_scores
 from prunebench.validation import Validated
-from reports import publish
+from reports import publish, terminal
+from reports.analysis import Analysis
+from reports.gate import GateReport
+from reports.recommendation import Recommendation
 from reports.run import Run
+from runners.commands.gating import as_gated, is_a_gates
 from runners.shell import Config
 
 
@@ -25,5 +31,20 @@ class ReportOptions(Validated):
 def run(config: Config) -> Run:
     options = ReportOptions.of(config, "report")
     terms = options.model_dump(include=set(Goal.model_fields), exclude_none=True)
-    advice = publish(options.run, options.out, options.against, options.include_text, terms, prices=options.prices)
-    return Run(options.run, advice, options.out)
+    result = _result_of(Analysis.read(options.run, terms, options.prices, options.include_text), options.against)
+    page = publish(result, options.out or options.run)
+    terminal.show(result.summary, page, names_all=isinstance(result, GateReport))
+    return Run(result, options.out)
+
+
+def opened(folder: Path) -> Run:
+    return Run(_result_of(Analysis.read(folder)))
+
+
+def _result_of(analysis: Analysis, against: Path | None = None) -> Recommendation | GateReport:
+    if not against:
+        is_gated = is_a_gates(analysis.scores) and analysis.scores.manifest.finished
+        return as_gated(analysis) if is_gated else Recommendation(analysis)
+    other = read_scores(against)
+    cells = {f"{cell.label}, in {against.name}": Baseline.of(other, row) for row, cell in enumerate(other.cells)}
+    return Recommendation(analysis, cells)

@@ -1,39 +1,61 @@
 """Run a grid and report on it."""
 
 import math
+import shlex
 from collections.abc import Iterable
+from pathlib import Path
 
 from prunebench.deciding.scores import FULL, Scores
 from prunebench.errors import PrunebenchError
+from prunebench.models.cache import DiskCache
+from prunebench.store import override
 from reports import publish, terminal
+from reports.analysis import Analysis
+from reports.recommendation import Recommendation
 from reports.run import Run
 from runners.engine import progress
 from runners.engine.options import RunOptions
 from runners.engine.running import carry_out
 from runners.shell import Config
 
+DEMO_LIMIT = 2000  # tokens
+
 
 def run(config: Config) -> Run | None:
-    options = RunOptions.of(config, "sweep")
-    if options.data is None:  # a search needs more conversations than a grid that the user names
-        options = options.model_copy(update={"data": "bundled:demo" if options.staged else "bundled:default"})
+    options, same_as = RunOptions.of(config, "sweep"), ""
+    if options.data is None and options.staged:
+        terms = _terms_of_the_demo(options)
+        options = options.model_copy(update=terms)
+        spelled = (f"{name}={override(value)}" for name, value in terms.items() if not callable(value))
+        same_as = f"prunebench sweep {shlex.join(spelled)}"
+    elif options.data is None:
+        options = options.model_copy(update={"data": "bundled:default"})
     with progress.shown() as bar:
         if not (folder := carry_out(options, bar)):
             return None
         bar.stage("Drawing the report", 1, 1)
-        finished = Run(folder, publish(folder, quiet=True))
-    terminal.show(finished.advice, finished.report)
-    require_working_code(finished.advice.scores, range(len(finished.advice.scores.cells)))
-    return finished
+        result = Recommendation(Analysis.read(folder))
+        page = publish(result, folder, DiskCache(Path(options.cache)))
+    terminal.show(result.summary, page, first=same_as)
+    scores = result.analysis.scores
+    require_working_code(scores, range(len(scores.cells)))
+    return Run(result)
+
+
+def _terms_of_the_demo(options: RunOptions) -> Config:
+    """A chat team with a fixed window, which drops the oldest messages today."""
+    limit = options.context_limit or DEMO_LIMIT
+    today = options.current or {"name": "fifo", "max_tokens": limit}
+    return {"data": "demo_chats", "context_limit": limit, "current": today}
 
 
 def require_working_code(scores: Scores, rows: Iterable[int]) -> None:
     """A user's function that failed on every case is a mistake to mend, not a result."""
     for row in rows:
-        if 0 < scores.counts.cases[row].sum() == scores.counts.raised[row].sum():
+        if 0 < scores.cases["ran"][row].sum() == scores.counts.raised[row].sum():
             reason = next(problem.reason for problem in scores.problems if problem.row == row)
             raise PrunebenchError(f"{scores.cells[row].label} failed on every case: {reason}")
     for name in (metric["name"] for metric in scores.manifest.metrics):
-        failures = [problem.reason for problem in scores.problems if problem.reason.startswith(f"{name} raised")]
+        failures = [reason for reason in scores.unscored.values() if reason.startswith(f"{name} raised")]
         if failures and math.isnan(scores.mean(name, FULL)):
             raise PrunebenchError(f"the metric {name} failed on every case: {failures[0]}")

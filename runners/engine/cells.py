@@ -60,6 +60,16 @@ def expand(options: RunOptions, grid: Grid) -> list[RunnableCell]:
     return _distinct(found)
 
 
+def with_today(cells: list[RunnableCell], current: Any) -> tuple[list[RunnableCell], str | None]:
+    """The cells with today's setting among them, and its label."""
+    if current is None:
+        return cells, None
+    is_a_functions_name = isinstance(current, str) and "." in current
+    today = chosen(as_step(import_function(current) if is_a_functions_name else current))
+    same = next((each for each in cells if each.strategy == today.strategy), None)
+    return (cells, same.cell.label) if same else (_distinct([*cells, today]), today.cell.label)
+
+
 def _axes_for(step: Group, options: RunOptions, grid: Grid) -> Group | list[Group]:
     """A strategy that is listed with parameters is one setting, unless the user gives it axes too."""
     name = _name_of_step(step)
@@ -164,24 +174,3 @@ def _takes_list(function: Any, name: str) -> bool:
         word in str(parameter.annotation).lower() for word in ("list", "tuple", "set", "sequence", "iterable")
     )
     return is_annotated or isinstance(parameter.default, list | tuple | set | frozenset)
-
-
-def neighbours(best: RunnableCell, grid: Sequence[RunnableCell]) -> list[RunnableCell]:
-    """On each numeric axis, the settings halfway to the next one on either side."""
-    if best.cell.function:
-        return []
-    name, params = best.cell.strategy, best.cell.params
-    siblings = [each.cell.params for each in grid if each.cell.strategy == name]
-    found = []
-    for key, value in params.items():
-        line = [other.get(key) for other in siblings if other | {key: value} == params]
-        found += [runnable(name, params | {key: middle}) for middle in _halfway(value, line)]
-    return found
-
-
-def _halfway(value: Any, line: list[Any]) -> Iterator[float]:
-    numbers = sorted(other for other in line if type(other) in (int, float))
-    for low, high in itertools.pairwise(numbers):
-        middle = (low + high) // 2 if isinstance(low + high, int) else round((low + high) / 2, 3)
-        if value in (low, high) and low < middle < high:
-            yield middle

@@ -1,7 +1,7 @@
 """What to do with each conversation."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from prunebench.setting import Setting
 from runners.engine.cells import RunnableCell
@@ -21,3 +21,6 @@ class Job:
     @property
     def strategies(self) -> list[Strategy]:
         return [each.strategy for each in self.cells]
+
+    def of_only(self, labels: Collection[str]) -> "Job":
+        return replace(self, cells=[each for each in self.cells if each.cell.label in labels])

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from golden_datasets.survey import Survey
-from prunebench.deciding import choice
 from prunebench.imports import name_of
 from prunebench.models.connection import without_secrets
 from prunebench.models.toolkit import Model
@@ -33,11 +32,10 @@ def manifest_of(options: RunOptions, cells: Sequence[RunnableCell], resources: R
     return Manifest(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         config=_config(options),
-        data=_data_read(options, survey),
+        data=data_read(options, survey),
         setting=shared_setting(resources, survey),
         cells=[each.cell for each in cells],
         phrases={cell.strategy: strategy.does for cell, strategy in cells if not cell.function},
-        choosing=choice.choosing(survey.digests, options.seed),
         metrics=_own_metrics(resources),
         metric_versions={metric.name: metric.version for metric in resources.metrics if metric.version > 1},
         prices={tariff: resources.prices.of(tariff).model_dump(mode="json") for tariff in survey.tariffs},
@@ -85,7 +83,7 @@ def _config(options: RunOptions) -> Json:
     return config | {role: without_secrets(config[role]) for role in ROLES}
 
 
-def _data_read(options: RunOptions, survey: Survey) -> DataRead:
+def data_read(options: RunOptions, survey: Survey) -> DataRead:
     found = {name: value for name, value in vars(survey).items() if name in DataRead.model_fields}
     if not options.include_text:
         found["skipped"] = [without_quotes(reason) for reason in survey.skipped]

@@ -70,6 +70,7 @@ class RunOptions(DataOptions, Goal):
     workers: int | None = Field(None, ge=1, le=256)
     strategy: Group | None = None
     strategies: list[Any] | str | None = None
+    current: Any = None  # the setting that the team runs today
     grid: dict[str, Group | Literal[True] | None] = {}  # noqa: RUF012
     search: Literal["auto", "staged", "grid"] = "grid"
     out: str | None

@@ -1,131 +1,145 @@
-"""What a run will spend at endpoints, estimated from a sample that is replayed against stand-ins."""
+"""What a run will spend at endpoints. It is the run's own work, on a sample, against stand-ins that count the calls."""
 
+import heapq
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+import random
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from prunebench.deciding.choice import FIRST_ROUND
+from golden_datasets.drafting import QUESTIONS, Drafter, takes_questions
 from prunebench.history.conversations import Conversation, Probe
-from prunebench.models.ledger import Ledger
-from prunebench.store import Manifest
-from runners.engine import search
-from runners.engine.cells import RunnableCell, runnable
+from prunebench.history.pruned import Pruned, whole
+from prunebench.models.ledger import Ledger, Spend
+from runners.engine.cells import RunnableCell
 from runners.engine.job import Job
-from runners.engine.options import RunOptions
-from runners.engine.replay import Replay
+from runners.engine.replay import Replay, turns_to_judge
 from runners.engine.spending import PlannedResources
-from runners.engine.trials import PROBES_FOR_CURVES
+from runners.engine.work import Work
+from strategies import Request
+from strategies.controls import Full
 from strategies.custom import Custom
 
-PROBES_SAMPLED = 8  # of each sampled conversation
-LENGTH_STEP = 2.5  # one conversation stands for those whose length is within this factor
-ANSWERING = ("answerer", "judge")
-ONCE_A_CONVERSATION = ("embedder", "summariser")
+CASES_SAMPLED, FEWEST_PROBES, CONVERSATIONS_SAMPLED = 1000, 40, 10
+ANSWERING, PRUNING = ("answerer", "judge"), ("pruner", "summariser", "embedder")
+T = TypeVar("T")
 
 
-class Scale(NamedTuple):
-    calls: float
-    prompt_tokens: float
+class _InPlaceOfTheUsers(Full):
+    """A user's function is not called, since it may spend. This keeps everything, and still changes the request."""
 
-    def times(self, factor: float) -> "Scale":
-        return Scale(self.calls * factor, self.prompt_tokens * factor)
+    foreign = True
+
+    def prune(self, request: Request) -> Pruned:
+        return whole(request.history).inserting(request.history.format.say(f"Pruner {self.repeat}"), before=0)
 
 
-@dataclass
-class Stratum:
-    """The conversations of one range of lengths. The one with the most probes stands for them."""
+class _Sample(Generic[T]):
+    """Drawn in one pass, as the items with the highest of some random keys."""
 
-    sample: Conversation
-    characters: int = 0
-    probes: int = 0
-    probe_characters: int = 0  # of the histories that its probes are asked on
+    def __init__(self, size: int) -> None:
+        self._size, self._draw = size, random.Random(0)
+        self._heap: list[tuple[float, T]] = []
 
-    def add(self, conversation: Conversation) -> None:
-        self.characters += _characters(conversation)
-        self.probes += len(conversation.probes)
-        self.probe_characters += _probe_characters(conversation, conversation.probes)
-        self.sample = max(self.sample, conversation, key=lambda each: len(each.probes))
+    def offer(self, item: T) -> None:
+        heapq.heappush(self._heap, (self._draw.random(), item))
+        if len(self._heap) > self._size:
+            heapq.heappop(self._heap)
 
     @property
-    def probes_sampled(self) -> list[Probe]:
-        """The middle one of each equal part, since a later probe has a longer history."""
-        probes = self.sample.probes
-        count = min(len(probes), PROBES_SAMPLED)
-        return [probes[int((part + 0.5) * len(probes) / count)] for part in range(count)]
-
-    @property
-    def by_probe(self) -> Scale:
-        sampled = self.probes_sampled
-        characters = _probe_characters(self.sample, sampled)
-        return Scale(self.probes / max(1, len(sampled)), self.probe_characters / max(1, characters))
-
-    @property
-    def by_conversation(self) -> Scale:
-        ratio = self.characters / _characters(self.sample)
-        return Scale(ratio, ratio)
+    def items(self) -> list[T]:
+        return [item for _, item in self._heap]
 
 
-def estimate(options: RunOptions, job: Job, manifest: Manifest, resources: PlannedResources) -> Ledger:
-    total, cells = Ledger(), [_without_users_code(each, row) for row, each in enumerate(job.cells)]
-    on_full, on_others = _shares_answered(options, manifest)
-    curves = [each.cell.label for each in cells if each.cell.strategy in search.WITH_CURVES]
-    answered = curves if options.staged else None
+class Plan:
+    def __init__(self, work: Work, resources: PlannedResources) -> None:
+        cells = [_without_users_code(each, row) for row, each in enumerate(work.job.cells)]
+        self._work = replace(work, job=replace(work.job, cells=cells))
+        self._resources = resources
+        self._total = Ledger()
 
-    def book(conversation: Conversation, part: Job, scales: dict[str, Scale], usual: Scale) -> None:
-        resources.ledger.by_role.clear()
-        Replay(conversation, part, resources).run(lambda _: None)
-        for role, spend in resources.ledger.by_role.items():
-            scale = scales.get(role, usual)
-            tokens = round(spend.prompt_tokens * scale.prompt_tokens), round(spend.completion_tokens * scale.calls)
-            scaled = resources.endpoints[role].settings.spend(*tokens)
-            total.book(role, replace(scaled, calls=math.ceil(spend.calls * scale.calls)))
+    def spend(self) -> Ledger:
+        work, resources = self._work, self._resources
+        job, screened = work.job, set[str]()
+        if work.is_searched(resources):
+            results, finalists = work.screen(self._conversations(only=work.sample), resources)
+            job, screened = job.of_only(finalists), {result.stretch.id for result in results}
+            self._take(PRUNING)
+        if resources.may_prune_remotely:
+            self._add_pruning(self._conversations(without=screened), job)
+        if resources.asks_a_model:
+            self._add_answers(job)
+        self._take(["writer"])
+        return self._total
 
-    for stratum in _strata(options.conversations()):
-        probed, by_probe = replace(stratum.sample, probes=stratum.probes_sampled), stratum.by_probe
-        book(probed, replace(job, cells=cells[:1], billed=False), {}, by_probe.times(on_full))
-        scales = dict.fromkeys(ANSWERING, by_probe.times(on_others))
-        scales |= dict.fromkeys(ONCE_A_CONVERSATION, stratum.by_conversation)
-        book(probed, replace(job, cells=cells, billed=False, answered=answered), scales, by_probe)
-        if resources.may_prune_remotely:  # only then does the bill take calls of its own
-            book(replace(stratum.sample, probes=[]), replace(job, cells=cells), {}, stratum.by_conversation)
-    return total
+    def _conversations(self, only: set[str] | None = None, without: Collection[str] = ()) -> Iterator[Conversation]:
+        """With their drafted questions where the cache has those, and else with as many that stand in for them."""
+        writer = self._resources.writer if self._work.options.drafts_questions else None
+        for conversation in self._work.options.conversations(only=only, without=without):
+            if writer and takes_questions(conversation):
+                conversation.probes += Drafter(writer).draft(conversation) or _typical_questions(conversation)
+            yield conversation
+
+    def _add_pruning(self, conversations: Iterable[Conversation], job: Job) -> None:
+        sample, characters = _Sample[Conversation](CONVERSATIONS_SAMPLED), 0
+        for conversation in conversations:
+            sample.offer(conversation)
+            characters += _ends(conversation)[-1]
+        for conversation in sample.items:
+            Replay(conversation, job, self._resources.without_answers()).run(lambda _: None)
+        scale = characters / max(1, sum(_ends(conversation)[-1] for conversation in sample.items))
+        self._take(PRUNING, scale, scale)
+
+    def _add_answers(self, job: Job) -> None:
+        size = max(FEWEST_PROBES, CASES_SAMPLED // len(job.cells))
+        sample, count, characters = _Sample[tuple[Conversation, Probe, int]](size), 0, 0
+        for conversation in self._conversations():
+            ends = _ends(conversation)
+            for probe in self._worth_asking(conversation):
+                sample.offer((conversation, probe, ends[probe.position]))
+                count, characters = count + 1, characters + ends[probe.position]
+        drawn: dict[str, list[Probe]] = defaultdict(list)
+        for conversation, probe, _ in sample.items:
+            drawn[conversation.id].append(probe)
+        advance = self._work.bar.stage("Estimating the spend", 0.1, len(drawn))
+        for conversation in {each.id: each for each, _, _ in sample.items}.values():
+            probed = replace(conversation, probes=drawn[conversation.id])
+            Replay(probed, replace(job, billed=False), self._resources).run(advance)
+        if sample.items:
+            self._take(ANSWERING, count / len(sample.items), characters / sum(end for _, _, end in sample.items))
+
+    def _worth_asking(self, conversation: Conversation) -> list[Probe]:
+        if self._work.options.metrics:  # the user's own may read any answer
+            return conversation.probes
+        others = [probe for probe in conversation.probes if not probe.is_a_reply]
+        return others + turns_to_judge(conversation.probes, conversation.history)
+
+    def _take(self, roles: Iterable[str], calls: float = 1, prompts: float = 1) -> None:
+        """Move what these roles have booked to the total, scaled from the sample to all the data."""
+        for role in roles:
+            if spend := self._resources.ledger.by_role.pop(role, None):
+                tokens = round(spend.prompt_tokens * prompts), round(spend.completion_tokens * calls)
+                self._total.book(role, Spend(math.ceil(spend.calls * calls), *tokens, spend.dollars * prompts))
 
 
-def _shares_answered(options: RunOptions, manifest: Manifest) -> tuple[float, float]:
-    """How many times a run pays for all probes at the price of `full`, and on what share the other cells are answered.
-
-    A search's finalists are not known yet, so each counts as if it cost what `full` does.
-    """
-    if not options.staged:
-        return 1, 1
-    data = manifest.data
-    choosing = len(manifest.choosing) / data.conversations
-    finalists = search.CONFIRMED_WITH_ANSWERS + (search.FALLBACKS if options.context_limit else 0)
-    on_curves = min(choosing, FIRST_ROUND / data.conversations, (PROBES_FOR_CURVES + FIRST_ROUND) / data.probes)
-    return 1 + finalists + search.CONFIRMED_WITH_ANSWERS * choosing, on_curves
+def _without_users_code(each: RunnableCell, row: int) -> RunnableCell:
+    is_the_users = any(isinstance(part, Custom) for part in each.strategy.parts)
+    return RunnableCell(each.cell, _InPlaceOfTheUsers(repeat=row)) if is_the_users else each
 
 
-def _without_users_code(cell: RunnableCell, row: int) -> RunnableCell:
-    """A user's function is not called. It counts as a pruner that keeps everything and still changes the request."""
-    is_the_users = any(isinstance(part, Custom) for part in cell.strategy.parts)
-    return runnable("full", {"repeat": 1000 + row}) if is_the_users else cell
+def _typical_questions(conversation: Conversation) -> list[Probe]:
+    """Their evidence is spread evenly over the conversation."""
+    messages, end = conversation.history.messages, len(conversation.history)
+    places = np.linspace(0, end - 1, QUESTIONS).round().astype(int).tolist()
+    return [
+        Probe(f"q{number}", end, f"{number}. {messages[place].content[:80]}?", ("a few words",), ((place,),))
+        for number, place in enumerate(places, 1)
+    ]
 
 
-def _strata(conversations: Iterable[Conversation]) -> list[Stratum]:
-    strata: dict[int, Stratum] = {}
-    for conversation in conversations:
-        length = int(math.log(_characters(conversation), LENGTH_STEP))
-        strata.setdefault(length, Stratum(conversation)).add(conversation)
-    return list(strata.values())
-
-
-def _characters(conversation: Conversation) -> int:
-    return 1 + sum(len(message.content) for message in conversation.history.messages)
-
-
-def _probe_characters(conversation: Conversation, probes: list[Probe]) -> int:
-    ends = np.cumsum([1, *(len(message.content) for message in conversation.history.messages)])
-    return int(ends[[probe.position for probe in probes]].sum())
+def _ends(conversation: Conversation) -> list[int]:
+    """The characters before each message, and then in all."""
+    return np.cumsum([1, *(len(message.content) for message in conversation.history.messages)]).tolist()

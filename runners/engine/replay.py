@@ -15,7 +15,7 @@ from prunebench.models.cache import key_of
 from prunebench.parallel import attempt_each
 from prunebench.scoring.answerers import InferredTools
 from prunebench.scoring.trial import ProbeContext, Trial
-from prunebench.store import Account, Result, Stretch
+from prunebench.store import Account, Case, Result, Stretch
 from runners.engine import accounts, stored
 from runners.engine.accounts import Bookkeeper, LoggedRequests
 from runners.engine.job import Job
@@ -102,7 +102,7 @@ class Replay:
         if not self._stops:
             advance(1)
         cases = self._scorer.cases([context.probe.id for context in self._probes])
-        return Result(self._stretch(), cases, self._scorer.audits)
+        return Result(self._stretch(cases), cases, self._scorer.audits)
 
     def _lay_out(self) -> list[Stop]:
         steps = self._conversation.steps if self._job.billed else []
@@ -128,7 +128,8 @@ class Replay:
 
     def _request(self, stop: Stop) -> Request:
         history = stop.probes[0].history if stop.probes else self._history.at(stop.position)
-        return Request.under(self._job.setting, history, self._resources.models)
+        query = None if stop.step is None else self._conversation.steps[stop.step].query
+        return Request.under(self._job.setting, history, self._resources.models, query)
 
     def _weights(self, strategy: Strategy) -> dict[int, float]:
         """The steps from which this strategy is billed."""
@@ -195,7 +196,14 @@ class Replay:
             for (cell, strategy), book in zip(self._job.cells, self._books, strict=True)
         }
 
-    def _stretch(self) -> Stretch:
+    def _could_yet_be_scored(self, case: Case) -> bool:
+        """A call to a model failed, and may not fail again."""
+        if case.error:
+            return self._resources.may_prune_remotely
+        needs = (self._resources.about[name].needs for name in case.unscored)
+        return self._resources.asks_a_model and any(need != "history" for need in needs)
+
+    def _stretch(self, cases: list[Case]) -> Stretch:
         conversation, length = self._conversation, len(self._history)
         times = [step.time for step in conversation.steps if step.time is not None]
         messages = stored.messages_of(self._history)
@@ -203,14 +211,15 @@ class Replay:
             id=conversation.id,
             part_of=conversation.part_of,
             digest=key_of(conversation.id, messages).hex(),
+            said=conversation.digest,
             tokens=round(self._sizes.ends(length)[length]),
             system=self._history.envelope.system,
             messages=messages,
-            probes=[stored.probe_of(context) for context in self._probes],
+            probes=stored.probes_of(self._probes, self._history.envelope.system, messages),
             tariffs=[*self._requests.recorded.tariffs],
             span=(min(times), max(times)) if times else None,
             statement=self._requests.statement,
             replay=self._accounts(),
             unfit=sum(stop.is_unfit for stop in self._stops),
-            partial=self._resources.ledger.cap_reached,
+            partial=self._resources.ledger.cap_reached or any(map(self._could_yet_be_scored, cases)),
         )

@@ -1,9 +1,10 @@
 """The models of a run, built from its settings."""
 
+import copy
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -101,6 +102,18 @@ class Resources:
         """Whether answers or their grades cost money."""
         return bool(self.judge or (self.answerer and not self.answerer.stands_in))
 
+    def without_answers(self) -> Self:
+        """The same pruners' models and ledger, with no paid answerer or judge."""
+        if not self.asks_a_model:
+            return self
+        free = copy.copy(self)
+        free.options = self.options.model_copy(update={"answerer": {"name": "none"}, "judge": {"name": "local"}})
+        free.answerer = free.judge = None
+        free.endpoints = {
+            role: each for role, each in self.endpoints.items() if role not in ("answerer", "judge", "writer")
+        }
+        return free
+
     @cached_property
     def metrics(self) -> list[Metric]:
         """Ours, then the user's."""
@@ -184,5 +197,7 @@ def _endpoint_settings(given: Group, role: str) -> EndpointSettings:
     settings = dict(given)
     if stand_in := settings.pop("priced_as", None):
         price = listed(str(settings.get("model"))) or listed(stand_in) or {"input": 0, "output": 0}
-        settings = {"input_price": price["input"], "output_price": price["output"], **settings}
+        tiers = {f"long_context_{name}": value for name, value in price.get("long_context", {}).items()}
+        cache = {name: price[name] for name in ("cache_read", "cache_write") if price.get("caching")}
+        settings = {"input_price": price["input"], "output_price": price["output"], **tiers, **cache, **settings}
     return EndpointSettings.of(settings, role)

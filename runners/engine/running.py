@@ -1,28 +1,33 @@
-"""Carry out a run: check everything, plan the spend, search, replay each conversation, and store what comes of it."""
+"""Carry out a run: check everything, plan the spend, draft any questions, and store each conversation's result."""
 
+import tempfile
 import uuid
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from golden_datasets import questions
+from golden_datasets.drafting import Drafter
 from golden_datasets.survey import Survey
-from prunebench.deciding import choice
 from prunebench.deciding.baseline import Baseline
-from prunebench.errors import ConfigError, InputError
+from prunebench.errors import ConfigError, InputError, SpendCapReached
 from prunebench.models.ledger import Ledger, Spend
 from prunebench.phrases import counted
-from prunebench.store import MANIFEST, Manifest, Result, RunFolder
+from prunebench.store import MANIFEST, Manifest, RunFolder
 from prunebench.store.privacy import without_text
-from runners.engine import answering, cells, code, folders, grids, planning, progress, spending
+from runners.engine import answering, cells, code, folders, grids, progress, search, spending
 from runners.engine.cluster import Cluster
 from runners.engine.job import Job
-from runners.engine.manifest import manifest_of
+from runners.engine.manifest import data_read, manifest_of
 from runners.engine.options import RunOptions
-from runners.engine.progress import Advance, Progress
+from runners.engine.planning import Plan
+from runners.engine.progress import Progress
 from runners.engine.resources import Resources
-from runners.engine.search import search
-from runners.engine.trials import Replays
-from runners.engine.workers import replay_each, workers_for
+from runners.engine.work import Work
+from runners.engine.workers import workers_for
+
+SHEET = "questions.csv"
 
 
 def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = None) -> Path | None:
@@ -41,16 +46,17 @@ def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = No
         earlier = RunFolder(resumed).manifest()
         manifest.id, manifest.spend, manifest.code = earlier.id, earlier.spend, earlier.code
     if resources.endpoints or options.dry_run:
-        _show_the_spend(work, counts_calls=bool(resources.endpoints))
+        planned = spending.PlannedResources(options, manifest.id)
+        progress.show(spending.plan_text(Plan(work, planned).spend() if resources.endpoints else Ledger(), planned))
     if options.dry_run:
         return None
     resources = Resources(options, manifest.id, resources.tokenizer)  # which has counted the texts for the grid
-    with folders.claimed(resumed or (Path(options.out).expanduser() if options.out else None)) as store:
+    with folders.claimed(resumed or (Path(options.out) if options.out else None)) as store:
         _store(work, resources, cluster, store)
         return store.path
 
 
-def _planned(options: RunOptions, bar: Progress) -> tuple["Work", Resources]:
+def _planned(options: RunOptions, bar: Progress) -> tuple[Work, Resources]:
     options.require_known(Resources(options).about)  # a mistake in the settings shows before the data is read
     survey = _survey(options)
     about_answers = answering.notes(options, survey)
@@ -60,21 +66,23 @@ def _planned(options: RunOptions, bar: Progress) -> tuple["Work", Resources]:
         share = f"{survey.in_other_languages:,} of {counted(survey.stretches, 'conversation')}"
         progress.say(f"{share} are not in English, so pruners use the multilingual embedder.")
     options, resources = fitted, Resources(fitted)
+    if options.drafts_questions and not resources.writer:
+        raise ConfigError("questions=draft needs a model to write them; add answerer=endpoint")
     # The grid is fitted to a sample that no name or order of files changes.
-    sample = sorted(survey.digests, key=survey.digests.__getitem__)[: grids.CONVERSATIONS_PROFILED]
-    grid, left_out = grids.grid_for(options, resources.tokenizer, options.conversations(only=set(sample)))
-    runnable = cells.expand(options, grid)
+    profiled = sorted(survey.digests, key=survey.digests.__getitem__)[: grids.CONVERSATIONS_PROFILED]
+    grid, left_out = grids.grid_for(options, resources.tokenizer, options.conversations(only=set(profiled)))
+    runnable, today = cells.with_today(cells.expand(options, grid), options.current)
     manifest = manifest_of(options, runnable, resources, survey)
-    manifest.id, manifest.left_out = uuid.uuid4().hex, left_out
-    manifest.about_answers = about_answers
-    for note in about_answers:
-        progress.say(note)
+    manifest.id, manifest.current = uuid.uuid4().hex, today
+    manifest.left_out, manifest.about_answers = left_out, about_answers
+    if options.staged:
+        manifest.sample = search.sample_of(survey.digests, len(runnable) * survey.prunings, options.seed)
     manifest.fingerprint = folders.fingerprint(runnable, resources, manifest)
-    for warning in resources.prices.warnings:
-        progress.say(f"warning: {warning}")
+    for note in [*about_answers, *(f"warning: {warning}" for warning in resources.prices.warnings)]:
+        progress.say(note)
     spending.require_prices(resources)
     job = Job(runnable, manifest.setting, options.replay_requests, options.context_limit)
-    job = replace(job, workers=workers_for(job, resources, survey.probes, options.workers))
+    job = replace(job, workers=workers_for(job, resources.without_answers(), survey.probes, options.workers))
     return Work(options, job, manifest, bar), resources
 
 
@@ -90,20 +98,13 @@ def _survey(options: RunOptions) -> Survey:
     return survey
 
 
-def _show_the_spend(work: "Work", counts_calls: bool) -> None:
-    planned = spending.PlannedResources(work.options)
-    work.bar.stage("Estimating the spend", 0, 1)
-    spend = planning.estimate(work.options, work.job, work.manifest, planned) if counts_calls else Ledger()
-    progress.show(spending.plan_text(spend, planned))
-
-
-def _store(work: "Work", resources: Resources, cluster: Cluster, store: RunFolder) -> None:
+def _store(work: Work, resources: Resources, cluster: Cluster, store: RunFolder) -> None:
     manifest, ledger, done = work.manifest, resources.ledger, store.rewind()
     ledger.by_role = {role: Spend(**spend) for role, spend in manifest.spend.items()}
     if (store.path / MANIFEST).exists():
         progress.say(f"Going on with {store.path}: {len(done)} of {manifest.data.stretches} conversations are done.")
-        manifest.cells = store.manifest().cells if done else manifest.cells
-    written, loaded_code = None, code.LoadedCode(manifest.code)
+    written: Manifest | None = None
+    loaded_code = code.LoadedCode(manifest.code)
 
     def save_manifest() -> None:
         nonlocal written
@@ -113,13 +114,14 @@ def _store(work: "Work", resources: Resources, cluster: Cluster, store: RunFolde
             store.write_manifest(manifest)
             written = manifest.model_copy()
 
-    def keep(result: Result) -> None:
-        save_manifest()
-        store.append(result if manifest.include_text else without_text(result))
-
     save_manifest()
     try:
-        work.do(resources, cluster, done, keep)
+        with _with_questions(work, resources, store.path) as ready:
+            for result in ready.results(resources, cluster, done):
+                save_manifest()
+                store.append(result if manifest.include_text else without_text(result))
+                if ledger.cap_reached:
+                    break
         manifest.status = f"stopped at max_spend=${ledger.cap:g}" if ledger.cap_reached else "finished"
     finally:
         save_manifest()
@@ -127,55 +129,34 @@ def _store(work: "Work", resources: Resources, cluster: Cluster, store: RunFolde
         progress.show(f"Spent {ledger.total}.")
 
 
-@dataclass
-class Work:
-    """A run that is planned, and not yet done."""
+@contextmanager
+def _with_questions(work: Work, resources: Resources, folder: Path) -> Iterator[Work]:
+    """A run that may hold no text keeps its drafted sheet only while it runs."""
+    if not work.options.drafts_questions:
+        yield work
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        sheet = (folder if work.manifest.include_text else Path(scratch)) / SHEET
+        if not sheet.exists():
+            _draft(work, resources, sheet)
+        options = work.options.model_copy(update={"drafted": sheet})
+        work.manifest.data = data_read(options, options.survey())
+        yield replace(work, options=options)
 
-    options: RunOptions
-    job: Job
-    manifest: Manifest
-    bar: Progress
 
-    def do(
-        self, resources: Resources, cluster: Cluster, done: Collection[str], keep: Callable[[Result], object]
-    ) -> None:
-        """`done` has the stretches that a stopped run has stored."""
-        job, skipped, verb = self.job, set(done), "Running"
-        if self.options.staged:
-            job, searched = self._search(resources)
-            for result in searched:
-                if result.stretch.id not in done:
-                    keep(result)
-                skipped.add(result.stretch.id)
-            verb = "Confirming"
-        data = self.manifest.data
-        share = data.conversations / data.stretches
-        waiting = (data.stretches - len(skipped)) * share
-        advance = self.bar.stage(
-            f"{verb} {counted(len(job.cells), 'setting')}", 0.75 if self.options.staged else 0.95, waiting
-        )
-        for result in self._results(job, resources, cluster, skipped, lambda part: advance(part * share)):
-            keep(result)
-            if resources.ledger.cap_reached:
-                break
-
-    def _search(self, resources: Resources) -> tuple[Job, list[Result]]:
-        """What the confirming conversations run, and the results of the choosing ones."""
-        manifest = self.manifest
-        stretches = list(self.options.conversations(only=set(manifest.choosing)))
-        trials = Replays(stretches, self.job, resources, manifest, self.bar)
-        rows = search(trials, self.options, confirming=manifest.data.conversations - trials.count)
-        manifest.cells, manifest.drawn = trials.cells, manifest.choosing[: choice.FIRST_ROUND]
-        confirmed = [each for row, each in enumerate(trials.runnable) if row in rows or each.cell.strategy == "full"]
-        return replace(self.job, cells=confirmed), trials.results
-
-    def _results(
-        self, job: Job, resources: Resources, cluster: Cluster, skipped: Collection[str], advance: Advance
-    ) -> Iterator[Result]:
-        waiting = self.options.conversations(without=skipped)
-        if not cluster.used:
-            yield from replay_each(waiting, job, resources, advance)
-            return
-        for result in cluster.replay(self.options, job, resources.run_id, waiting):
+def _draft(work: Work, resources: Resources, sheet: Path) -> None:
+    assert resources.writer
+    drafter, rows = Drafter(resources.writer), []
+    advance = work.bar.stage("Drafting questions", 0.1, work.manifest.data.stretches)
+    try:
+        for conversation, drafted in drafter.draft_each(work.options.conversations()):
+            rows += questions.rows_of(conversation, drafted)
             advance(1)
-            yield result
+    except SpendCapReached as error:
+        raise ConfigError(f"drafting {error}; raise it, and the same command goes on from here") from None
+    for note in drafter.notes:
+        progress.say(note)
+    if drafter.failed and not rows:
+        raise InputError(f"no question could be drafted: {next(iter(drafter.failed))}. The same command tries again")
+    questions.write_sheet(rows, sheet)
+    progress.say(f"Drafted {counted(len(rows), 'question')}. They are model-labelled.")

@@ -10,7 +10,10 @@ from prunebench.models.toolkit import Models
 from prunebench.setting import Role, Setting
 from runners.engine.resources import Resources
 
-_OF_THE_RUN_ALONE = {"concurrency", "input_price", "output_price", "headers"}
+_OF_THE_RUN_ALONE = {
+    *("concurrency", "headers", "input_price", "output_price", "cache_read", "cache_write"),
+    *("long_context_above", "long_context_input", "long_context_output"),
+}
 
 
 def shared_setting(resources: Resources, survey: Survey) -> Setting:

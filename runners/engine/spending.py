@@ -4,45 +4,41 @@ from functools import cached_property
 
 from prunebench.errors import ConfigError
 from prunebench.models import stand_ins
-from prunebench.models.cache import MemoryCache, key_of
 from prunebench.models.ledger import Ledger
-from prunebench.models.toolkit import LanguageModel
 from prunebench.scoring.answerers import Answerer, CustomAnswerer
-from prunebench.scoring.reader import LocalReader
 from runners.engine.options import ModelOptions
 from runners.engine.resources import Resources
 
 
 class PlannedResources(Resources):
-    """It sends nothing, calls none of the user's answerers or metrics, and runs no local model that it can spare."""
+    """It sends nothing, and calls none of the user's answerers or metrics. It does use what the cache holds."""
 
     endpoint_kind, embedder_kind = stand_ins.StandIn, stand_ins.StandInEmbedder
 
-    def __init__(self, options: ModelOptions) -> None:
-        super().__init__(options.model_copy(update={"max_spend": None, "metrics": []}))
+    def __init__(self, options: ModelOptions, run_id: str = "") -> None:
+        metrics = [_reads_the_answer] if options.metrics else []
+        super().__init__(options.model_copy(update={"max_spend": None, "metrics": metrics}), run_id)
 
     @cached_property
     def answerer(self) -> Answerer | None:
         answerer = super().answerer
-        if answerer and "answerer" not in self.endpoints and self.options.judge["name"] == "local":
-            return None
-        if isinstance(answerer, CustomAnswerer | LocalReader):
-            return CustomAnswerer(lambda log: stand_ins.reply(key_of(repr(log))), "plan", MemoryCache(), "")
+        if isinstance(answerer, CustomAnswerer):
+            answerer.call = lambda key, log: stand_ins.reply(key)
         return answerer
 
-    def _language_model(self, role: str) -> LanguageModel:
-        model = super()._language_model(role)
-        return model if model.remote else stand_ins.LocalStandIn(self.cache, model.name)
+
+def _reads_the_answer(case: object) -> None:
+    """It stands for the user's metrics, for which every probe is answered."""
 
 
 def plan_text(ledger: Ledger, resources: Resources) -> str:
-    lines = [f"This run needs about {ledger.total}, after the cache."]
+    lines = [f"This run needs up to about {ledger.total}, after the cache."]
     for role, spend in ledger.by_role.items():
         settings = resources.endpoints[role].settings
         prices = f"${settings.input_price:g} in and ${settings.output_price:g} out a million tokens"
         lines.append(f"  {role}: {spend} ({settings.model}, at {prices})")
     if ledger.by_role:
-        lines.append("  Replies are guessed at three sentences, no two alike. A model's thinking comes on top.")
+        lines.append("  Answers that repeat or decline take fewer calls to judge. A model's thinking comes on top.")
         lines.append("  Prices are endpoint.input_price and output_price, and max_spend=DOLLARS sets a cap.")
     return "\n".join(lines)
 

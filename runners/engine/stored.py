@@ -3,13 +3,18 @@
 from prunebench.history import History
 from prunebench.scoring.trial import ProbeContext
 from prunebench.store import StoredMessage, StoredProbe
+from prunebench.store.records import with_keys
 
 
 def messages_of(history: History) -> list[StoredMessage]:
     return [StoredMessage(m.role, m.name, m.content + " [image]" * len(m.images)) for m in history.messages]
 
 
-def probe_of(context: ProbeContext) -> StoredProbe:
+def probes_of(contexts: list[ProbeContext], system: str, messages: list[StoredMessage]) -> list[StoredProbe]:
+    return with_keys([*map(_probe_of, contexts)], system, messages)
+
+
+def _probe_of(context: ProbeContext) -> StoredProbe:
     probe = context.probe
     return StoredProbe(
         id=probe.id,

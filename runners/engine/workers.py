@@ -49,7 +49,7 @@ def replay_each(
     """In the order given. `advance` takes the share of a conversation that was done."""
     waiting = iter(conversations)
     for conversation in waiting:
-        if job.workers == 1:
+        if job.workers == 1 or resources.asks_a_model:
             yield replay(conversation, job, resources, advance)
         elif known := recalled(conversation, job, resources):
             advance(1)

@@ -12,6 +12,7 @@ from strategies.parts import constraints
 from strategies.parts.base import Request, Strategy
 from strategies.parts.remarks import remarks_on
 from strategies.parts.selection import Ranking, best_first, recent_turns
+from strategies.parts.traffic import Axes, Traffic
 
 # Log-odds that a message is evidence. `python -m benchmarks.fit_hybrid` fits them.
 WEIGHTS = {
@@ -52,6 +53,17 @@ class Hybrid(Strategy):
     half_life: float = Field(2, gt=0)  # turns
     value_weight: float = Field(0.05, ge=0)
     rerank: int = Field(0, ge=0)  # how many of the best messages the cross-encoder scores again
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{"max_tokens": traffic.budgets(0.25, 0.5) if traffic.limit else traffic.budgets(0.05, 0.12, 0.25)}]
+
+    @classmethod
+    def misfit(cls, traffic: Traffic) -> str | None:
+        return traffic.against_retrieval
+
+    def why_dropped(self, score: float | None) -> str:
+        return f"messages that match the question better filled the {self.max_tokens:,} tokens"
 
     def uses(self, models: Models) -> list[Model]:
         return [models.embedder, models.reranker] if self.rerank else [models.embedder]

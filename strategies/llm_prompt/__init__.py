@@ -22,6 +22,7 @@ from strategies.llm_prompt import plan
 from strategies.llm_prompt.critical_fields import FieldValue, carriers
 from strategies.parts.base import Request, Strategy
 from strategies.parts.selection import Ranking, best_first, newest_first, recent_turns, select
+from strategies.parts.traffic import Axes, Traffic
 from strategies.parts.turn_texts import droppable_turns, prefetch_turns, turn_cosines, turn_text
 
 TURN_QUESTION = "Context: {turn}\n\nQuestion: {goal}\n\nDoes the context answer the question? yes or no"
@@ -58,6 +59,19 @@ class LlmPrompt(Strategy):
     shortlist: int = Field(10, ge=1)  # per_turn asks about this many turns, or max_turns if that is more
     excerpt: int = Field(1000, ge=100)  # the characters of a turn that per_turn shows the model
     audit_log: str | None = None  # for production; a sweep writes its own to the run folder
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        return [{"max_turns": [1, 2, 3], "shortlist": 3, "excerpt": 200, "max_tokens": traffic.budgets(0.5)[-1]}]
+
+    @classmethod
+    def misfit(cls, traffic: Traffic) -> str | None:
+        if not traffic.runs_a_language_model:
+            return "answerer=none runs no language model"
+        return traffic.against_choosing_turns or traffic.against_retrieval
+
+    def why_dropped(self, score: float | None) -> str:
+        return f"its turn was not among the {self.max_turns} that the pruning model rated highest"
 
     def uses(self, models: Models) -> list[Model]:
         if self.style == "per_turn":

@@ -23,6 +23,7 @@ from prunebench.models.usage import Shared
 from prunebench.setting import Setting
 from prunebench.validation import Validated
 from strategies.parts.selection import Ranking, select
+from strategies.parts.traffic import Axes, Traffic
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -132,6 +133,16 @@ class Strategy(Validated):
         if "name" in vars(cls):
             _registry[cls.name] = cls
 
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        """The sets of axes that a search tries. With none, the strategy runs only where it is named."""
+        return []
+
+    @classmethod
+    def misfit(cls, traffic: Traffic) -> str | None:
+        """Why a search of this traffic should leave it out."""
+        return None
+
     @property
     def parts(self) -> Sequence["Strategy"]:
         """The strategies that do the work: this one, or a chain's steps."""
@@ -154,7 +165,7 @@ class Strategy(Validated):
 
     def why_dropped(self, score: float | None) -> str:
         """For the report, as in "it was dropped because …". `score` is the message's own in the ranking."""
-        return "the pruner did not return it"
+        return "the pruner did not return it" if self.foreign else "it ranked too low to be kept"
 
     def prefetch(self, requests: Sequence[Request]) -> None:
         """A sweep calls this before it prunes the requests, so that a local model can take their inputs in batches."""

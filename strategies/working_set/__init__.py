@@ -12,6 +12,7 @@ from strategies.parts.base import Request, Strategy
 from strategies.parts.masking import ToolNames
 from strategies.parts.remarks import remarks_on
 from strategies.parts.selection import Ranking, recent_turns, select
+from strategies.parts.traffic import Axes, Traffic
 from strategies.stepped_fifo import last_cut
 from strategies.working_set import thinning
 from strategies.working_set.clearing import Terms, clear
@@ -37,6 +38,14 @@ class WorkingSet(Strategy):
     aggressiveness: float = Field(0.25, ge=0, le=1)
     max_tokens: int | None = Field(None, ge=1)
     keep_tools: ToolNames = ()
+
+    @classmethod
+    def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        capped = {"max_tokens": traffic.limit} if traffic.limit else {}
+        return [{"aggressiveness": [0.0, 0.25, 0.5, 0.75, 1.0], **capped}]
+
+    def why_dropped(self, score: float | None) -> str:
+        return "it is old, and no later step had used it"
 
     @property
     def edits_rarely(self) -> bool:

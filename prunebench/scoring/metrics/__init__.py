@@ -18,6 +18,7 @@ Mark = Score | float | Unscored | None  # None where it does not apply
 class Metric:
     name: str
     label: str
+    plain_label = ""
     meaning: str = ""
     needs: Needs = "history"  # a bill's figure is one for each conversation
     higher_is_better = True
@@ -26,7 +27,7 @@ class Metric:
     yields_to_answers = False  # whether it only informs on a probe on which a judge has scored a real model's answer
     share = True  # it runs from 0 to 1
     pattern = "{:.2f}"
-    kept = ""  # what it is the share of, for "keeps 98% of …"
+    kept = ""  # what it is the share of, for "loses 20% of …"
     gist = ""  # its meaning in a few words, for the head of a column
     place = 50  # in tables
     version = 1  # it rises when the metric is measured otherwise, so that old scores are not held against new
@@ -37,6 +38,11 @@ class Metric:
     @property
     def direction(self) -> int:
         return 1 if self.higher_is_better else -1
+
+    @property
+    def short_label(self) -> str:
+        """For a screen that is read without the manual."""
+        return self.plain_label or self.label
 
     def applies(self, context: ProbeContext) -> bool:
         return True

@@ -31,7 +31,7 @@ class SameAction(OfAction):
     meaning = (
         "1, less how much more often the next tool call differs after pruning than between two tries with no pruning"
     )
-    gist, version = "makes the same tool call", 2
+    kept, gist, version = "the agent's own next steps", "makes the same tool call", 2
     rests_on = "tool_call_rate"  # a model that never calls a tool agrees with itself, whatever was pruned
     void_because = "the model has called no tool; check that its server offers it the log's tools"
 

@@ -46,7 +46,7 @@ class Judged(Graded):
 class Faithfulness(Judged):
     name, label, place = "faithfulness", "Faithfulness", 1
     meaning = "how much of what the answer claims is true by the full history; to claim nothing scores 1"
-    gist = "says nothing false"
+    kept, gist = "the answers that say nothing false", "says nothing false"
 
     def of_grade(self, trial: Trial, grade: Grade) -> Mark:
         if grade.declines:
@@ -59,7 +59,7 @@ class Faithfulness(Judged):
 class AnswerRelevancy(Judged):
     name, label, place = "answer_relevancy", "Answer relevancy", 2
     meaning = "how well the answer addresses the question; a decline scores 0 where the history has the answer"
-    gist = "gives an answer"
+    plain_label, kept, gist = "Relevancy", "the answers", "gives an answer"
 
     def of_grade(self, trial: Trial, grade: Grade) -> Mark:
         if grade.declines or not trial.context.probe.answerable:
@@ -79,7 +79,7 @@ class OfOutcome(Graded):
 class Correctness(OfOutcome):
     name, label, place = "correctness", "Correctness", 3
     meaning = "1 for a right answer, and 0.5 for one that is partly right"
-    gist = "gives the right answer"
+    kept, gist = "the right answers", "gives the right answer"
 
     def of_grade(self, trial: Trial, grade: Grade) -> Mark:
         return Score(grade.correctness, grade.reason)
@@ -105,7 +105,7 @@ class AbstentionRate(Graded):
 class ContainsAnswer(OfAnswer):
     name, label, place = "contains_answer", "Contains the answer", 7
     meaning = "the share of the expected answer's items that stand in the reply; it is for runs with no judge"
-    gist = "has the expected words"
+    kept, gist = "the expected answers", "has the expected words"
 
     def applies(self, context: ProbeContext) -> bool:
         return bool(context.probe.is_a_question and context.probe.references and not context.is_graded)
@@ -117,7 +117,7 @@ class ContainsAnswer(OfAnswer):
 class NothingForgotten(OfAnswer):
     name, label, place = "nothing_forgotten", "Nothing forgotten", 4
     meaning = "on a recorded turn, whether the model's reply respects all that was said earlier"
-    gist = "respects what was said"
+    kept, gist = "the replies that forget nothing", "respects what was said"
 
     def applies(self, context: ProbeContext) -> bool:
         return bool(context.judge and context.is_replied_to and context.is_pruned)
@@ -132,7 +132,7 @@ class NothingForgotten(OfAnswer):
 class InstructionFollowed(OfAnswer):
     name, label, place = "instruction_followed", "Instruction followed", 20
     meaning = "whether the answer obeys a rule that a program can check"
-    gist = "obeys the rule"
+    kept, gist = "the answers that obey a rule", "obeys the rule"
 
     def applies(self, context: ProbeContext) -> bool:
         return bool(context.probe.instruction)

@@ -62,6 +62,11 @@ class CostRatioWithRereads(Expense):
     version = 2
 
 
+class CostWithoutCache(Expense):
+    name, label, pattern, place = "cost_without_cache", "Cost with no cache ($)", "${:,.3f}", 78
+    meaning = "for a log with no times, which cannot show whether a prompt cache would have lapsed"
+
+
 class PruningTime(Expense):
     name, label, pattern, place = "prune_ms", "Pruning time (ms)", "{:,.1f}", 80
 

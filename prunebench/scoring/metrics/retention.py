@@ -23,7 +23,7 @@ UNCERTAIN_EVIDENCE = (
 class EvidenceRecall(Metric):
     name, label, gates, place = "evidence_recall", "Evidence recall", True, 10
     meaning = "the share of the facts that a question needs which some message still states"
-    kept, gist = "the facts that the questions need", "the facts are still sent"
+    plain_label, kept, gist = "Facts kept", "the facts that the questions need", "the answer is still sent"
     yields_to_answers = True
     version, changed_for_rewrites_alone = 2, True
 
