@@ -1,6 +1,7 @@
 """Model files, from a folder or the Hugging Face hub."""
 
 import hashlib
+import importlib
 import os
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -44,7 +45,7 @@ def only_from_disk() -> Iterator[None]:
         _only_from_disk.reset(token)
 
 
-def require_leave_to_wait(what: str) -> None:
+def refuse_if_only_from_disk(what: str) -> None:
     if _only_from_disk.get():
         raise PrunebenchError(f"{what} is not on this disk yet")
 
@@ -57,13 +58,13 @@ def file(name: str, filename: str) -> Path:
         return folder / filename
     with _loading(name):
         with holding_off_forks:
-            from huggingface_hub import get_session, hf_hub_download, try_to_load_from_cache
+            from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
             cached = try_to_load_from_cache(name, filename)
             if isinstance(cached, str):
                 return Path(cached)
-            require_leave_to_wait(f"the model {name}")
-            get_session()  # which imports the HTTP client
+            refuse_if_only_from_disk(f"the model {name}")
+            _import_what_a_download_would()
         if filename != "config.json":
             announce(f"Downloading {name}")
         return Path(hf_hub_download(name, filename))
@@ -110,7 +111,7 @@ def load(name: str, build: Callable[..., T], *arguments: Hashable, expects: str 
         on_disk = build(name, *arguments, revision=commit, local_files_only=True)
         if _has_a_tokenizer(folder) and (folder / expects).exists():
             return _built(key, lambda: on_disk)
-    require_leave_to_wait(f"the model {name}")
+    refuse_if_only_from_disk(f"the model {name}")
     announce(f"Downloading {name}")
     with _loading(name):
         model = build(name, *arguments, revision=commit)
@@ -152,6 +153,13 @@ def tokenizer(name: str, window: int | None = None) -> Any:
 
     with _loading(name), holding_off_forks:
         return _built((digest(path), window), read)
+
+
+def _import_what_a_download_would() -> None:
+    importlib.import_module("huggingface_hub").get_session()
+    importlib.import_module("encodings.idna")
+    with suppress(ImportError):  # not every platform has it
+        importlib.import_module("hf_xet")
 
 
 def _folder(name: str) -> Path | None:

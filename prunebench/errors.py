@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
+from prunebench.keys import HIDDEN
+
 
 class PrunebenchError(Exception):
     """Stops a command. The message says what is wrong, where, and what to change.
@@ -72,14 +74,17 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> ConfigError:
 
 
 @contextmanager
-def calling(name: str) -> Iterator[None]:
-    """Around someone else's code, whose failure costs one case and not the run."""
+def calling(name: str, keys: Iterable[str] = ()) -> Iterator[None]:
+    """Around someone else's code, whose failure costs one case and not the run. It may quote its `keys`."""
     try:
         yield
     except SpendCapReached:
         raise
     except (Exception, SystemExit) as error:
-        raise Raised(f"{name} raised {type(error).__name__}: {str(error)[:200]}") from None
+        said = str(error)
+        for key in keys:
+            said = said.replace(key, HIDDEN)
+        raise Raised(f"{name} raised {type(error).__name__}: {said[:200]}") from None
 
 
 @contextmanager

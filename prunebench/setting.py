@@ -9,6 +9,7 @@ from pydantic import field_validator
 from prunebench.billing.prices import CacheTerms
 from prunebench.errors import unknown
 from prunebench.imports import name_of
+from prunebench.keys import without_keys
 from prunebench.validation import Validated
 
 RULES = ("bound_thinking", "alternate")
@@ -52,7 +53,7 @@ class Setting(Validated):
     @property
     def label(self) -> str:
         """As a run's cell with the same strategy and parameters has it."""
-        params = json.loads(json.dumps(self.params, default=name_of))
+        params = without_keys(json.loads(json.dumps(self.params, default=name_of)))
         return " ".join([self.strategy, *(f"{name}={override(value)}" for name, value in params.items())])
 
     def python(self, is_function: bool = False) -> str:

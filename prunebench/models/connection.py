@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from prunebench.errors import PrunebenchError, Unscored, require
+from prunebench.keys import keys_among, without_keys
 from prunebench.models.hub import Lazy
 from prunebench.models.ledger import Ledger, Spend
 from prunebench.validation import Validated
@@ -69,10 +70,8 @@ def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
         shown["api_key_env"] = "[key]"
     if isinstance(shown.get("headers"), dict):
         shown["headers"] = dict.fromkeys(shown["headers"], "[hidden]")
-    if isinstance(body := shown.get("extra_body"), dict):
-        shown["extra_body"] = {
-            k: "[hidden]" if re.search(r"key|secret|token$|password", k, re.I) else v for k, v in body.items()
-        }
+    if "extra_body" in shown:
+        shown["extra_body"] = without_keys(shown["extra_body"])
     return shown
 
 
@@ -166,6 +165,7 @@ class Connection:
         for secret in (
             self._key,
             *in_url,
+            *keys_among(self.settings.extra_body),
             *(value.split()[-1] for value in self.settings.headers.values() if value.strip()),
         ):
             text = text.replace(secret, "[key]") if len(secret) >= 8 else text

@@ -123,8 +123,12 @@ class LocalEmbedder(Embedder):
         return self._with_prompt(queries, "query")
 
     def load(self) -> None:
-        self._compute(["ready"], prompt="")
-        self._with_prompt([])  # its identity needs a file too
+        self._tokenizer()
+        if self._onnx:
+            self._onnx_identity()
+            self._for_one()
+        with downloads.holding_off_forks:  # a run takes locks too
+            self._compute(["ready"], prompt="")
 
     def _with_prompt(self, texts: Sequence[str], *names: str) -> list[Stored]:
         """With the first of these prompts that the model has, as sentence-transformers' own methods choose it."""

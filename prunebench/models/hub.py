@@ -26,7 +26,7 @@ class Lazy(Generic[T]):
         if not self._loaded:
             lock = self._locks.setdefault(os.getpid(), threading.Lock())
             if lock.locked():
-                downloads.require_leave_to_wait("a model")
+                downloads.refuse_if_only_from_disk("a model")
             with waiting_for("loading"), lock:
                 self._loaded = self._loaded or [self._load()]
         return self._loaded[0]

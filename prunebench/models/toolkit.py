@@ -1,6 +1,6 @@
 """The models that a pruner may use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Protocol
 
 from prunebench.history.tokens import Tokenizer
@@ -11,7 +11,7 @@ from prunebench.models.endpoint import Endpoint, EndpointEmbedder
 from prunebench.models.seq2seq import DEFAULT_PRUNER, DEFAULT_SUMMARISER, Seq2Seq
 
 
-class Model(Protocol):
+class Model(Hashable, Protocol):
     name: str
     remote: bool
 

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from prunebench.errors import ConfigError
 from prunebench.imports import import_function, name_of
+from prunebench.keys import HIDDEN, without_keys
 from prunebench.store import Cell
 from runners.engine.options import Group, RunOptions
 from strategies import Strategy, create, names
@@ -31,7 +32,7 @@ def strategy_of(cell: Cell) -> Strategy:
 
 def runnable(name: str, params: Mapping[str, Any]) -> RunnableCell:
     strategy = create(name, **params)
-    stored = strategy.model_dump(mode="json", fallback=name_of)
+    stored = without_keys(strategy.model_dump(mode="json", fallback=name_of))
     if callable(function := params.get("function")):
         if name_of(function) in names():
             raise ConfigError(f"a strategy is already called {name_of(function)}; rename your function")
@@ -105,6 +106,8 @@ def _distinct(cells: list[RunnableCell]) -> list[RunnableCell]:
         first = by_label.setdefault(each.cell.label, each)
         if getattr(first.strategy, "function", None) != getattr(each.strategy, "function", None):
             raise ConfigError(f"two functions are called {each.cell.strategy}; give each a name of its own")
+        if HIDDEN in each.cell.label and first.strategy.model_dump() != each.strategy.model_dump():
+            raise ConfigError(f"two settings differ only in what looks like a key: {each.cell.label}; keep one of them")
     return list(by_label.values())
 
 
@@ -172,10 +175,10 @@ def neighbours(best: RunnableCell, grid: Sequence[RunnableCell]) -> list[Runnabl
         return []
     name, params = best.cell.strategy, best.cell.params
     siblings = [each.cell.params for each in grid if each.cell.strategy == name]
-    found = []
+    found, with_keys = [], {key: getattr(best.strategy, key) for key in params}
     for key, value in params.items():
         line = [other.get(key) for other in siblings if other | {key: value} == params]
-        found += [runnable(name, params | {key: middle}) for middle in _halfway(value, line)]
+        found += [runnable(name, with_keys | {key: middle}) for middle in _halfway(value, line)]
     return found
 
 

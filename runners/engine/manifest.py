@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from golden_datasets.survey import Survey
 from prunebench.deciding import choice
 from prunebench.imports import name_of
+from prunebench.keys import without_keys
 from prunebench.models.connection import without_secrets
 from prunebench.models.toolkit import Model
 from prunebench.scoring.metrics import Described, bundled
@@ -76,7 +77,8 @@ def _is_deterministic(resources: Resources, pruners: Sequence[Model]) -> bool:
 
 def _config(options: RunOptions) -> Json:
     config: Json = json.loads(json.dumps({**dict(options), "data": options.name}, default=name_of))
-    return config | {role: without_secrets(config[role]) for role in ROLES}
+    config |= {role: without_secrets(config[role]) for role in ROLES}
+    return config | {name: without_keys(group) for name, group in config.items() if isinstance(group, dict | list)}
 
 
 def _data_read(options: RunOptions, survey: Survey) -> DataRead:

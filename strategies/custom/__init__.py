@@ -8,6 +8,7 @@ from prunebench.errors import InputError, Raised, calling
 from prunebench.formats import open_log
 from prunebench.history.pruned import Pruned
 from prunebench.imports import import_function, name_of
+from prunebench.keys import keys_among
 from prunebench.models.toolkit import Model, Models
 from strategies.custom.matching import match_output
 from strategies.parts.base import Request, Strategy
@@ -29,7 +30,7 @@ class Custom(Strategy):
         history, function, name = request.history, import_function(self.function), name_of(self.function)
         entries = copy.deepcopy([m.raw for m in history.messages if not m.second_of_pair])
         index_of = {id(entry): index for index, entry in enumerate(entries)}
-        with calling(name):
+        with calling(name, keys_among(self.kwargs)):
             output = function(list(entries), **self.kwargs)
         try:
             output = open_log(output)[0]
