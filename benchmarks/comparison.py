@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import matplotlib
 import pandas as pd
+from matplotlib.figure import Figure
 
 import prunebench
 from benchmarks import generated
 from golden_datasets import load
 from prunebench.store import Cell
-from reports import figures
-from reports.style import style_of
+from reports.drawing import COLOURS, MARKERS, SETTINGS
 
 RESULTS = Path(__file__).parent.parent / "docs/comparison.csv"
 PEERS = ["langchain_clear", "agents_trim", "anthropic_clear"]
@@ -127,19 +127,21 @@ def _rows(title: str, table: pd.DataFrame) -> pd.DataFrame:
 
 def _plot(tables: dict[str, pd.DataFrame]) -> None:
     shown = {title: table for title, table in tables.items() if "sample" not in title}
-    with matplotlib.rc_context(figures.SETTINGS):
-        sheet = figures.Sheet("What each pruner keeps for its bill: up and left is better", len(shown))
-        for panel, (title, table) in zip(sheet.panels, shown.items(), strict=True):
+    strategies = sorted({strategy for table in shown.values() for strategy, _ in table.index})
+    with matplotlib.rc_context(SETTINGS):
+        figure, key = Figure((12, 7), layout="constrained"), {}
+        figure.suptitle("What each pruner keeps for its bill: up and left is better")
+        for number, (title, table) in enumerate(shown.items(), 1):
+            panel = figure.add_subplot(2, (len(shown) + 1) // 2, number)
             kept = "evidence_recall" if "evidence_recall" in table else "state_kept"
             for (strategy, _), row in table.iterrows():
-                colour, marker = style_of(strategy)
+                turn, colour = divmod(strategies.index(strategy), len(COLOURS))
                 bill = min(row[_bill_of(table)], HIGHEST_BILL_DRAWN)
-                panel.plot(bill, row[kept], marker, color=colour, label=strategy, alpha=0.85)
-            panel.set_ylim(min(0.9, panel.get_ylim()[0]), max(1.01, panel.get_ylim()[1]))
-            panel.axvline(1, color="black", linewidth=1, linestyle="--", label="no pruning")
+                (key[strategy],) = panel.plot(bill, row[kept], MARKERS[turn], color=COLOURS[colour], alpha=0.85)
+            key["no pruning"] = panel.axvline(1, color="black", linewidth=1, linestyle="--")
             panel.set(title=title, xlabel="Bill with re-reads over no pruning (capped at 2)", ylabel=COLUMNS[kept])
-        sheet.add_key([])
-        sheet.figure.savefig(RESULTS.with_suffix(".png"), dpi=90, bbox_inches="tight")
+        figure.legend(key.values(), key, loc="outside right center")
+        figure.savefig(RESULTS.with_suffix(".png"), dpi=90)
 
 
 def main(paths: Paths) -> None:

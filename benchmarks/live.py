@@ -15,7 +15,7 @@ from golden_datasets import Source
 from golden_datasets.results.logs import read_side
 from prunebench.billing.price_list import PriceList
 from prunebench.deciding.experiment import Experiment
-from prunebench.deciding.rule import DEFAULT_TOLERANCE, Verdict
+from prunebench.deciding.rule import DEFAULT_TOLERANCE, Verdict, deciding
 from prunebench.deciding.sides import Side, Totals
 
 _QWEN, _GEMINI = "local-Qwen3-Coder_480B_A35B_Instruct_FP8-baseline", "gemini-2.5-flash_maxiter_250_N_v0.43.0-no-hint"
@@ -46,7 +46,8 @@ def _passes(drawn: list[Totals], ratio: float, adjusted: bool) -> bool:
         unpaired = [Totals(each.id, each.cost) for each in unpaired]
     half = len(drawn) // 2
     treated = [each._replace(cost=each.cost * ratio) for each in unpaired[half:]]
-    return Experiment(Side("", unpaired[:half]), Side("", treated), DEFAULT_TOLERANCE).outcome.verdict is Verdict.PASS
+    experiment = Experiment(Side("", unpaired[:half]), Side("", treated), DEFAULT_TOLERANCE)
+    return deciding(experiment.findings).verdict is Verdict.PASS
 
 
 def halves(folder: str) -> None:

@@ -15,7 +15,6 @@ from golden_datasets.generator.composer import compose
 from golden_datasets.readers import golden
 from prunebench.errors import require
 from prunebench.store import Result, RunFolder
-from reports import publish
 from runners.engine import progress
 from runners.engine.options import RunOptions
 from runners.engine.running import carry_out
@@ -94,7 +93,7 @@ def large_report() -> None:
         for number, result in enumerate(results * 20):
             cases = [replace(case, conversation=str(number)) for case in result.cases]
             store.append(Result(result.stretch.model_copy(update={"id": str(number)}), cases))
-        publish(store.path, quiet=True)
+        quietly(prunebench.report, run=store.path)
         large, usual = store.path / "report.html", quietly(prunebench.sweep, out=f"{folder}/usual", **settings).report
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         ours, theirs = (

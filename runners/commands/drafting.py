@@ -21,7 +21,10 @@ from runners.engine.progress import report_skipped, say
 from runners.engine.resources import Resources
 from runners.shell import Config
 
-NEEDS_A_MODEL = "Questions need a model: add answerer=endpoint. Without one, only recorded steps and lookups in tool results are kept."
+NEEDS_A_MODEL = (
+    "Questions need a model: add answerer=endpoint. "
+    "Without one, only recorded steps and lookups in tool results are kept."
+)
 
 
 class GoldenOptions(DataOptions):

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from prunebench.errors import ConfigError
 from prunebench.imports import import_function, name_of
+from prunebench.keys import HIDDEN, without_keys
 from prunebench.store import Cell
 from runners.engine.options import Group, RunOptions
 from strategies import Strategy, create, names
@@ -31,7 +32,7 @@ def strategy_of(cell: Cell) -> Strategy:
 
 def runnable(name: str, params: Mapping[str, Any]) -> RunnableCell:
     strategy = create(name, **params)
-    stored = strategy.model_dump(mode="json", fallback=name_of)
+    stored = without_keys(strategy.model_dump(mode="json", fallback=name_of))
     if callable(function := params.get("function")):
         if name_of(function) in names():
             raise ConfigError(f"a strategy is already called {name_of(function)}; rename your function")
@@ -115,6 +116,8 @@ def _distinct(cells: list[RunnableCell]) -> list[RunnableCell]:
         first = by_label.setdefault(each.cell.label, each)
         if getattr(first.strategy, "function", None) != getattr(each.strategy, "function", None):
             raise ConfigError(f"two functions are called {each.cell.strategy}; give each a name of its own")
+        if HIDDEN in each.cell.label and first.strategy.model_dump() != each.strategy.model_dump():
+            raise ConfigError(f"two settings differ only in what looks like a key: {each.cell.label}; keep one of them")
     return list(by_label.values())
 
 
