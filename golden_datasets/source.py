@@ -29,7 +29,7 @@ BUNDLED = {
     "default": ("default",),
     "starter": ("starter",),
     "demo": ("demo",),
-    "demo_chats": ("demo",),  # without its coding agents
+    "demo_chats": ("demo_chats",),
     "all": DOMAINS,
     **{domain: (domain,) for domain in DOMAINS},
 }
@@ -129,8 +129,6 @@ class Source(Validated):
         names, copies, units = _Names(), Copies(), set[str]()
         sheet = self._sheet(reading.notes)
         for as_logged in self._each(reading, survey.skipped):
-            if self.name == "demo_chats" and as_logged.id.endswith("-coding"):
-                continue
             given_id, as_logged.id = as_logged.id, names.unique(as_logged.id)
             if sheet:
                 as_logged.probes += sheet.probes_for(as_logged)

@@ -1,13 +1,13 @@
 """The text of the cases that a page shows: questions, answers, and each lost message with why it was dropped."""
 
 import json
-from collections.abc import Callable
 
 import numpy as np
 
 from prunebench.deciding.scores import FULL, Scores
 from prunebench.history.text import places_of
 from prunebench.store import Case, Json, Loss, Result, StoredProbe, Stretch
+from prunebench.store.privacy import shareable
 from reports import turns, wording
 
 EXCERPT, LONGEST_ANSWER, LOSSES_IN_BRIEF = 240, 1200, 3
@@ -30,7 +30,7 @@ class Cases:
         # For each way to group the probes, the probes in each group.
         self.groups: dict[str, dict[str, list[int]]] = {"Kind": {}, "What it needs stood": {}, "Length": {}}
 
-    def add(self, result: Result, make_shareable: Callable[[Result], Result]) -> None:
+    def add(self, result: Result) -> None:
         stretch, index = result.stretch, len(self.stretches)
         place_of = {probe.id: place for place, probe in enumerate(stretch.probes, self._count)}
         self._count += len(stretch.probes)
@@ -41,7 +41,7 @@ class Cases:
             self._group(probe, place_of[probe.id], stretch.tokens)
         if self._wanted.isdisjoint(place_of.values()):
             return
-        shown = make_shareable(result)  # which takes a while for a long conversation
+        shown = shareable(result, self._scores.manifest.include_text)  # slow for a long conversation
         self.chats[index] = {"system": shown.stretch.system, "messages": shown.stretch.messages}
         probes = {probe.id: probe for probe in shown.stretch.probes if place_of[probe.id] in self._wanted}
         for id, probe in probes.items():

@@ -75,15 +75,18 @@ def conclusion(analysis: Analysis, axis: Axis) -> tuple[str, str]:
     closest = advice.closest_of(axis.rows)
     if not closest:
         first = advice.records[axis.rows[0]]
-        return f"{axis.strategy}: no {axis.name} can be advised", f"{opening}At {_value(axis, first)}, {first.reason}."
+        return (
+            f"{axis.strategy}: no value of {axis.name} can be advised",
+            f"{opening}At {_value(axis, first)}, {first.reason}.",
+        )
     sentence = f"{opening}At best, with {_value(axis, closest)}, it {wording.loss(scores, closest)}"
     if closest.standing is Standing.UNUSABLE:
-        return f"{axis.strategy}: no {axis.name} is usable", f"{sentence}, and {closest.reason}."
+        return f"{axis.strategy}: no value of {axis.name} is usable", f"{sentence}, and {closest.reason}."
     if closest.standing not in (Standing.SAFE, Standing.LOOKS_SAFE):
-        return f"{axis.strategy}: every usable {axis.name} loses too much", f"{sentence}."
+        return f"{axis.strategy}: every usable value of {axis.name} loses too much", f"{sentence}."
     if closest.is_candidate:
-        return f"{axis.strategy}: no {axis.name} was a finalist", f"{sentence}. It was only screened."
-    return f"{axis.strategy}: no {axis.name} is both safe and cheaper", f"{sentence}, and saves nothing."
+        return f"{axis.strategy}: no value of {axis.name} was a finalist", f"{sentence}. It was only screened."
+    return f"{axis.strategy}: no value of {axis.name} is both safe and cheaper", f"{sentence}, and saves nothing."
 
 
 def _value(axis: Axis, record: Record) -> str:
@@ -111,7 +114,9 @@ def points(analysis: Analysis) -> dict[str, list[Measured]]:
 
 
 def _as_measured(estimates: list[Estimate], counts: list[Measured] | None) -> list[Measured]:
-    blank = {name: math.nan for name in Measured._fields if "drift" in name} | {"full_mean": estimates[FULL].mean}
+    blank: dict[str, Any] = {name: math.nan for name in Measured._fields if "drift" in name} | {
+        "full_mean": estimates[FULL].mean
+    }
     return [
         like._replace(mean=each.mean, ci_low=each.interval[0], ci_high=each.interval[1], **blank)
         for each, like in zip(estimates, counts or (), strict=False)

@@ -11,7 +11,7 @@ from prunebench.deciding import statistics
 from prunebench.deciding.scores import Scores
 from reports.analysis import Analysis
 
-FEWEST_SAMPLED = 6  # requests, for the degrees of freedom
+FEWEST_SAMPLED = 4  # requests, for the degrees of freedom
 RATIOS = {"cost": "cost_ratio", "cost_with_rereads": "cost_ratio_with_rereads"}
 
 

@@ -94,7 +94,9 @@ def no_times(scores: Scores, row: int, against: int) -> list[str]:
     if math.isnan(change) or not scores.prices or not any(each.caching for each in scores.prices.used.values()):
         return []
     effect = f"save {-change:z.0%}" if change <= 0 else f"cost {change:.0%} more"
-    return [f"The log has no times, so the cost assumes no pauses. With no prompt cache, it would {effect}."]
+    untimed = sum(not conversation.times for conversation in scores.conversations)
+    which = "The log has" if untimed == len(scores.conversations) else f"{untimed:,} of the logs have"
+    return [f"{which} no times, so the cost assumes no pauses. With no prompt cache, it would {effect}."]
 
 
 def warnings(scores: Scores, rows: Iterable[int]) -> list[str]:

@@ -108,10 +108,14 @@ def _settings(analysis: Analysis, viewer: Viewer) -> dict[str, Table]:
     """Those that a search only screened have a table of their own, since their figures are not on all the data."""
     ranked, tables = analysis.advice.ranked, {}
     if in_full := [record for record in ranked if not record.is_screened]:
-        tables["Settings"] = _table_of(in_full, Figures(analysis.scores, _rows(in_full)), analysis, viewer)
+        tables["Settings"] = _table_of(
+            in_full, Figures(analysis.scores, _rows(in_full), without_cache=True), analysis, viewer
+        )
     if screened := [record for record in ranked if record.is_screened]:
         title = "Only screened, on a sample" if analysis.scores.manifest.sample else "Only screened, without your model"
-        tables[title] = _table_of(screened, Figures(analysis.sample, _rows(screened)), analysis, viewer)
+        tables[title] = _table_of(
+            screened, Figures(analysis.sample, _rows(screened), without_cache=True), analysis, viewer
+        )
     return tables
 
 

@@ -147,7 +147,11 @@ class Recommendation:
                 f"{who} {self._saving_in_words(subject)}, and is no worse than {self._todays_name()}"
             )
         limit = f"within {self._goal.context_limit:,} tokens, " if not self._goal.fits(self._scores) else ""
-        todays = self._does(today.row) if self._advice.is_better else f"cannot stay, because {today.reason}"
+        todays = (
+            self._does(today.row).removesuffix(" of the questions right")
+            if self._advice.is_better
+            else f"cannot stay, because {today.reason}"
+        )
         cost = wording.cost_change(self._cost_change(subject, today.row).mean)
         parts = [f"{limit}{who} {self._does(subject.row)}", f"{self._todays_name()} {todays}", cost]
         return " ".join(map(wording.sentence, filter(None, parts)))
@@ -217,7 +221,7 @@ class Recommendation:
         if high < 0 and not self._advice.is_better:
             found.append(f"The saving is {wording.between(-high, -low, '%')}.")
         if self._advice.chosen and subject.standing is not Standing.SAFE:
-            found.append("Nothing that fits is shown to be safe, and this loses least.")
+            found.append("Of the settings that fit, it loses least.")
         limits = notes.limits_of(self.analysis, subject.row)
         return found + limits + notes.no_times(self._scores, subject.row, self._reference)
 

@@ -80,14 +80,17 @@ class Summary:
 class Figures:
     """The columns of some cells that ran on the same conversations. `probes` narrows the scores to a mask."""
 
-    def __init__(self, scores: Scores, rows: Sequence[int], probes: np.ndarray | None = None) -> None:
+    def __init__(
+        self, scores: Scores, rows: Sequence[int], probes: np.ndarray | None = None, without_cache: bool = False
+    ) -> None:
         self._scores, self._rows, self._probes = scores, rows, probes
         self.lead = lead_of(scores, rows)
         shown = self.lead.metrics if self.lead and len(self.lead.metrics) == 1 else ()
         others = [name for name in scores.quality if name not in shown and all(scores.has(name, row) for row in rows)]
         of_answers = [name for name in others if scores.about[name].needs != "history"]
         self.metrics = (of_answers or others)[: SCORES_SHOWN + ("nothing_forgotten" in of_answers)]
-        self._bills = [name for name in (scores.bill, "cost_without_cache") if all(scores.has(name, r) for r in rows)]
+        bills = (scores.bill, "cost_without_cache") if without_cache else (scores.bill,)
+        self._bills = [name for name in bills if all(scores.has(name, r) for r in rows)]
 
     def table(self, rows: list[Row]) -> Table:
         about, unit = self._scores.about, wording.unit(self._scores)

@@ -1,8 +1,9 @@
 """The data behind a setting's page. It is cut into pieces, and the page parses each only when it needs it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from prunebench.deciding.standings import Record
 from prunebench.history.pruned import Reason
 from prunebench.phrases import counted
 from prunebench.store import Json, RunFolder, pack
-from prunebench.store.privacy import shareable
 from reports import notes, wording
 from reports.analysis import Analysis
 from reports.cases import Cases, cut_to_fit
@@ -53,10 +53,9 @@ class Viewer:
 
     def worse_links(self, row: int, against: int, who: str = "it") -> list[Link]:
         worse = comparison.changes(self.scores, row, against) < 0
-        false = int((worse & self._is_false(row)).sum())
-        text = f"See the {int(worse.sum()):,} that {who} makes worse" + (
-            f", with {counted(false, 'false answer')}" if false else ""
-        )
+        text = f"See the {int(worse.sum()):,} that {who} makes worse"
+        if false := int((worse & self._is_false(row)).sum()):
+            text += f", with {counted(false, 'false answer')}"
         return [Link(f"{text}.", f"#setting/{row}/{against}")] if worse.any() else []
 
     def against_the_other_run(self) -> list[str]:
@@ -84,45 +83,41 @@ class Viewer:
         """The probes that changed, up to a cap: first under the featured cells, and false answers before others."""
         rows = range(len(self.analysis.scores.cells))
         cap = int(np.clip(CASES_WITH_TEXT // len(rows), FEWEST_PROBES, MOST_PROBES))
-        wanted = []
-        for group in (self.featured, rows):
-            pairs = [(row, against) for row in group for against in dict.fromkeys((self.reference, FULL))]
-            worse = [
-                (probe, false[probe])
-                for row, against in pairs
-                for false in [self._is_false(row)]
-                for probe in self._worst_first(row, against)
-            ]
-            wanted += [probe for probe, is_false in worse if is_false] + [probe for probe, _ in worse]
-            wanted += [
-                p
-                for row, against in pairs
-                for p in np.flatnonzero(comparison.changes(self.scores, row, against) > 0).tolist()
-            ]
+        wanted = [*self._changed_under(self.featured), *self._changed_under(rows)]
         return set(list(dict.fromkeys(wanted))[:cap])
+
+    def _changed_under(self, rows: Iterable[int]) -> list[int]:
+        false, worse, better = [], [], []
+        for row, against in product(rows, {self.reference, FULL}):
+            changes = comparison.changes(self.scores, row, against)
+            false += np.flatnonzero((changes < 0) & self._is_false(row)).tolist()
+            worse += self._worst_first(row, against)
+            better += np.flatnonzero(changes > 0).tolist()
+        return [*false, *worse, *better]
 
     @cached_property
     def _cases(self) -> Cases:
         scores = self.analysis.scores
         cases = Cases(scores, self._with_text)
         for result in RunFolder(self.analysis.folder).results():
-            cases.add(result, lambda each: shareable(each, scores.manifest.include_text))
+            cases.add(result)
         return cases
 
     def worst_cases(self, row: int, against: int, count: int) -> list[Json]:
         """As gate.json lists them."""
-        found = []
-        for probe in self._worst_first(row, against)[:count]:
-            pairs = {
-                name: [float(by_probe(self.scores, [name], each)[probe]) for each in (against, row)]
-                for name in self.scores.quality
-            }
-            lost = {
-                name: (old, now)
-                for name, (old, now) in pairs.items()
-                if 0 < (old - now) * self.scores.about[name].direction < np.inf
-            }
-            found.append({"case": self.scores.probes[probe].name, "lost": lost, **self._cases.in_brief(row, probe)})
+        return [
+            {"case": self.scores.probes[probe].name, "lost": self._lost(row, against, probe)}
+            | self._cases.in_brief(row, probe)
+            for probe in self._worst_first(row, against)[:count]
+        ]
+
+    def _lost(self, row: int, against: int, probe: int) -> dict[str, tuple[float, float]]:
+        """Each score that fell, before and after."""
+        found = {}
+        for name in self.scores.quality:
+            before, now = (float(by_probe(self.scores, [name], each)[probe]) for each in (against, row))
+            if 0 < (before - now) * self.scores.about[name].direction < np.inf:
+                found[name] = before, now
         return found
 
     @property

@@ -30,6 +30,8 @@ class MaskToolResults(Strategy):
 
     @classmethod
     def misfit(cls, traffic: Traffic) -> str | None:
+        if traffic.limit and traffic.large_prompt > traffic.limit:
+            return "it has no budget, so it cannot hold the context limit"
         return None if traffic.has_tools else "the logs have no tool results"
 
     @property

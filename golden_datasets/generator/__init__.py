@@ -40,6 +40,9 @@ def _conversations(name: str, seed: int) -> Iterator[Conversation]:
         yield from (_starter(number, seed) for number in range(STARTER_CONVERSATIONS))
     elif name == "demo":
         yield from (_demo(number, seed) for number in range(DEMO_CONVERSATIONS))
+    elif name == "demo_chats":
+        for chat in (each for each in _conversations("demo", seed) if not each.id.endswith("coding")):
+            yield replace(chat, probes=[probe for probe in chat.probes if probe.question])
     else:
         for number, domain in enumerate(DEFAULT_DOMAINS):
             kinds = [DEFAULT_KINDS[(number * DEFAULT_PROBES + n) % len(DEFAULT_KINDS)] for n in range(DEFAULT_PROBES)]

@@ -10,6 +10,8 @@ from prunebench.deciding.scores import FULL, Scores
 from prunebench.deciding.standings import SAVES_BELOW, Record, Standing, by_loss, by_price, records_of
 from prunebench.deciding.statistics import Estimate
 
+CLEARLY_CHEAPER = 0.85
+
 
 class Action(Enum):
     USE = auto()  # with today's setting given, that is to switch
@@ -40,16 +42,20 @@ class Advice:
 
     @property
     def alternative(self) -> Record | None:
-        """Of the settings that are cheaper than the subject, the one that loses least."""
-        price = self.subject.price_ratio * SAVES_BELOW if self.subject else 0
+        """Of the settings that are clearly cheaper than the subject, the one that loses least."""
+        price = self.subject.price_ratio * CLEARLY_CHEAPER if self.subject else 0
         cheaper = [each for each in _candidates(self.records) if each.price_ratio < price and each is not self.today]
         return next(iter(by_loss(cheaper)), None)
 
     @property
     def ranked(self) -> list[Record]:
-        """All settings, by standing and then by loss."""
+        """All settings, by standing and then by loss, with the controls last."""
         place = {record.row: number for number, record in enumerate(by_loss(self.records))}
-        return sorted(self.records, key=lambda each: (list(Standing).index(each.standing), place.get(each.row, 0)))
+
+        def rank(record: Record) -> tuple[bool, int, int]:
+            return record.cell.control, list(Standing).index(record.standing), place.get(record.row, 0)
+
+        return sorted(self.records, key=rank)
 
     def best_of(self, rows: list[int]) -> Record | None:
         """The value to use on one axis: the chosen one, or else the cheapest that is safe or looks it."""

@@ -55,8 +55,7 @@ def _against_full(scores: Scores, record: Record, goal: Goal, rule: Rule) -> Rul
     """By the interval rule it is the setting's standing, and then the guard on cost."""
     row, findings = record.row, list(record.findings)
     if rule == "point":
-        broken = [*guards.faults(scores, row, goal), *guards.lost_essentials(scores, row, goal)]
-        findings = [*broken, *comparison.quality(scores, row, FULL, goal, rule)]
+        findings = [*guards.broken(scores, row, goal), *comparison.quality(scores, row, FULL, goal, rule)]
     if goal.fits(scores):  # where the full history does not fit, a team may well pay more
         findings += _cost(scores, row, FULL, goal, rule)
     return Ruling(scores, FULL, rule, findings)

@@ -21,6 +21,10 @@ class Allowance(NamedTuple):
 NONE_ALLOWED = Allowance()
 
 
+def broken(scores: Scores, row: int, goal: Goal) -> list[Finding]:
+    return [*faults(scores, row, goal), *lost_essentials(scores, row, goal)]
+
+
 def faults(scores: Scores, row: int, goal: Goal) -> Iterator[Finding]:
     """With any of these, some request cannot be sent."""
     counts = scores.counts

@@ -80,33 +80,38 @@ def records_of(scores: Scores, goal: Goal) -> list[Record]:
     share and at what the one before it leaves by passing. That is Wiens's fallback procedure, a fixed sequence which
     a miss does not end. It holds whichever settings a search chose to run in full.
     """
-    records = [_record(scores, row, goal, ERROR_RATE) for row in range(len(scores.cells))]
+    rows = range(len(scores.cells))
     sequences: dict[str, list[int]] = defaultdict(list)
-    for record in records:
-        if record.is_candidate and scores.pruned_conversations(record.row) >= MIN_CONVERSATIONS:
-            sequences[record.cell.strategy].append(record.row)
-    for rows in sequences.values():
-        part = ERROR_RATE / len(sequences)
+    for row in sorted(rows, key=lambda row: -comparison.drift(scores, "tokens", row).mean):
+        if _is_candidate(scores, row, goal) and scores.pruned_conversations(row) >= MIN_CONVERSATIONS:
+            sequences[scores.cells[row].strategy].append(row)
+    part, records = ERROR_RATE / max(1, len(sequences)), {}
+    for sequence in sequences.values():
         left = part * FIRST_SHARE
-        for row in sorted(rows, key=lambda row: -comparison.drift(scores, "tokens", row).mean):
-            error_rate = left + part * (1 - FIRST_SHARE) / len(rows)
+        for row in sequence:
+            error_rate = left + part * (1 - FIRST_SHARE) / len(sequence)
             records[row] = _record(scores, row, goal, error_rate)
             left = error_rate if records[row].passes else 0
-    return records
+    return [records.get(row) or _record(scores, row, goal, part) for row in rows]
+
+
+def _is_candidate(scores: Scores, row: int, goal: Goal) -> bool:
+    """It takes no score of quality to tell. Where the full history does not fit, a setting need not save anything."""
+    saves = 1 + comparison.drift(scores, goal.measure(scores), row).mean < SAVES_BELOW
+    is_worth_it = scores.prunes(row) and (saves or not goal.fits(scores))
+    return is_worth_it and not scores.cells[row].control and not guards.broken(scores, row, goal)
 
 
 def _record(scores: Scores, row: int, goal: Goal, error_rate: float) -> Record:
     cell, price = scores.cells[row], comparison.drift(scores, goal.measure(scores), row)
-    broken = [*guards.faults(scores, row, goal), *guards.lost_essentials(scores, row, goal)]
+    broken = guards.broken(scores, row, goal)
     findings = [*broken, *comparison.quality(scores, row, FULL, goal, error_rate=error_rate)]
     passes, is_screened = deciding(findings).verdict is Verdict.PASS, not scores.ran_on_all(row)
     if not scores.manifest.finished:
         findings.append(UNFINISHED)
     elif is_screened:
         findings.append(ONLY_SCREENED)
-    must_save = goal.fits(scores)
-    is_worth_it = scores.prunes(row) and (1 + price.mean < SAVES_BELOW or not must_save)
-    is_candidate = is_worth_it and not broken and not cell.control
+    is_candidate = _is_candidate(scores, row, goal)
     record = Record(row, cell, Standing.SAFE, "", findings, price, is_candidate, is_screened, passes)
     if broken:
         return replace(record, standing=Standing.UNUSABLE, reason=broken[0].reason)

@@ -121,6 +121,8 @@ class _Tally:
     def _metrics(self) -> dict[str, Values]:
         if not self._has_recorded_steps:
             self._bills.pop("cost_with_rereads", None)
+        if all(conversation.times for conversation in self._conversations):  # they show when a cache lapses
+            self._bills.pop("cost_without_cache", None)
         about, metrics = metrics_of(self._manifest), {}
         for name in about:
             if blocks := self._blocks.get(name):
@@ -221,8 +223,7 @@ class _Tally:
             # Where only a sample of the steps are probes, their losses stand for those of all.
             rereads = bill.reread.sum() + bill.carried @ table["weight"]
             figures["cost_with_rereads"] = cost + rereads * account.requests / max(1, account.probed)
-            if stretch.span is None:  # with no times, nothing shows whether the cache would have lapsed
-                figures["cost_without_cache"] = float(bill.without_cache @ table["weight"])
+            figures["cost_without_cache"] = float(bill.without_cache @ table["weight"])
             self._counts[index].cost_variance[row] += traffic.sampling_error(table, bill.dollars) ** 2
         for name, value in figures.items():
             self._bills[name][row, index].append(np.nan if value is None else value)

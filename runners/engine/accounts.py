@@ -21,7 +21,7 @@ from prunebench.scoring.rewrites import cuts_the_request, protected_kept
 from prunebench.store import Account, pack
 from runners.engine.outputs import Output
 
-REQUESTS_WITH_A_MODEL = 6  # a pruner that asks a model on every request is billed from this many
+REQUESTS_WITH_A_MODEL = 4  # a pruner that asks a model on every request is billed from this many
 
 
 @dataclass

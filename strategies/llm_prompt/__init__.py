@@ -62,7 +62,7 @@ class LlmPrompt(Strategy):
 
     @classmethod
     def default_grid(cls, traffic: Traffic) -> list[Axes]:
-        return [{"max_turns": [1, 2, 3], "shortlist": 3, "excerpt": 200, "max_tokens": traffic.budgets(0.5)[-1]}]
+        return [{"max_turns": [1, 2, 3], "shortlist": 3, "excerpt": 120, "max_tokens": traffic.budgets(0.5)[-1]}]
 
     @classmethod
     def misfit(cls, traffic: Traffic) -> str | None:

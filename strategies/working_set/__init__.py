@@ -41,6 +41,8 @@ class WorkingSet(Strategy):
 
     @classmethod
     def default_grid(cls, traffic: Traffic) -> list[Axes]:
+        if traffic.limit and traffic.large_prompt > traffic.limit:  # the budget then decides, far more than this
+            return [{"aggressiveness": [0.25, 1.0], "max_tokens": traffic.limit}]
         capped = {"max_tokens": traffic.limit} if traffic.limit else {}
         return [{"aggressiveness": [0.0, 0.25, 0.5, 0.75, 1.0], **capped}]
 
