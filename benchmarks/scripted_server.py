@@ -10,6 +10,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from golden_datasets.drafting import QUESTIONS
 from prunebench.history.text import sentences, terms
 
 Json = dict[str, Any]
@@ -89,9 +90,28 @@ def _judgement(schema: str, prompt: str) -> Json:
                 "question": f"Who said {json.loads(after(chr(10) + 'input: '))['response'][:60]}?",
                 "noncommittal": 0,
             }
-    case = json.loads(prompt.split("\n\n")[1])
-    correct = any(reference in case["answer"] for reference in case["references"])
-    return {"reason": "by rule", "stance": "decline" if case["answer"] == DECLINE else "commit", "correct": correct}
+    return _our_own(schema, prompt)
+
+
+def _our_own(schema: str, prompt: str) -> Json:
+    """The prompts that prunebench writes itself. Each has its data in a paragraph of its own."""
+    data = [json.loads(paragraph) for paragraph in prompt.split("\n\n") if paragraph.startswith("{")]
+    if schema == "Drafts":
+        return {"questions": [_draft(int(number), line) for number, line in data[0].items()][::2][:QUESTIONS]}
+    if schema == "Checks":
+        return {"checks": [{"number": int(number), "reason": "by rule", "drop": False} for number in data[1]]}
+    if schema == "Forgetting":
+        return {"reason": "by rule", "forgets": False, "quote": ""}
+    if data[0]["answer"] == DECLINE:
+        return {"reason": "by rule", "grade": "declines"}
+    is_right = any(reference in data[0]["answer"] for reference in data[0]["references"])
+    return {"reason": "by rule", "grade": "right" if is_right else "wrong"}
+
+
+def _draft(number: int, line: str) -> Json:
+    """It asks for a message's last word."""
+    *start, last = line.partition(": ")[2].split() or ["nothing"]
+    return {"question": f"{' '.join(start)} what?", "answer": last, "kind": "user_said", "evidence": [[number]]}
 
 
 class ScriptedServer(ThreadingHTTPServer):

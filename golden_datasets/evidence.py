@@ -56,12 +56,12 @@ class _Search:
     def find(self, item: Item) -> _Found:
         candidates = [index for index, said in enumerate(self._said) if _has_most_of(item, said)]
         holders = tuple(index for index in candidates if item <= self._said[index])
-        is_on_topic = any(map(self._shares_a_word_with_the_question, holders))
-        if is_on_topic and len(candidates) == 1:  # there is nothing to choose from
+        is_likely = _has_a_number(item) or any(map(self._shares_a_word_with_the_question, holders))
+        if is_likely and len(holders) == len(candidates) == 1:  # there is nothing to choose from
             return _Found(holders, True)
         if stating := self._stating(item, candidates[-CANDIDATES_READ:]):
             return _Found(stating, True)
-        return _Found(holders if is_on_topic else (), len(holders) == 1)
+        return _Found(holders if is_likely else (), len(holders) == 1)
 
     def _shares_a_word_with_the_question(self, index: int) -> bool:
         """A reply takes its subject from the message before it."""
@@ -98,6 +98,8 @@ class _Search:
 
 def _has_most_of(item: Item, said: frozenset[str]) -> bool:
     missing = item - said
-    if len(missing) > (1 - HELD_SHARE) * len(item):
-        return False
-    return not any(character.isdigit() for word in missing for character in word)
+    return len(missing) <= (1 - HELD_SHARE) * len(item) and not _has_a_number(missing)
+
+
+def _has_a_number(item: Item) -> bool:
+    return any(character.isdigit() for word in item for character in word)

@@ -35,7 +35,7 @@ class Cases:
         place_of = {probe.id: place for place, probe in enumerate(stretch.probes, self._count)}
         self._count += len(stretch.probes)
         self.stretches.append({"id": stretch.id, "tokens": stretch.tokens})
-        series = len(self._row_of) * self._scores.manifest.data.stretches
+        series = len(self._row_of) * len(self._scores.conversations)
         self.turns.append([turns.packed(stretch, label, self._scores.prices, series) for label in self._row_of])
         for probe in stretch.probes:
             self._group(probe, place_of[probe.id], stretch.tokens)

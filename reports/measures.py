@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from prunebench.deciding import statistics
-from prunebench.deciding.scores import Scores
+from prunebench.deciding.scores import FULL, Scores
 from reports.analysis import Analysis
 
 FEWEST_SAMPLED = 4  # requests, for the degrees of freedom
@@ -45,7 +45,7 @@ def table(analysis: Analysis) -> pd.DataFrame:
             metric,
             *each[record.row],
             record.standing.value,
-            record.verdict.name,
+            "reference" if record.row == FULL else record.verdict.name,
         )
         for record in analysis.advice.records
         for metric, each in measured.items()

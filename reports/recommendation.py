@@ -103,9 +103,8 @@ class Recommendation:
         subject, today, action = self._subject, self._today, self._advice.action
         if action is Action.FINISH:
             return "Finish this run.", f"It is {self._scores.manifest.status}, so its figures cover only a part."
-        if action is Action.NOTHING_FITS:
-            limit = f"{self._goal.context_limit:,} tokens"
-            return "Try a setting with a budget.", f"No setting here always gives a usable history within {limit}."
+        if action is Action.TRY_OTHERS:
+            return "Try other settings.", f"No setting here gives every request a usable history. {self._first_fault()}"
         if action is Action.KEEP and today:
             shown = "is shown to be better, or as good and cheaper"
             return "Keep what you have.", f"Beside {self._todays_name()}, no setting here {shown}."
@@ -122,6 +121,12 @@ class Recommendation:
             return f"Use {subject.cell.strategy}.", self._why_use(subject)
         name = subject.cell.label if subject.cell.strategy == today.cell.strategy else subject.cell.strategy
         return f"Switch to {name}.", self._against_today()
+
+    def _first_fault(self) -> str:
+        unusable = (
+            each for each in self._advice.ranked if each.standing is Standing.UNUSABLE and not each.cell.control
+        )
+        return next((f"For {each.cell.label}, {each.reason}." for each in unusable), "")
 
     def _todays_name(self) -> str:
         assert self._today
@@ -170,8 +175,8 @@ class Recommendation:
 
     def _why_not_prune(self) -> str:
         closest, aim = self._subject, "tokens" if self._aims_at_tokens else "money"
-        if not closest or not closest.worst:
-            return f"No setting here both saves {aim} and gives every request a usable history."
+        if not closest or not closest.worst or closest.standing is Standing.UNUSABLE:
+            return f"No setting here both saves {aim} and is usable. {self._first_fault()}".strip()
         if not closest.is_candidate:
             return f"No usable setting here saves {aim}. The one that loses least {self._saving_in_words(closest)}."
         loss = wording.share_of(self._scores.about[closest.worst.metric], closest.loss)
@@ -214,7 +219,7 @@ class Recommendation:
             low, high = right_share(self._scores, self._figures.lead, subject.row, today.row).interval
             if low > 0:
                 found.append(f"The gain over today is {wording.between(low, min(high, 1), ' points')}.")
-        if not subject or subject.row == FULL or subject is today:
+        if not subject or subject.row == FULL or subject is today or subject.standing is Standing.UNUSABLE:
             return found
         found.append(self._standing_in_words(subject, "it" if self._advice.chosen else subject.cell.label))
         low, high = self._cost_change(subject, self._reference).interval
@@ -242,9 +247,11 @@ class Recommendation:
             return self._before_shipping() + bare, self._python
         if action is Action.ASK_A_MODEL:
             return "Add this to the same command, so that a model reads what it sends.", notes.to_ask_a_model(scores)
-        if action is Action.NOTHING_FITS:
+        if action is Action.TRY_OTHERS and not self._goal.fits(scores):
             code = f"strategy=hybrid strategy.max_tokens={self._goal.context_limit} clip=true"
             return "Add this to the same command.", code
+        if action is Action.TRY_OTHERS:
+            return "Mend the setting, or leave out strategies= to search them all.", ""
         if action is Action.WAIT and subject:
             return self._what_would_settle(subject), ""
         if action is Action.KEEP:

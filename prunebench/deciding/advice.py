@@ -19,7 +19,7 @@ class Action(Enum):
     DO_NOT_PRUNE = auto()
     WAIT = auto()  # for more data
     ASK_A_MODEL = auto()
-    NOTHING_FITS = auto()
+    TRY_OTHERS = auto()  # no setting here could be used, and sending everything is no answer
     FINISH = auto()
 
 
@@ -78,6 +78,9 @@ def advise(scores: Scores, goal: Goal) -> Advice:
         return advice
     if today and today.standing is Standing.NEEDS_A_MODEL:
         return replace(advice, action=Action.ASK_A_MODEL, subject=today)
+    pruners = [record for record in records if not record.cell.control]
+    if all(scores.counts.errors[record.row].any() for record in pruners):
+        return replace(advice, action=Action.TRY_OTHERS)
     choice = _choice(records)
     if today and choice:
         return _against_today(advice, choice, scores, goal)
@@ -109,10 +112,9 @@ def _without_a_pruner(advice: Advice, fits: bool) -> Advice:
         return replace(advice, action=Action.WAIT, subject=hopeful[0])
     if unread := by_price(candidates, Standing.NEEDS_A_MODEL):
         return replace(advice, action=Action.ASK_A_MODEL, subject=unread[0])
-    usable = [each for each in advice.records if each.standing is not Standing.UNUSABLE and each.worst]
-    dearer = [each for each in usable if not each.cell.control and not each.is_screened]
-    closest = next(iter(by_loss(candidates or dearer)), None)
-    return replace(advice, action=Action.DO_NOT_PRUNE if fits else Action.NOTHING_FITS, subject=closest)
+    pruners = [each.row for each in advice.records if each.worst and not (each.cell.control or each.is_screened)]
+    closest = advice.closest_of([each.row for each in candidates] or pruners)
+    return replace(advice, action=Action.DO_NOT_PRUNE if fits else Action.TRY_OTHERS, subject=closest)
 
 
 def _against_today(advice: Advice, choice: Record, scores: Scores, goal: Goal) -> Advice:

@@ -22,15 +22,16 @@ def reorders(pruned: Pruned) -> bool:
 
 
 def own_texts(pruned: Pruned) -> list[str]:
-    """What it sends that is neither a mask nor a clip of one message."""
+    """What it sends that is neither a mask nor a clip of one message. Of a message that it adds to, it is the addition."""
     found = []
     for place in np.flatnonzero(pruned.order >= len(pruned.history)).tolist():
         source = int(pruned.sources[place])
         if source >= 0 and pruned.reasons[source] == int(Reason.MASKED):
             continue
         text = pruned.added[pruned.order[place] - len(pruned.history)].content
-        if source < 0 or not _is_cut_from(text, pruned.history.messages[source].content):
-            found.append(text)
+        original = pruned.history.messages[source].content if source >= 0 else ""
+        if not original or not _is_cut_from(text, original):
+            found.append(text.replace(original, "", 1))
     return found
 
 

@@ -178,11 +178,13 @@ class Trial:
     @cached_property
     def needs_a_model(self) -> bool:
         """Whether something that the probe needs is left only in other words, or the turns are in another order."""
-        context = self.context
-        needs = [*context.probe.facts, *(tuple(need.holders.tolist()) for need in context.values)]
-        if needs and reorders(self.result):
+        context, result = self.context, self.result
+        values = [tuple(need.holders.tolist()) for need in context.values]
+        if (context.probe.facts or values) and reorders(result):
             return True
-        gone = [index for need in needs if not any(map(self.result.keeps, need)) for index in need]
+        gone = [index for fact in context.probe.facts if not any(map(result.keeps, fact)) for index in fact]
+        if result.added:  # a value in a message's own rewrite can be looked up there
+            gone += [index for each in values if not np.isin(each, result.sources).any() for index in each]
         return any(map(self.retells, gone))
 
     def retells(self, index: int) -> bool:

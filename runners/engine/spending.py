@@ -32,7 +32,7 @@ def _reads_the_answer(case: object) -> None:
 
 
 def plan_text(ledger: Ledger, resources: Resources) -> str:
-    lines = [f"This run needs up to about {ledger.total}, after the cache."]
+    lines = [f"This run needs about {ledger.total}, after the cache."]
     for role, spend in ledger.by_role.items():
         settings = resources.endpoints[role].settings
         prices = f"${settings.input_price:g} in and ${settings.output_price:g} out a million tokens"

@@ -90,7 +90,7 @@ class UserWordsKept(Metric):
     def score(self, trial: Trial) -> float:
         history = trial.context.history
         said = history.derived(said_in_the_task)
-        if any(map(trial.retells, said)):
+        if any(trial.retells(index) and still_said(trial.result, index) < 1 for index in said):
             raise Unscored(NEEDS_A_MODEL)
         return sum(still_said(trial.result, index) for index in said) / len(said)
 

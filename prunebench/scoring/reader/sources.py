@@ -17,7 +17,6 @@ from prunebench.scoring.rewrites import still_said
 PASSAGE_CHARACTERS = 600
 OTHERS_READ = 2
 CALL_CHARACTERS = 200
-MOST_EVIDENCE_PASSAGES = 60  # of one message; past that, those that share the question's words
 
 
 class Passage(NamedTuple):
@@ -58,7 +57,7 @@ def sources(pruned: Pruned, facts: Sequence[Fact], rare_words: RareWords) -> Sou
     is_whole = bool(facts) and all(any(still_said(pruned, index) == 1 for index in fact) for fact in facts)
     for message, source in zip(pruned.messages, pruned.sources.tolist(), strict=True):
         if source in evidence:
-            survivors += _all_or_the_closest(_passages(message), rare_words)
+            survivors += _passages(message)
         elif source < 0 or source == history.query_index:
             continue
         elif message.calls and history.unit_of[source] in units:  # it says what the result is about
@@ -68,16 +67,10 @@ def sources(pruned: Pruned, facts: Sequence[Fact], rare_words: RareWords) -> Sou
     return Sources(survivors, is_whole, [] if is_whole else rare_words.best(rest, OTHERS_READ))
 
 
-def _all_or_the_closest(found: Sequence[Passage], rare_words: RareWords) -> list[Passage]:
-    if len(found) <= MOST_EVIDENCE_PASSAGES:
-        return list(found)
-    return rare_words.best(found, MOST_EVIDENCE_PASSAGES) or list(found[:MOST_EVIDENCE_PASSAGES])
-
-
 @lru_cache(maxsize=20_000)
 def _passages(message: Message) -> tuple[Passage, ...]:
     speaker = f"{message.name}: " if message.name and message.role != "tool" else ""
-    return tuple(Passage(speaker + text, message.date) for text in passages(message.content, PASSAGE_CHARACTERS))
+    return tuple(Passage(speaker + text, message.date) for text in passages(message.gist, PASSAGE_CHARACTERS))
 
 
 @lru_cache(maxsize=40_000)
