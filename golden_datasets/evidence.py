@@ -1,7 +1,7 @@
 """Find the evidence of a question that has an expected answer and no marks.
 
-Each item of the answer is a fact. The messages with its words are the candidates, and the local reader is asked the
-question about each. Those from which it gives that item state the fact.
+Each item of the answer is a fact, and the messages with its words are the candidates. If there are several, the local
+reader is asked the question about each. Those from which it gives that item state the fact.
 """
 
 from dataclasses import replace
@@ -17,6 +17,7 @@ from prunebench.scoring.items import Item, items_of, key_words
 HELD_SHARE = 0.75  # of an item's words make a candidate, if all its numbers are among them
 CANDIDATES_READ = 40  # the latest
 PASSAGE_CHARACTERS, LEAD_CHARACTERS = 600, 200
+STATES_IT = -2  # log-odds; an assistant's "your sister is in Oslo" is a little under 0 for a question about "my sister"
 SHORT_REPLY = 8  # words
 _SAY_NOTHING_ALONE = frozenset({"yes", "no", "true", "fals"})  # as stems
 
@@ -56,16 +57,11 @@ class _Search:
     def find(self, item: Item) -> _Found:
         candidates = [index for index, said in enumerate(self._said) if _has_most_of(item, said)]
         holders = tuple(index for index in candidates if item <= self._said[index])
-        is_likely = _has_a_number(item) or any(map(self._shares_a_word_with_the_question, holders))
-        if is_likely and len(holders) == len(candidates) == 1:  # there is nothing to choose from
+        if len(holders) == len(candidates) == 1:  # the answer can come from nowhere else
             return _Found(holders, True)
         if stating := self._stating(item, candidates[-CANDIDATES_READ:]):
             return _Found(stating, True)
-        return _Found(holders if is_likely else (), len(holders) == 1)
-
-    def _shares_a_word_with_the_question(self, index: int) -> bool:
-        """A reply takes its subject from the message before it."""
-        return any(not said.isdisjoint(key_words(self._question)) for said in self._said[max(0, index - 1) : index + 1])
+        return _Found(holders, len(holders) == 1)
 
     def _stating(self, item: Item, candidates: list[int]) -> Fact:
         if not candidates or not self._conversation.derived(speaks_english):
@@ -75,7 +71,7 @@ class _Search:
         stating = []
         for (index, lead, passage), span in zip(readings, spans, strict=True):
             answer = (lead + passage)[max(span.start, len(lead)) : span.end]
-            if span.confidence > 0 and not item.isdisjoint(key_words(answer)):
+            if span.confidence > STATES_IT and not item.isdisjoint(key_words(answer)):
                 stating.append(index)
         return tuple(stating)
 
@@ -98,8 +94,5 @@ class _Search:
 
 def _has_most_of(item: Item, said: frozenset[str]) -> bool:
     missing = item - said
-    return len(missing) <= (1 - HELD_SHARE) * len(item) and not _has_a_number(missing)
-
-
-def _has_a_number(item: Item) -> bool:
-    return any(character.isdigit() for word in item for character in word)
+    lacks_a_number = any(character.isdigit() for word in missing for character in word)
+    return len(missing) <= (1 - HELD_SHARE) * len(item) and not lacks_a_number

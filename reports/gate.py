@@ -148,9 +148,10 @@ class GateReport:
         before, now = (by_probe(self._scores, lead.metrics, row) for row in (self._against, self.row))
         inside = ~np.isinf(before) & ~np.isinf(now) & (True if self._at_stake is None else self._at_stake)
         were, are = (int((values[inside] >= WHOLE).sum()) for values in (before, now))
+        if self.verdict is Verdict.FAIL and are >= were:  # another score decided
+            return f"It loses {wording.share_of(self._scores.about[finding.metric], finding.loss)}."
         scored = int((inside & ~np.isnan(before + now)).sum())
-        state = "came out right" if lead.metrics == ("correctness",) else "lost nothing"
-        counts = f"Of {counted(int(inside.sum()), lead.noun)}, {were:,} {state} {self._before}, and {are:,} now."
+        counts = f"Of {counted(int(inside.sum()), lead.noun)}, {were:,} {lead.past} {self._before}, and {are:,} now."
         return counts if scored == inside.sum() else f"{counts} Only {scored:,} could be scored on both sides."
 
     def _what_was_changed(self) -> str:

@@ -123,10 +123,10 @@ class Recommendation:
         return f"Switch to {name}.", self._against_today()
 
     def _first_fault(self) -> str:
-        unusable = (
-            each for each in self._advice.ranked if each.standing is Standing.UNUSABLE and not each.cell.control
-        )
-        return next((f"For {each.cell.label}, {each.reason}." for each in unusable), "")
+        for record in self._advice.ranked:
+            if record.standing is Standing.UNUSABLE and not record.cell.control:
+                return f"For {record.cell.label}, {record.reason}."
+        return ""
 
     def _todays_name(self) -> str:
         assert self._today

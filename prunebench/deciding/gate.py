@@ -68,7 +68,8 @@ def _against_baseline(run: Scores, row: int, goal: Goal, rule: Rule, baseline: B
     changed = [
         n for n in stored if n in run.about and baseline.measures_otherwise(run.about[n], run.manifest, rewrites)
     ]
-    lacking = [name for name in run.quality if name not in stored and not scores.has(name, against)]
+    # One that pruned nothing scores as the full history does, on any metric.
+    lacking = [name for name in run.quality if name not in stored and baseline.pruned != []]
     findings = comparison.quality(scores, row, against, goal, rule)
     if (found := int(matched.found.sum())) < FEWEST_MATCHED * len(baseline.keys):
         reason = f"only {found:,} of the baseline's {len(baseline.keys):,} questions and steps are still in the data"

@@ -22,7 +22,7 @@ def reorders(pruned: Pruned) -> bool:
 
 
 def own_texts(pruned: Pruned) -> list[str]:
-    """What it sends that is neither a mask nor a clip of one message. Of a message that it adds to, it is the addition."""
+    """What it sends that is neither a mask nor a clip of one message, and what it adds to a message."""
     found = []
     for place in np.flatnonzero(pruned.order >= len(pruned.history)).tolist():
         source = int(pruned.sources[place])
