@@ -72,3 +72,8 @@ def command(cache, tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def sweep(command, cache):
     return lambda **settings: prunebench.sweep(**{"answerer": "none", "cache": cache, **settings})
+
+
+@pytest.fixture
+def gate(command, cache):
+    return lambda **settings: prunebench.gate(**{"answerer": "none", "cache": cache, **settings})

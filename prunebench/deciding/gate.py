@@ -76,7 +76,7 @@ def _against_baseline(run: Scores, row: int, goal: Goal, rule: Rule, baseline: B
         findings = [Finding("quality", Verdict.INCONCLUSIVE, reason)]
     elif changed and comparison.NOT_COVERED in findings:
         findings = [NONE_HELD]
-    elif baseline.cell == run.cells[row].label and not comparison.changes(scores, row, against).any():
+    elif baseline.cell == run.cells[row].label and _scores_alike(scores, row, against):
         findings = findings if deciding(findings).verdict is Verdict.PASS else [UNCHANGED]
     for name in stored:
         if name not in (*changed, *run.metrics) and _is_missed(name, baseline, run, row, matched):
@@ -85,6 +85,14 @@ def _against_baseline(run: Scores, row: int, goal: Goal, rule: Rule, baseline: B
     findings += guards.lost_essentials(scores, row, goal, against, _allowance(baseline, run))
     findings += _cost(scores, row, against, goal, "point", baseline)
     return Ruling(scores, against, rule, findings, baseline, matched, changed, lacking)
+
+
+def _scores_alike(scores: Scores, row: int, against: int) -> bool:
+    """An unscored case is like no other. Those with the baseline's very prompt are already set aside."""
+    pairs = (
+        scores.paired(name, row, against, comparison.at_stake(scores, name, row, against)) for name in scores.quality
+    )
+    return all(np.array_equal(pair.candidate, pair.reference) for pair in pairs)
 
 
 def _is_missed(metric: str, baseline: Baseline, run: Scores, row: int, matched: Match) -> bool:

@@ -31,7 +31,9 @@ class ReportOptions(Validated):
 def run(config: Config) -> Run:
     options = ReportOptions.of(config, "report")
     terms = options.model_dump(include=set(Goal.model_fields), exclude_none=True)
-    result = _result_of(Analysis.read(options.run, terms, options.prices, options.include_text), options.against)
+    result = _result_of(
+        Analysis.read(options.run, terms, options.prices, options.include_text), options.against, options.prices
+    )
     page = publish(result, options.out or options.run)
     terminal.show(result.summary, page, names_all=isinstance(result, GateReport))
     return Run(result, options.out)
@@ -41,10 +43,12 @@ def opened(folder: Path) -> Run:
     return Run(_result_of(Analysis.read(folder)))
 
 
-def _result_of(analysis: Analysis, against: Path | None = None) -> Recommendation | GateReport:
+def _result_of(
+    analysis: Analysis, against: Path | None = None, prices: dict[str, Any] | None = None
+) -> Recommendation | GateReport:
     if not against:
         is_gated = is_a_gates(analysis.scores) and analysis.scores.manifest.finished
         return as_gated(analysis) if is_gated else Recommendation(analysis)
-    other = read_scores(against)
+    other = read_scores(against, prices)
     cells = {f"{cell.label}, in {against.name}": Baseline.of(other, row) for row, cell in enumerate(other.cells)}
     return Recommendation(analysis, cells)

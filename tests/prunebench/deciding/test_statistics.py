@@ -4,33 +4,35 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.simulation import GOAL, error_rates, savings_found, simulated_run
-from benchmarks.simulation import verdict as simulated_verdict
-from prunebench.deciding.recommendation import recommend
-from prunebench.deciding.rule import Verdict, decide
+from benchmarks.simulation import GOAL, SEARCHES, saving_found, share_advised, share_with, simulated_run
+from prunebench.deciding.advice import advise
+from prunebench.deciding.rule import Test as Terms
+from prunebench.deciding.rule import Verdict, weigh
 from prunebench.deciding.scores import Paired
+from prunebench.deciding.standings import Standing
 from prunebench.deciding.statistics import drift, estimate
 from prunebench.scoring.metrics import bundled
 
 
 @pytest.mark.parametrize("conversations", [10, *(pytest.param(count, marks=pytest.mark.slow) for count in (30, 100))])
 def test_error_rates(conversations):
-    rates = error_rates(conversations, runs=600, sweeps=34)
-    assert rates.passes_at_the_limit <= 0.06
-    assert rates.passes_at_the_limit_with_nine_tenths_untouched <= 0.06
-    assert rates.fails_with_no_loss <= 0.01
-    assert rates.recommends_at_the_limit <= 0.06
+    assert share_with(Standing.SAFE, 600, conversations, 0.05) <= 0.06
+    assert share_with(Standing.SAFE, 600, 10 * conversations, 0.05, untouched=0.9) <= 0.06
+    assert share_with(Standing.SAFE, 300, conversations, 0.05, summarises=True) <= 0.06
+    assert share_with(Standing.WORSE, 600, conversations, 0) <= 0.01
+
+
+@pytest.mark.parametrize("kind", SEARCHES)
+def test_the_best_of_many_settings_at_the_limit_is_seldom_advised(kind):
+    assert share_advised(34, 30, kind, strategies=5) <= 0.06
 
 
 def test_it_can_still_tell():
+    assert share_with(Standing.SAFE, 100, 100, 0) > 0.8
+    assert share_with(Standing.SAFE, 20, 100, 0, summarises=True) == 1
+    assert share_with(Standing.WORSE, 100, 100, 0.15) > 0.9
     draw = np.random.default_rng(0)
-
-    def share(loss, verdict):
-        return np.mean([simulated_verdict(draw, 100, loss) is verdict for _ in range(100)])
-
-    assert share(0, Verdict.PASS) > 0.8
-    assert share(0.15, Verdict.FAIL) > 0.9
-    assert np.mean([recommend(simulated_run(draw, 200, [0.3, 0]), GOAL).kind == "use" for _ in range(20)]) > 0.7
+    assert np.mean([bool(advise(simulated_run(draw, 200, [0.3, 0]), GOAL).chosen) for _ in range(20)]) > 0.7
 
 
 def test_with_equal_conversations_the_interval_is_students_over_their_means():
@@ -45,13 +47,12 @@ def test_drift_is_over_the_probes_that_both_scored():
 
 def verdict(candidate, reference, rule="interval"):
     pair = Paired(np.array(candidate, float), np.array(reference, float), np.arange(len(candidate)))
-    return decide({bundled()["correctness"]: pair}, lambda name: 0.05, rule)[0].verdict
+    return weigh(bundled()["correctness"], pair, Terms(0.05, rule)).verdict
 
 
-def test_the_search_saves_nearly_what_the_whole_grid_does_with_a_third_of_the_answers():
-    found = savings_found(30, sweeps=15)
-    assert found.saved_by_the_search > 0.8 * found.saved_by_the_whole_grid > 0
-    assert found.share_of_the_answers <= 1 / 3
+def test_three_finalists_save_nearly_what_the_whole_grid_does():
+    with_a_model, whole_grid = (saving_found(15, 30, kind, strategies=5) for kind in SEARCHES[:2])
+    assert with_a_model > 0.8 * whole_grid > 0
 
 
 @pytest.mark.parametrize("rule", ["interval", "point"])

@@ -1,7 +1,5 @@
 """The local reader stands in for a model that overlooks nothing, and that needs what any model needs."""
 
-from pathlib import Path
-
 import pytest
 
 from tests.helpers import assistant, golden_set, means, small_talk, tool_round, user
@@ -18,8 +16,8 @@ def correctness(sweep, messages, probe, pruner):
 def test_it_answers_from_the_evidence_and_declines_without_it(sweep, small):
     run = sweep(data=small, strategies=[{"name": "top_k", "top_k": 2}, "empty"], answerer="local")
     assert [cell["params"] for cell in run.manifest["cells"]] == [{}, {"top_k": 2}, {}]
-    assert [means(run, "full", score) + means(run, "empty", score) for score in SCORES] == [[1, 0]] * 3
-    assert "stands in for one that overlooks nothing" in run.report.read_text("utf-8")
+    assert [means(run, "full", score) + means(run, "empty", score) for score in SCORES] == [[1, 1], [1, 0], [1, 0]]
+    assert "stands in for a model that overlooks nothing" in run.report.read_text("utf-8")
 
 
 def test_a_dropped_correction_misleads_it(sweep):
@@ -51,18 +49,30 @@ def test_values_without_their_keys_cost_the_answer(sweep):
     assert correctness(sweep, said, probe, without_keys) == [1, 0]
 
 
-def test_unmarked_evidence_is_the_latest_message_that_holds_the_answer(command):
-    said = [user("My locker is 45B."), assistant("Noted."), user("Remember that my locker is 45B."), assistant("Yes.")]
-    probes = [{"question": "Which locker is mine?", "reference": "45B"}, {"question": "Why?", "reference": "thrift"}]
-    ran = command("sweep", f"data={golden_set('set.jsonl', [(said, probes)])}", "strategy=full", "out=run")
-    assert "for 1 of 2 questions with no marks" in ran.err
-    assert "left out for 1 of 2 questions" in Path("run/report.html").read_text("utf-8")
-    assert '"evidence": [2]' in Path("run/conversations.jsonl").read_text()
-    assert means("run", "full", "correctness", "n_cases") == [1]
+def pruned_case(sweep, said, probe):
+    def drops_the_first_turn(messages):
+        return messages[2:] or messages
+
+    data = golden_set("set.jsonl", [([*said, *small_talk(1)], [probe | {"evidence": [0]}])])
+    return sweep(data=data, strategy=drops_the_first_turn, answerer="local").cases.iloc[1]
 
 
-@pytest.mark.parametrize("answer", ["I don't have that. Your code is 8841.", "It is 8841."])
-def test_an_answer_to_an_unanswerable_probe_scores_0_whatever_its_caveat(answer, sweep):
-    data = golden_set("set.jsonl", [(small_talk(1), [{"question": "What is my code?", "answerable": False}])])
-    run = sweep(data=data, strategy="full", answerer=lambda messages: answer)
-    assert [means(run, "full", score) for score in SCORES] == [[0]] * 3
+@pytest.mark.parametrize(
+    ("left", "outcome", "scores"),
+    [
+        ("My budget for the trip is $300.", "false", [0, 1, 0]),
+        ("My budget for the trip is tight.", "no answer", [1, 0, 0]),  # which is no amount
+        ("Pour the water in slowly, on a budget.", "no answer", [1, 0, 0]),
+        ("Remember that my budget for the trip is $900.", "right", [1, 1, 1]),
+    ],
+)
+def test_only_another_value_of_the_kind_asked_for_is_false(left, outcome, scores, sweep):
+    said = [user("My budget for the trip is $900."), assistant("Noted."), user(left), assistant("Noted.")]
+    case = pruned_case(sweep, said, {"question": "What is my budget for the trip?", "reference": "$900"})
+    assert (case.outcome, list(case[list(SCORES)])) == (outcome, scores)
+
+
+def test_a_question_that_it_gets_wrong_with_no_pruning_rests_on_evidence_recall(sweep):
+    said = [user("I was born in 1990, and my brother three years later."), assistant("Noted.")]
+    case = pruned_case(sweep, said, {"question": "In which year was my brother born?", "reference": "1993"})
+    assert (case.evidence_recall, case.unscored, "correctness" in case) == (0, {}, False)
