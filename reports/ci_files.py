@@ -31,7 +31,7 @@ def _table(table: Table) -> list[str]:
     header = ["", *table.segments.values(), *(" ".join(column).strip() for column in table.columns)]
     rows = [header, ["---"] * len(header)]
     for row in table.rows:
-        shares = [wording.share(getattr(row.shares, name)) if row.shares else "" for name in table.segments]
+        shares = [*map(row.share, table.segments)]
         name = f"{_text(row.title)} {_code(row.detail) if row.detail else ''}"
         rows.append([name, *shares, *map(_text, row.figures)])
     return ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]

@@ -64,7 +64,16 @@ def _place(value: Any) -> tuple[int, float]:
 
 
 def conclusion(analysis: Analysis, axis: Axis) -> tuple[str, str]:
-    """A heading, and a sentence on the value that it names."""
+    """A heading, and sentences on the value that it names and on any that cannot be used."""
+    heading, sentence = _on_the_best_value(analysis, axis)
+    unusable = [each for row in axis.rows if (each := analysis.advice.records[row]).standing is Standing.UNUSABLE]
+    if 0 < len(unusable) < len(axis.rows):
+        count = f"{len(unusable)} of the {len(axis.rows)} values"
+        sentence += f" {count} cannot be used: at {_value(axis, unusable[0])}, {unusable[0].reason}."
+    return heading, sentence
+
+
+def _on_the_best_value(analysis: Analysis, axis: Axis) -> tuple[str, str]:
     advice, scores = analysis.advice, analysis.scores
     does = scores.manifest.phrases.get(axis.strategy)
     opening = f"{axis.strategy} {does}. " if does else ""

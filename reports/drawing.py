@@ -24,7 +24,7 @@ SETTINGS: Any = {
     "legend.frameon": False,
     **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK),
 }
-COLOURS = ("#2b8cd6", "#009E73", "#CC79A7", "#c98a00", "#8a6fe8", "#44AA99", "#999933", "#CC6677")
+COLOURS = ("#2b8cd6", "#009E73", "#CC79A7", "#c98a00", "#8a6fe8", "#a8703a", "#999933", "#CC6677")
 MARKERS, TODAY = "osD^vP<>", "#D55E00"
 LEFT, RIGHT, BELOW, ABOVE, FOOT = 46, 14, 38, 34, 18  # points; they are fixed, since automatic layout is slow
 LABELS_APART = 0.075  # of a panel's height
@@ -89,7 +89,9 @@ def _draw(axes: Any, panel: Panel) -> None:
             "today": {"marker": "s", "color": TODAY, "ms": 8},
             "no pruning": {"marker": "*", "color": INK, "ms": 11},
         }
-        axes.plot(x, y, zorder=5, **shapes.get(name, {"marker": "o", "mec": INK, "mfc": "none", "ms": 15}))
+        axes.plot(
+            x, y, zorder=5, clip_on=False, **shapes.get(name, {"marker": "o", "mec": INK, "mfc": "none", "ms": 15})
+        )
 
 
 def _draw_line(axes: Any, line: Line) -> None:
@@ -101,7 +103,11 @@ def _draw_line(axes: Any, line: Line) -> None:
 
 
 def _label_a_curve(axes: Any, panel: Panel, ticks: list[str], has_a_key: bool) -> None:
-    axes.set_xticks(range(len(ticks)), [_short(tick, 12) for tick in ticks], size=10 if len("".join(ticks)) < 20 else 8)
+    axes.set_xticks(
+        range(len(ticks)),
+        ["none" if tick == "null" else _short(tick, 12) for tick in ticks],
+        size=10 if len("".join(ticks)) < 20 else 8,
+    )
     axes.set_xlim(-0.4, len(ticks) - 0.6)
     if has_a_key:
         handles, labels = axes.get_legend_handles_labels()
@@ -113,7 +119,7 @@ def _label_the_overview(axes: Any, panel: Panel) -> None:
     """Each line is named in the right margin, in its own colour, as near to its end as the others allow."""
     axes.xaxis.set_major_locator(MaxNLocator(5))
     axes.xaxis.set_major_formatter(lambda value, _: f"${value:,.0f}" if value >= 10 else f"${value:.2f}")
-    labels = [(panel.levels["no pruning"], "- - no pruning", INK)]
+    labels = [(panel.levels["no pruning"], f"{'★' if 'no pruning' in panel.marks else '- -'} no pruning", INK)]
     labels += [(line.y[-1][0], _short(line.label, 17), COLOURS[line.style % len(COLOURS)]) for line in panel.lines]
     marks = {"today": ("■ today", TODAY), "recommended": ("◯ recommended", INK)}
     labels += [(y, *marks[name]) for name, (_, y) in panel.marks.items() if name in marks]

@@ -124,7 +124,7 @@ class GateReport:
         table = figures.table(rows)
         if self._at_stake is None or not table.caption:
             return table
-        return table._replace(caption=f"{table.caption} Those that nothing prunes are left out.")
+        return table._replace(caption=f"{table.caption} Only pruned ones count.")
 
     def _heading(self) -> str:
         subject, finding = "This change" if self._baseline else "This setting", self._finding

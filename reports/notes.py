@@ -81,8 +81,9 @@ def limits_of(analysis: Analysis, row: int) -> list[str]:
     """Sentences on what the cell's figures do not show."""
     scores, found = analysis.scores, []
     if spot := weak_spot(scores, row, analysis.goal):
-        elsewhere = f"against {max(0, spot.loss_elsewhere):.0%} on the rest"
-        found.append(f"It loses {wording.share_of(scores.about[spot.metric], spot.loss)} on {spot.group}, {elsewhere}.")
+        elsewhere = f"and {max(0, spot.loss_elsewhere):.0%} on the rest"
+        loss = wording.share_of(scores.about[spot.metric], spot.loss)
+        found.append(f"Against no pruning, it loses {loss} on {spot.group}, {elsewhere}.")
     rests_on_values = scores.has("state_kept", row) and not scores.has("nothing_forgotten", row)
     if rests_on_values and wording.unit(scores) == "chat" and not any(p.is_a_question for p in scores.probes):
         found.append(SEES_A_THIRD)

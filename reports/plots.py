@@ -139,6 +139,8 @@ def _overview(analysis: Analysis, points: Points) -> Plot | None:
         rows.sort(key=lambda row: sample.mean("tokens", row))
         figures = [figure(analysis, points, RIGHT_SHARE, row) for row in rows]
         lines.append(Line(strategy, [place(row)[0] for row in rows], figures, style))
+    if not lines:
+        return None
     full = points[RIGHT_SHARE][FULL].mean
     panel = Panel(lead.axis, lines, {"no pruning": full}, full * (1 - analysis.goal.allows(lead.metrics[0])))
     if advice.chosen:

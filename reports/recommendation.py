@@ -55,7 +55,7 @@ class Recommendation:
             table=self._table(),
             does=f"It {does}." if does and self._advice.chosen else "",
             sure=self._how_sure(),
-            links=self.viewer.links(self._subject, self._today),
+            links=self.viewer.links(self._advice),
             next_step=next_step,
             code=code,
             warnings=notes.warnings(self._scores, rows) + self.viewer.against_the_other_run(),
@@ -163,7 +163,7 @@ class Recommendation:
 
     def _why_wait(self, lead: Record) -> str:
         start = f"{lead.cell.label} {'is safe' if lead.standing is Standing.SAFE else 'looks safe'}"
-        start += f", and {self._saving_in_words(lead)}."
+        start += f". It {self._saving_in_words(lead)}."
         if lead.standing is Standing.SAFE:
             return f"{start} That saving could be chance."
         if more_needed(self._scores, lead) is None:
@@ -171,7 +171,7 @@ class Recommendation:
         pruned, total = self._scores.pruned_conversations(lead.row), len(self._scores.conversations)
         unit = wording.unit(self._scores)
         extent = f"only {pruned:,} of your {counted(total, unit)}" if pruned < total else counted(total, unit)
-        return f"{start} It prunes {extent}, which is too few to be sure."
+        return f"{start} But it prunes {extent}, which is too few to be sure."
 
     def _why_not_prune(self) -> str:
         closest, aim = self._subject, "tokens" if self._aims_at_tokens else "money"
@@ -179,8 +179,9 @@ class Recommendation:
             return f"No setting here both saves {aim} and is usable. {self._first_fault()}".strip()
         if not closest.is_candidate:
             return f"No usable setting here saves {aim}. The one that loses least {self._saving_in_words(closest)}."
-        loss = wording.share_of(self._scores.about[closest.worst.metric], closest.loss)
-        return f"Of the settings that save {aim}, the best loses {loss}."
+        finding = wording.telling(closest)
+        loss = wording.share_of(self._scores.about[finding.metric], finding.loss)
+        return f"Of the settings that save {aim}, the best loses {loss}{self._where(closest)}."
 
     @property
     def _aims_at_tokens(self) -> bool:
@@ -212,30 +213,44 @@ class Recommendation:
         }
 
     def _how_sure(self) -> list[str]:
-        subject, today, found = self._subject, self._today, []
-        if today and not self._advice.chosen and today.row != FULL:
+        advice, subject, today, found = self._advice, self._subject, self._today, []
+        if today and today.row != FULL and not advice.chosen and today.standing is not Standing.NEEDS_A_MODEL:
             found.append(self._standing_in_words(today, self._todays_name()))
-        if subject and self._advice.is_better and today and self._figures.lead:
-            low, high = right_share(self._scores, self._figures.lead, subject.row, today.row).interval
-            if low > 0:
-                found.append(f"The gain over today is {wording.between(low, min(high, 1), ' points')}.")
+        if subject and today and advice.is_better:
+            found += self._gain_in_words(subject, today)
         if not subject or subject.row == FULL or subject is today or subject.standing is Standing.UNUSABLE:
             return found
-        found.append(self._standing_in_words(subject, "it" if self._advice.chosen else subject.cell.label))
+        if subject.standing is not Standing.NEEDS_A_MODEL:
+            found.append(self._standing_in_words(subject, "it" if advice.chosen else subject.cell.label))
+        if advice.action in (Action.USE, Action.WAIT):
+            found += self._limits_of_the_advice(subject)
+        return found + notes.no_times(self._scores, subject.row, self._reference)
+
+    def _gain_in_words(self, better: Record, today: Record) -> list[str]:
+        if not self._figures.lead:
+            return []
+        low, high = right_share(self._scores, self._figures.lead, better.row, today.row).interval
+        return [f"The gain over today is {wording.between(low, min(high, 1), ' points')}."] if low > 0 else []
+
+    def _limits_of_the_advice(self, subject: Record) -> list[str]:
+        found = []
         low, high = self._cost_change(subject, self._reference).interval
         if high < 0 and not self._advice.is_better:
             found.append(f"The saving is {wording.between(-high, -low, '%')}.")
         if self._advice.chosen and subject.standing is not Standing.SAFE:
             found.append("Of the settings that fit, it loses least.")
-        limits = notes.limits_of(self.analysis, subject.row)
-        return found + limits + notes.no_times(self._scores, subject.row, self._reference)
+        return found + notes.limits_of(self.analysis, subject.row)
 
     def _standing_in_words(self, record: Record, name: str) -> str:
-        if record.standing in (Standing.UNUSABLE, Standing.NEEDS_A_MODEL) or not record.worst:
-            return wording.sentence(f"for {name}, note that {record.reason}")
+        if record.standing is Standing.UNUSABLE or not record.worst:
+            return wording.sentence(f"as for {name}, {record.reason}")
         allowed = wording.tolerance(self._goal.allows(record.worst.metric))
-        where = " where it prunes" if not self._scores.cases["pruned"][record.row].all() else ""
-        return f"Against no pruning, {name} {wording.loss(self._scores, record)}{where}, and you allow {allowed}."
+        opening = "Where it prunes" if self._where(record) else "Against no pruning"
+        return f"{opening}, {name} {wording.loss(self._scores, record)}. You allow {allowed}."
+
+    def _where(self, record: Record) -> str:
+        """A loss counts only what the setting prunes, so it may be larger than the table's figures suggest."""
+        return "" if self._scores.cases["pruned"][record.row].all() else " where it prunes"
 
     def _next_step(self) -> tuple[str, str]:
         """A sentence, and the code that goes with it."""

@@ -29,6 +29,12 @@ class Row(NamedTuple):
     address: str = ""  # of its page
     is_chosen: bool = False
 
+    def share(self, segment: str) -> str:
+        """Where some are not scored, a share of 0 is not known to be one."""
+        if not self.shares or (self.shares.unscored and not getattr(self.shares, segment)):
+            return wording.MISSING
+        return wording.share(getattr(self.shares, segment))
+
 
 class Table(NamedTuple):
     columns: list[Column]
@@ -129,5 +135,5 @@ class Figures:
         caption = f"On {counted(count, self.lead.noun)}"
         is_the_readers = self.lead.metrics == ("correctness",) and self._scores.mean("correctness", FULL) == 1
         if is_the_readers and not self._scores.manifest.models.answerer_is_real:
-            return f"{caption} that the local reader gets right with no pruning."
+            return f"{caption} that a small stand-in for your model gets right with no pruning."
         return f"{caption}."

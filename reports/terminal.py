@@ -44,10 +44,7 @@ def _table(table: Table) -> list[str]:
     if not table.rows:
         return []
     titles = [*(_in_two(title) for title in table.segments.values()), *map(_heading, table.columns)]
-    cells = [
-        [*(wording.share(getattr(row.shares, name)) if row.shares else "" for name in table.segments), *row.figures]
-        for row in table.rows
-    ]
+    cells = [[*map(row.share, table.segments), *row.figures] for row in table.rows]
     header = [list(line) for line in zip(*titles, strict=True)]
     widths = [max(map(len, column)) for column in zip(*header, *cells, strict=True)]
     names = [f"{row.title}: {row.detail}" if row.detail else row.title for row in table.rows]

@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 
 from prunebench.deciding import comparison
+from prunebench.deciding.advice import Advice
 from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.matching import match, with_a_row_for
 from prunebench.deciding.scores import FULL, Scores
-from prunebench.deciding.standings import Record
 from prunebench.history.pruned import Reason
 from prunebench.phrases import counted
 from prunebench.store import Json, RunFolder, pack
@@ -45,18 +45,22 @@ class Viewer:
     def against(self, row: int) -> int:
         return FULL if row == self.reference else self.reference
 
-    def links(self, subject: Record | None, today: Record | None) -> list[Link]:
+    def links(self, advice: Advice) -> list[Link]:
+        """To what the advised setting loses, and to where today's does worse than that."""
+        subject, today = advice.subject, advice.today
         found = self.worse_links(subject.row, FULL) if subject else []
         if today and today is not subject:
-            found += self.worse_links(today.row, FULL, "today's setting")
+            found += self.worse_links(today.row, advice.chosen.row if advice.chosen else FULL, "today's setting")
         return found
 
     def worse_links(self, row: int, against: int, who: str = "it") -> list[Link]:
-        worse = comparison.changes(self.scores, row, against) < 0
-        text = f"See the {int(worse.sum()):,} that {who} makes worse"
-        if false := int((worse & self._is_false(row)).sum()):
+        worse = np.flatnonzero(comparison.changes(self.scores, row, against) < 0)
+        are_questions = {self.scores.probes[probe].is_a_question for probe in worse}
+        noun = "place" if len(are_questions) > 1 else "question" if True in are_questions else "step"
+        text = f"See the {counted(len(worse), noun)} where {who} does worse"
+        if false := int(self._is_false(row)[worse].sum()):
             text += f", with {counted(false, 'false answer')}"
-        return [Link(f"{text}.", f"#setting/{row}/{against}")] if worse.any() else []
+        return [Link(f"{text}.", f"#setting/{row}/{against}")] if len(worse) else []
 
     def against_the_other_run(self) -> list[str]:
         """A sentence for each featured setting that the other run has too."""

@@ -68,7 +68,17 @@ def loss(scores: Scores, record: Record) -> str:
         return "has no score" if math.isnan(record.loss) else "loses nothing"
     if all(finding.verdict is Verdict.PASS for finding in record.measured):
         return f"loses at most {at_most(record)}"
-    return loss_on(scores.about[record.worst.metric], record.worst, record.loss_at_most)
+    finding = telling(record)
+    return loss_on(scores.about[finding.metric], finding, record.loss_at_most)
+
+
+def telling(record: Record) -> Finding:
+    """The right answers, where their loss tells the same story as the worst. Otherwise the metric that loses most."""
+    worst = record.worst
+    assert worst
+    right = next((each for each in record.measured if each.metric == "correctness"), worst)
+    is_alike = (right.verdict, right.is_beyond_the_tolerance) == (worst.verdict, worst.is_beyond_the_tolerance)
+    return right if is_alike else worst
 
 
 def loss_on(metric: Metric, finding: Finding, bound: float | None = None) -> str:
@@ -81,7 +91,9 @@ def loss_on(metric: Metric, finding: Finding, bound: float | None = None) -> str
         return f"{lost} (at least {finding.at_least:.0%})" if finding.at_least < finding.loss - NO_LOSS else lost
     if finding.verdict is Verdict.PASS:
         return f"loses at most {_rounded_up(bound)}"
-    return lost if math.isnan(bound) else f"{lost}, but could lose up to {_rounded_up(bound)}"
+    if math.isnan(bound):
+        return f"{lost}, though so little data could hide any loss"
+    return f"{lost}, but could lose up to {_rounded_up(bound)}"
 
 
 def cost_change(change: float) -> str:

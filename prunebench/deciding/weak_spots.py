@@ -39,7 +39,7 @@ def weak_spot(scores: Scores, row: int, goal: Goal) -> WeakSpot | None:
 def _groups(scores: Scores) -> Iterator[tuple[str, np.ndarray]]:
     kinds = np.array([probe.kind for probe in scores.probes])
     for kind in np.unique(kinds):
-        yield f"the kind {kind}", kinds == kind
+        yield f'the kind "{kind}"', kinds == kind
     tokens = np.array([scores.conversations[probe.conversation].tokens for probe in scores.probes])
     for length in reversed(LENGTHS):
         yield f"conversations of over {length:,} tokens", tokens > length

@@ -60,7 +60,7 @@ def test_three_clicks_lead_to_a_false_answer_and_its_lost_message(sweep, visit):
         data=golden_set("set.jsonl", [(said, probes)]), strategy=window(2), answerer="local", objective="tokens"
     )
     page = visit(run)
-    page.get_by_role("link", name="See the 2 that it makes worse, with 1 false answer").click()
+    page.get_by_role("link", name="See the 2 questions where it does worse, with 1 false answer").click()
     first, second = page.locator(".card").nth(0), page.locator(".card").nth(1)
     expect(first.locator(".badge")).to_have_text(["false", "right"])
     expect(first).to_contain_text(re.compile(r"Expected: 412.*977.*412.*older than the last 2 turns", re.S))
