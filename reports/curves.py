@@ -33,6 +33,14 @@ class Axis:
     def rows(self) -> list[int]:
         return [row for line in self.lines.values() for row in line]
 
+    @property
+    def ticks(self) -> list[str]:
+        values = [value for line in self.lines.values() for value in line.values()]
+        return list(dict.fromkeys(map(override, sorted(values, key=_place))))
+
+    def place_of(self, row: int) -> int:
+        return next(self.ticks.index(override(line[row])) for line in self.lines.values() if row in line)
+
 
 def axes_of(analysis: Analysis) -> list[Axis]:
     """Those of the advised strategy come first."""
@@ -73,13 +81,19 @@ def conclusion(analysis: Analysis, axis: Axis) -> tuple[str, str]:
     return heading, sentence
 
 
+def value_to_use(analysis: Analysis, axis: Axis) -> Record | None:
+    """The best, unless it only looks safe."""
+    best = analysis.advice.best_of(axis.rows)
+    return best if best and (best is analysis.advice.chosen or best.standing is Standing.SAFE) else None
+
+
 def _on_the_best_value(analysis: Analysis, axis: Axis) -> tuple[str, str]:
     advice, scores = analysis.advice, analysis.scores
     does = scores.manifest.phrases.get(axis.strategy)
     opening = f"{axis.strategy} {does}. " if does else ""
     if best := advice.best_of(axis.rows):
         value = _value(axis, best)
-        verb = f"use {value}" if best is advice.chosen or best.standing is Standing.SAFE else f"{value} looks safe"
+        verb = f"use {value}" if value_to_use(analysis, axis) else f"{value} looks safe"
         return f"{axis.strategy}: {verb}", f"{opening}At {value} it {wording.loss(scores, best)}."
     closest = advice.closest_of(axis.rows)
     if not closest:

@@ -4,7 +4,7 @@ import importlib
 import math
 import re
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,6 @@ from prunebench.deciding.scores import FULL
 from prunebench.deciding.standings import Standing
 from prunebench.models.cache import Cache, MemoryCache, Stored, key_of
 from prunebench.phrases import counted
-from prunebench.store import override
 from reports import curves, wording
 from reports.analysis import Analysis
 from reports.curves import COST_SHARE, RIGHT_SHARE, TOKENS_SHARE, Axis
@@ -95,29 +94,38 @@ def source_of(analysis: Analysis) -> str:
 
 
 def _tuning(analysis: Analysis, axis: Axis, points: Points) -> Plot:
-    sample, best = analysis.sample, analysis.advice.best_of(axis.rows)
-    values = list(dict.fromkeys(override(value) for line in axis.lines.values() for value in line.values()))
-    place = {row: values.index(override(value)) for line in axis.lines.values() for row, value in line.items()}
+    sample = analysis.sample
+    shared = [name for name in sample.quality if all(sample.has(name, row) for row in axis.rows)]
+    panels = [_score_panel(analysis, axis, points, metric) for metric in shared[:SCORE_PANELS]]
+    panels.append(_price_panel(analysis, axis, points))
+    title, _ = curves.conclusion(analysis, axis)
+    return Plot(name_of(axis), title, source_of(analysis), axis.name, panels, axis.ticks)
 
-    def lines(metric: str, label: str = "", is_dotted: bool = False) -> list[Line]:
-        found = []
-        for style, (others, rows) in enumerate(axis.lines.items()):
-            name = label or (others if len(axis.lines) > 1 else "")
-            figures = [figure(analysis, points, metric, row) for row in rows]
-            found.append(Line(name, [place[row] for row in rows], figures, style, is_dotted))
-        return found
 
-    panels = []
-    for metric in [name for name in sample.quality if all(sample.has(name, row) for row in axis.rows)][:SCORE_PANELS]:
-        about, levels = sample.about[metric], _levels(analysis, points, metric)
-        band = points[metric][FULL].mean * (1 - about.direction * analysis.goal.allows(metric))
-        panels.append(Panel(f"{about.short_label}\n{about.gist}", lines(metric), levels, band, {}, about.share))
-        if best and (best is analysis.advice.chosen or best.standing is Standing.SAFE):
-            panels[-1].marks[""] = place[best.row], points[metric][best.row].mean
+def _score_panel(analysis: Analysis, axis: Axis, points: Points, metric: str) -> Panel:
+    about, lines = analysis.sample.about[metric], _lines(analysis, axis, points, metric)
+    band = points[metric][FULL].mean * (1 - about.direction * analysis.goal.allows(metric))
+    panel = Panel(f"{about.short_label}\n{about.gist}", lines, _levels(analysis, points, metric), band)
+    panel.is_a_share = about.share
+    if to_use := curves.value_to_use(analysis, axis):
+        panel.marks[""] = axis.place_of(to_use.row), points[metric][to_use.row].mean
+    return panel
+
+
+def _price_panel(analysis: Analysis, axis: Axis, points: Points) -> Panel:
     reference = "today" if analysis.advice.today else "no pruning"
-    prices = [*(lines(COST_SHARE, "cost") if COST_SHARE in points else ()), *lines(TOKENS_SHARE, "tokens", True)]
-    panels.append(Panel(f"Cost and tokens\nas a share of {reference}", prices, {reference: 1}, is_a_score=False))
-    return Plot(name_of(axis), curves.conclusion(analysis, axis)[0], source_of(analysis), axis.name, panels, values)
+    lines = [replace(line, label="tokens", is_dotted=True) for line in _lines(analysis, axis, points, TOKENS_SHARE)]
+    if COST_SHARE in points:
+        lines = [replace(line, label="cost") for line in _lines(analysis, axis, points, COST_SHARE)] + lines
+    return Panel(f"Cost and tokens\nas a share of {reference}", lines, {reference: 1}, is_a_score=False)
+
+
+def _lines(analysis: Analysis, axis: Axis, points: Points, metric: str) -> list[Line]:
+    found = []
+    for style, (others, rows) in enumerate(axis.lines.items()):
+        figures = [figure(analysis, points, metric, row) for row in rows]
+        found.append(Line(others if len(axis.lines) > 1 else "", [*map(axis.place_of, rows)], figures, style))
+    return found
 
 
 def _overview(analysis: Analysis, points: Points) -> Plot | None:

@@ -10,7 +10,7 @@ from prunebench.deciding import comparison
 from prunebench.deciding.advice import Action, more_needed
 from prunebench.deciding.baseline import Baseline
 from prunebench.deciding.scores import FULL
-from prunebench.deciding.standings import Record, Standing
+from prunebench.deciding.standings import REWORDS, Record, Standing
 from prunebench.deciding.statistics import Estimate
 from prunebench.phrases import counted, listed
 from prunebench.setting import Setting
@@ -58,7 +58,7 @@ class Recommendation:
             links=self.viewer.links(self._advice),
             next_step=next_step,
             code=code,
-            warnings=notes.warnings(self._scores, rows) + self.viewer.against_the_other_run(),
+            warnings=self._not_judged() + notes.warnings(self._scores, rows) + self.viewer.against_the_other_run(),
             listings=notes.not_scored(self.analysis, spoken_of),
             notes=notes.what_ran(self._scores),
         )
@@ -121,6 +121,13 @@ class Recommendation:
             return f"Use {subject.cell.strategy}.", self._why_use(subject)
         name = subject.cell.label if subject.cell.strategy == today.cell.strategy else subject.cell.strategy
         return f"Switch to {name}.", self._against_today()
+
+    def _not_judged(self) -> list[str]:
+        unread = [each.cell.label for each in self._advice.records if each.reason == REWORDS]
+        if not unread or self._advice.action is Action.ASK_A_MODEL:
+            return []
+        which = unread[0] if len(unread) == 1 else f"{unread[0]} and {len(unread) - 1} more"
+        return [f"Only a model can judge {which}, which could be better. Add {notes.to_ask_a_model(self._scores)}."]
 
     def _first_fault(self) -> str:
         for record in self._advice.ranked:

@@ -13,7 +13,7 @@ from prunebench.phrases import counted
 from reports import wording
 from reports.shares import Lead, Shares, by_probe, lead_of, shares_of
 
-SCORES_SHOWN = 2  # beside the lead
+ANSWER_SCORES_SHOWN, HISTORY_SCORES_SHOWN = 3, 2
 
 
 class Column(NamedTuple):
@@ -91,12 +91,20 @@ class Figures:
     ) -> None:
         self._scores, self._rows, self._probes = scores, rows, probes
         self.lead = lead_of(scores, rows)
-        shown = self.lead.metrics if self.lead and len(self.lead.metrics) == 1 else ()
-        others = [name for name in scores.quality if name not in shown and all(scores.has(name, row) for row in rows)]
-        of_answers = [name for name in others if scores.about[name].needs != "history"]
-        self.metrics = (of_answers or others)[: SCORES_SHOWN + ("nothing_forgotten" in of_answers)]
+        self.metrics = self._beside_the_lead()
         bills = (scores.bill, "cost_without_cache") if without_cache else (scores.bill,)
-        self._bills = [name for name in bills if all(scores.has(name, r) for r in rows)]
+        self._bills = list(filter(self._all_have, bills))
+
+    def _all_have(self, metric: str) -> bool:
+        return all(self._scores.has(metric, row) for row in self._rows)
+
+    def _beside_the_lead(self) -> list[str]:
+        """The scores of answers or, where there are none, of what stayed in the history."""
+        others = list(filter(self._all_have, self._scores.quality))
+        if self.lead and len(self.lead.metrics) == 1:
+            others.remove(self.lead.metrics[0])
+        of_answers = [name for name in others if self._scores.about[name].needs != "history"]
+        return of_answers[:ANSWER_SCORES_SHOWN] or others[:HISTORY_SCORES_SHOWN]
 
     def table(self, rows: list[Row]) -> Table:
         about, unit = self._scores.about, wording.unit(self._scores)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from prunebench.deciding import comparison, guards
 from prunebench.deciding.goal import Goal
-from prunebench.deciding.rule import ERROR_RATE, Verdict, deciding, more_conversations, shows_a_gain
+from prunebench.deciding.rule import ERROR_RATE, Finding, Verdict, deciding, more_conversations, shows_a_gain
 from prunebench.deciding.scores import FULL, Scores
 from prunebench.deciding.standings import SAVES_BELOW, Record, Standing, by_loss, by_price, records_of
 from prunebench.deciding.statistics import Estimate
@@ -120,21 +120,34 @@ def _without_a_pruner(advice: Advice, fits: bool) -> Advice:
 def _against_today(advice: Advice, choice: Record, scores: Scores, goal: Goal) -> Advice:
     """A switch must be shown to be better, or to be no worse and cheaper."""
     today = advice.reference
-    keep = replace(advice, action=Action.KEEP, subject=_without_a_pruner(advice, fits=True).subject)
     if choice is today:
-        return replace(keep, subject=replace(keep, subject=today).alternative if today.row != FULL else keep.subject)
+        rivals = [each.row for each in _candidates(advice.records) if each is not today]
+        return replace(advice, action=Action.KEEP, subject=advice.closest_of(rivals))
     # One that was picked for its scores, and not by its own test, must allow for all that it was picked from.
-    rivals = 1 if choice.standing is Standing.SAFE else len(_candidates(advice.records))
-    findings = comparison.quality(scores, choice.row, today.row, goal, error_rate=ERROR_RATE / rivals)
+    picked_from = 1 if choice.standing is Standing.SAFE else len(_candidates(advice.records))
+    findings = comparison.quality(scores, choice.row, today.row, goal, error_rate=ERROR_RATE / picked_from)
     loses = any(finding.is_beyond_the_tolerance for finding in findings)
-    cannot_stay = any(guards.faults(scores, today.row, goal)) or (today.standing is Standing.UNUSABLE and not loses)
     is_better = not loses and any(map(shows_a_gain, findings))
-    is_cheaper = _is_shown_to_fall(comparison.drift(scores, goal.measure(scores), choice.row, today.row))
-    is_no_worse = choice.row == FULL or deciding(findings).verdict is Verdict.PASS
-    if not (cannot_stay or is_better or (is_no_worse and is_cheaper)):
-        return replace(keep, subject=choice)
-    action = Action.DO_NOT_PRUNE if choice.row == FULL else Action.USE
-    return replace(advice, action=action, subject=choice, is_better=is_better)
+    if (
+        is_better
+        or _must_go(today, scores, goal, loses)
+        or _is_as_good_and_cheaper(choice, today, findings, scores, goal)
+    ):
+        action = Action.DO_NOT_PRUNE if choice.row == FULL else Action.USE
+        return replace(advice, action=action, subject=choice, is_better=is_better)
+    return replace(advice, action=Action.KEEP, subject=choice)
+
+
+def _must_go(today: Record, scores: Scores, goal: Goal, choice_loses: bool) -> bool:
+    """One that fails on some requests goes in any case. One that drops what must stay goes for any that is no worse."""
+    if any(guards.faults(scores, today.row, goal)):
+        return True
+    return today.standing is Standing.UNUSABLE and not choice_loses
+
+
+def _is_as_good_and_cheaper(choice: Record, today: Record, findings: list[Finding], scores: Scores, goal: Goal) -> bool:
+    is_as_good = choice.row == FULL or deciding(findings).verdict is Verdict.PASS
+    return is_as_good and _is_shown_to_fall(comparison.drift(scores, goal.measure(scores), choice.row, today.row))
 
 
 def more_needed(scores: Scores, record: Record) -> int | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prunebench.deciding import comparison, guards
-from prunebench.deciding.baseline import Baseline
+from prunebench.deciding.baseline import BESIDE_QUALITY, Baseline
 from prunebench.deciding.goal import Goal
 from prunebench.deciding.matching import Match, match, with_a_row_for
 from prunebench.deciding.rule import ROUNDING, Finding, Rule, Verdict, deciding
@@ -64,27 +64,33 @@ def _against_full(scores: Scores, record: Record, goal: Goal, rule: Rule) -> Rul
 def _against_baseline(run: Scores, row: int, goal: Goal, rule: Rule, baseline: Baseline) -> Ruling:
     scores, matched = with_a_row_for(baseline, run, "baseline", row), match(baseline, run)
     against, rewrites = len(run.cells), bool(run.counts.rewritten[row].any())
-    stored = [name for name in baseline.scores if name not in run.about or run.about[name].gates]
-    changed = [
-        n for n in stored if n in run.about and baseline.measures_otherwise(run.about[n], run.manifest, rewrites)
-    ]
-    # One that pruned nothing scores as the full history does, on any metric.
-    lacking = [name for name in run.quality if name not in stored and baseline.pruned != []]
-    findings = comparison.quality(scores, row, against, goal, rule)
-    if (found := int(matched.found.sum())) < FEWEST_MATCHED * len(baseline.keys):
-        reason = f"only {found:,} of the baseline's {len(baseline.keys):,} questions and steps are still in the data"
-        findings = [Finding("quality", Verdict.INCONCLUSIVE, reason)]
-    elif changed and comparison.NOT_COVERED in findings:
+    stored = [name for name in baseline.scores if name not in BESIDE_QUALITY]
+    known = (run.about[name] for name in stored if name in run.about)
+    changed = [metric.name for metric in known if baseline.measures_otherwise(metric, run.manifest, rewrites)]
+    # A baseline that pruned nothing scores as the full history does, on any metric.
+    lacking = [] if baseline.pruned == [] else [name for name in run.quality if name not in stored]
+    findings = _quality_against(baseline, matched, scores, row, goal, rule)
+    if changed and comparison.NOT_COVERED in comparison.quality(scores, row, against, goal, rule):
         findings = [NONE_HELD]
-    elif baseline.cell == run.cells[row].label and _scores_alike(scores, row, against):
-        findings = findings if deciding(findings).verdict is Verdict.PASS else [UNCHANGED]
-    for name in stored:
-        if name not in (*changed, *run.metrics) and _is_missed(name, baseline, run, row, matched):
+    for name in sorted(set(stored) - {*changed, *run.metrics}):
+        if _is_missed(name, baseline, run, row, matched):
             findings.append(Finding(name, Verdict.INCONCLUSIVE, f"the baseline holds {name}, and this run lacks it"))
     findings += guards.faults(scores, row, goal)
     findings += guards.lost_essentials(scores, row, goal, against, _allowance(baseline, run))
     findings += _cost(scores, row, against, goal, "point", baseline)
     return Ruling(scores, against, rule, findings, baseline, matched, changed, lacking)
+
+
+def _quality_against(
+    baseline: Baseline, matched: Match, scores: Scores, row: int, goal: Goal, rule: Rule
+) -> list[Finding]:
+    against, found = len(scores.cells) - 1, int(matched.found.sum())
+    if found < FEWEST_MATCHED * len(baseline.keys):
+        reason = f"only {found:,} of the baseline's {len(baseline.keys):,} questions and steps are still in the data"
+        return [Finding("quality", Verdict.INCONCLUSIVE, reason)]
+    findings = comparison.quality(scores, row, against, goal, rule)
+    is_unchanged = baseline.cell == scores.cells[row].label and _scores_alike(scores, row, against)
+    return [UNCHANGED] if is_unchanged and deciding(findings).verdict is not Verdict.PASS else findings
 
 
 def _scores_alike(scores: Scores, row: int, against: int) -> bool:
