@@ -31,6 +31,7 @@ class Survey:
     text_hash: str = ""
     without_tools: int = 0  # stretches with tool calls and no definitions
     in_other_languages: int = 0  # stretches that are not in English
+    chat_characters: int = 0  # without tool calls and results
     has_documents: bool = False  # some request wraps the user's words in retrieved text
     has_times: bool = False  # on messages, where a pruner could read them
     takes_breakpoints: bool = True
@@ -42,10 +43,9 @@ class Survey:
         """For each conversation, one of its content that no name or order of files changes."""
         return {id: digest for id, (_, digest) in self.longest.items()}
 
-    @property
-    def prunings(self) -> int:
-        """About how many times one setting prunes in a replay."""
-        return self.questions + self.tariffs.total()
+    def work(self, settings: int) -> int:
+        """Counted in requests to prune. To embed a token of chat takes about as long as to prune one request."""
+        return settings * (self.questions + self.tariffs.total()) + self.chat_characters // 4
 
     def note(self, stretch: Conversation) -> None:
         self.stretches += 1
@@ -58,6 +58,7 @@ class Survey:
         if not history.envelope.tools and history.has("calls").any():
             self.without_tools += 1
         self.has_times |= any(message.without_time() is not message for message in history.messages)
+        self.chat_characters += sum(len(message.text) for message in history.messages)
         self.has_documents |= any(step.query for step in stretch.steps)
         self.takes_breakpoints &= history.format.takes_breakpoints
         self.tariffs.update(tariffs_of(stretch.steps))

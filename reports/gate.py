@@ -178,7 +178,7 @@ class GateReport:
             found += notes.no_times(self._scores, self.row, self._against)
         pruned, unit = self._scores.pruned_conversations(self.row), wording.unit(self._scores)
         found.append(f"It prunes {pruned:,} of {counted(len(self._scores.conversations), unit)}.")
-        return found + notes.limits_of(self.analysis, self.row)
+        return found + notes.where_it_suffers(self.analysis, self.row) + notes.sees_little(self._scores)
 
     def _next_step(self) -> tuple[str, str]:
         if self._needs_a_model:

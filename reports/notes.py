@@ -77,17 +77,16 @@ def _noise(scores: Scores) -> list[str]:
     return [f"Noise: answering again on the full history moved a score by up to {max(moves):.1%}."] if moves else []
 
 
-def limits_of(analysis: Analysis, row: int) -> list[str]:
-    """Sentences on what the cell's figures do not show."""
-    scores, found = analysis.scores, []
-    if spot := weak_spot(scores, row, analysis.goal):
-        elsewhere = f"and {max(0, spot.loss_elsewhere):.0%} on the rest"
-        loss = wording.share_of(scores.about[spot.metric], spot.loss)
-        found.append(f"Against no pruning, it loses {loss} on {spot.group}, {elsewhere}.")
-    rests_on_values = scores.has("state_kept", row) and not scores.has("nothing_forgotten", row)
-    if rests_on_values and wording.unit(scores) == "chat" and not any(p.is_a_question for p in scores.probes):
-        found.append(SEES_A_THIRD)
-    return found
+def where_it_suffers(analysis: Analysis, row: int) -> list[str]:
+    if not (spot := weak_spot(analysis.scores, row, analysis.goal)):
+        return []
+    loss = wording.share_of(analysis.scores.about[spot.metric], spot.loss)
+    return [f"Against no pruning, it loses {loss} on {spot.group}, and {max(0, spot.loss_elsewhere):.0%} on the rest."]
+
+
+def sees_little(scores: Scores) -> list[str]:
+    is_scored_otherwise = "nothing_forgotten" in scores.metrics or any(probe.is_a_question for probe in scores.probes)
+    return [] if is_scored_otherwise or wording.unit(scores) != "chat" else [SEES_A_THIRD]
 
 
 def no_times(scores: Scores, row: int, against: int) -> list[str]:

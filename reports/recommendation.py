@@ -54,7 +54,7 @@ class Recommendation:
             sentence=sentence,
             table=self._table(),
             does=f"It {does}." if does and self._advice.chosen else "",
-            sure=self._how_sure(),
+            sure=self._how_sure() + notes.sees_little(self._scores),
             links=self.viewer.links(self._advice),
             next_step=next_step,
             code=code,
@@ -185,7 +185,8 @@ class Recommendation:
         if not closest or not closest.worst or closest.standing is Standing.UNUSABLE:
             return f"No setting here both saves {aim} and is usable. {self._first_fault()}".strip()
         if not closest.is_candidate:
-            return f"No usable setting here saves {aim}. The one that loses least {self._saving_in_words(closest)}."
+            fewer = "" if self._aims_at_tokens else f"sends {1 - closest.tokens_ratio:z.0%} fewer tokens, and "
+            return f"No usable setting here saves {aim}. {closest.cell.label} {fewer}{self._saving_in_words(closest)}."
         finding = wording.telling(closest)
         loss = wording.share_of(self._scores.about[finding.metric], finding.loss)
         return f"Of the settings that save {aim}, the best loses {loss}{self._where(closest)}."
@@ -246,7 +247,7 @@ class Recommendation:
             found.append(f"The saving is {wording.between(-high, -low, '%')}.")
         if self._advice.chosen and subject.standing is not Standing.SAFE:
             found.append("Of the settings that fit, it loses least.")
-        return found + notes.limits_of(self.analysis, subject.row)
+        return found + notes.where_it_suffers(self.analysis, subject.row)
 
     def _standing_in_words(self, record: Record, name: str) -> str:
         if record.standing is Standing.UNUSABLE or not record.worst:

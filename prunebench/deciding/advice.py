@@ -112,9 +112,16 @@ def _without_a_pruner(advice: Advice, fits: bool) -> Advice:
         return replace(advice, action=Action.WAIT, subject=hopeful[0])
     if unread := by_price(candidates, Standing.NEEDS_A_MODEL):
         return replace(advice, action=Action.ASK_A_MODEL, subject=unread[0])
-    pruners = [each.row for each in advice.records if each.worst and not (each.cell.control or each.is_screened)]
-    closest = advice.closest_of([each.row for each in candidates] or pruners)
+    closest = advice.closest_of([each.row for each in candidates]) or _most_telling(advice)
     return replace(advice, action=Action.DO_NOT_PRUNE if fits else Action.TRY_OTHERS, subject=closest)
+
+
+def _most_telling(advice: Advice) -> Record | None:
+    """Where nothing saves: the harmless setting that sends least, since it shows what the prompt cache costs."""
+    pruners = [each for each in advice.records if each.worst and not each.cell.control and not each.is_screened]
+    if harmless := by_price(pruners, Standing.SAFE, Standing.LOOKS_SAFE):
+        return min(harmless, key=lambda record: record.tokens_ratio)
+    return advice.closest_of([each.row for each in pruners])
 
 
 def _against_today(advice: Advice, choice: Record, scores: Scores, goal: Goal) -> Advice:

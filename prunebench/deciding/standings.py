@@ -40,6 +40,7 @@ class Record:
     reason: str
     findings: list[Finding]  # the guards that it breaks, and its quality
     price: Estimate  # the drift of its bill, or of its tokens if those are the aim
+    tokens_ratio: float
     is_candidate: bool  # it could be advised, if its quality allows
     is_screened: bool  # a search ran it on a sample alone, or without the model
     passes: bool  # on the scores that it has, even if it was only screened
@@ -112,7 +113,8 @@ def _record(scores: Scores, row: int, goal: Goal, error_rate: float) -> Record:
     elif is_screened:
         findings.append(ONLY_SCREENED)
     is_candidate = _is_candidate(scores, row, goal)
-    record = Record(row, cell, Standing.SAFE, "", findings, price, is_candidate, is_screened, passes)
+    tokens_ratio = 1 + comparison.drift(scores, "tokens", row).mean
+    record = Record(row, cell, Standing.SAFE, "", findings, price, tokens_ratio, is_candidate, is_screened, passes)
     if broken:
         return replace(record, standing=Standing.UNUSABLE, reason=broken[0].reason)
     standing, reason = standing_of(scores, row, findings, goal)

@@ -76,7 +76,7 @@ def _planned(options: RunOptions, bar: Progress) -> tuple[Work, Resources]:
     manifest.id, manifest.current = uuid.uuid4().hex, today
     manifest.left_out, manifest.about_answers = left_out, about_answers
     if options.staged:
-        manifest.sample = search.sample_of(survey.digests, len(runnable) * survey.prunings, options.seed)
+        manifest.sample = search.sample_of(survey.digests, survey.work(len(runnable)), options.seed)
     manifest.fingerprint = folders.fingerprint(runnable, resources, manifest)
     for note in [*about_answers, *(f"warning: {warning}" for warning in resources.prices.warnings)]:
         progress.say(note)

@@ -7,7 +7,7 @@ from prunebench.deciding.goal import Goal
 from prunebench.deciding.scores import Scores
 from prunebench.deciding.standings import Standing, by_loss, by_price, records_of
 
-AFFORDED = 300_000  # requests and probes to prune, over all settings
+AFFORDED = 400_000  # see `Survey.work`; it takes a few minutes
 SMALLEST_SAMPLE = 12
 WORTH_A_SAMPLE = 2 / 3  # of the conversations; past that share, all of them run
 FINALISTS, FINALISTS_WITH_A_MODEL = 8, 3

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import prunebench
-from tests.helpers import agent_run
-from tests.lockers import chat, lockers, saved, window
+from tests.helpers import agent_run, exchanges
+from tests.lockers import chat, code, lockers, saved, window
 
 TOKENS = {"objective": "tokens"}
 # The facts are 4 turns with 6 after them, so a window of 11 turns keeps them all, and one of 10 loses the first.
@@ -192,3 +192,14 @@ def test_the_advice_the_standings_and_the_exit_code_never_disagree(seed, sweep, 
             assert result.record["verdict"] == result.verdict.name == result.sentence.partition(":")[0]
             assert result.passed or setting is not usable[0]
             assert result.exit_code != 3 or result.record["cases_worse"]
+
+
+def test_advice_on_bare_chats_says_how_little_it_sees(sweep):
+    def with_a_late_use(number):
+        log = chat(number, before=8)
+        return log | {
+            "messages": [*log["messages"], *exchanges([("The black one?", f"It is {code(number, 'black')}.")])]
+        }
+
+    advice = sweep(data=[*map(with_a_late_use, range(6))], strategy=window(9), **TOKENS).recommendation
+    assert "(state_kept), which sees only about a third of the turns that forget" in advice.how_sure
