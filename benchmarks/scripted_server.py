@@ -59,6 +59,23 @@ def usual_reply(request: Json) -> Response:
     return completion(f"{closest[:200]} That is all there is on it." if closest else DECLINE)
 
 
+def unique_reply(request: Json) -> Response | None:
+    """A script under which no two answers are alike, so that none shares its judgement with another."""
+    if "input" in request or schema_of(request):
+        return None
+    usual = usual_reply(request)[1]["choices"][0]["message"]["content"]
+    return completion(f"{usual} This is reply {zlib.crc32(json.dumps(request).encode())}.")
+
+
+def data_in(request: Json) -> list[Json]:
+    """Each prompt that prunebench writes itself has its data in paragraphs of their own."""
+    return _data_in(request["messages"][-1]["content"])
+
+
+def _data_in(prompt: str) -> list[Json]:
+    return [json.loads(paragraph) for paragraph in prompt.split("\n\n") if paragraph.startswith("{")]
+
+
 def _judgement(schema: str, prompt: str) -> Json:
     def after(heading: str) -> str:
         return prompt.rpartition(heading)[2].strip().removesuffix("JSON:").removesuffix("Output:").strip()
@@ -94,8 +111,7 @@ def _judgement(schema: str, prompt: str) -> Json:
 
 
 def _our_own(schema: str, prompt: str) -> Json:
-    """The prompts that prunebench writes itself. Each has its data in a paragraph of its own."""
-    data = [json.loads(paragraph) for paragraph in prompt.split("\n\n") if paragraph.startswith("{")]
+    data = _data_in(prompt)
     if schema == "Drafts":
         return {"questions": [_draft(int(number), line) for number, line in data[0].items()][::2][:QUESTIONS]}
     if schema == "Checks":

@@ -34,7 +34,8 @@ HEADER = ("conversation id", "question", "expected answer", "evidence", "kind", 
 EXPECTED = "conversation id, question and expected answer"
 _NUMBERS = re.compile(r"[m#]?\d+(?:\.0)?(?:(?:[\s,;|]+(?:(?:or|and)\s+)?)[m#]?\d+)*", re.I)
 _ALTERNATIVE = re.compile(r"\s*\|\s*|\s+or\s+", re.I)
-_A_FORMULA = r"[=+@\t\r-]"  # a spreadsheet runs a cell that starts so, unless an apostrophe comes first
+# A spreadsheet takes a cell that starts so for a formula, or for an error such as #N/A, unless an apostrophe is first.
+_A_FORMULA = r"'*(?:[=+@\t\r-]|#[A-Z])"
 IDS_NAMED = 5
 
 
@@ -52,7 +53,7 @@ class Question(NamedTuple):
 class Sheet:
     def __init__(self, path: Path, notes: Notes, may_be_empty: bool = False) -> None:
         self._waiting: defaultdict[str, list[Question]] = defaultdict(list)
-        for question in _questions(path, notes):
+        for question in read_questions(path, notes):
             self._waiting[question.conversation].append(question)
         if not self._waiting and not may_be_empty:
             raise InputError(f"{path} has no question below its header")
@@ -89,6 +90,10 @@ def _names_of(stretch: Conversation) -> list[str]:
     return [] if stretch.is_the_longest is False and stretch.id == stretch.logged_as else [stretch.id]
 
 
+def id_in_a_sheet(stretch: Conversation) -> str:
+    return _names_of(stretch)[0]
+
+
 def _loosely(id: str) -> str:
     return re.sub(r"^(\d+)\.0$", r"\1", id.strip().casefold())
 
@@ -104,7 +109,7 @@ def _rows(path: Path, notes: Notes) -> Iterator[tuple[str, Row]]:
     return read_sheet(path, _is_header, EXPECTED, wanted, notes)
 
 
-def _questions(path: Path, notes: Notes) -> Iterator[Question]:
+def read_questions(path: Path, notes: Notes) -> Iterator[Question]:
     for where, row in _rows(path, notes):
         cells = {
             field: next((row[name].strip() for name in names if name in row), "") for field, names in NAMES.items()
@@ -163,7 +168,7 @@ def rows_of(conversation: Conversation, probes: list[Probe]) -> list[Question]:
     return [
         Question(
             where="",
-            conversation=_names_of(conversation)[0],
+            conversation=id_in_a_sheet(conversation),
             question=probe.question or "",
             answer=next(iter(probe.references), ""),
             evidence="; ".join(" or ".join(str(index + 1) for index in fact) for fact in probe.certain_facts),

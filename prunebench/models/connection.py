@@ -131,9 +131,9 @@ class EndpointSettings(Validated):
 
     @property
     def takes_tools_only_without_reasoning(self) -> bool:
-        """On chat completions, from GPT-5.6 on. GPT-6's Astra and Sol cannot turn their reasoning off."""
+        """On chat completions, from GPT-5.6 on. LiteLLM's model table says which cannot turn reasoning off."""
         is_recent = re.search(r"(^|/)gpt-(5\.[6-9]|[6-9])", self.model)
-        return bool(is_recent) and not re.search(r"gpt-6[\d.]*-(astra|sol)", self.model)
+        return bool(is_recent) and not re.search(r"gpt-6[\d.]*-(astra|rosalind)|gpt-6\.\d+-sol", self.model)
 
     @property
     def wants_signed_calls(self) -> bool:

@@ -13,7 +13,7 @@ from golden_datasets.lookups import by_rule
 from golden_datasets.masking import Masker
 from golden_datasets.readers import golden
 from prunebench import status
-from prunebench.errors import ConfigError, InputError, SpendCapReached, writing
+from prunebench.errors import ConfigError, InputError, writing
 from prunebench.history.conversations import Conversation
 from runners.engine import spending
 from runners.engine.options import DataOptions
@@ -86,15 +86,12 @@ def _drafted(
     count = options.probes or QUESTIONS
     drafter = Drafter(resources.writer, count) if resources.writer else None
     each = drafter.draft_each(conversations) if drafter else ((conversation, []) for conversation in conversations)
-    try:
-        for conversation, written in each:
-            given = [probe for probe in conversation.probes if probe.question]
-            taken = {probe.id for probe in given}
-            new = written + by_rule(conversation, count, options.seed, with_lookups=not drafter)
-            renamed = [replace(probe, id=f"{probe.id}-drafted") if probe.id in taken else probe for probe in new]
-            yield replace(conversation, probes=given + renamed)
-    except SpendCapReached as error:
-        raise ConfigError(f"drafting {error}; raise it, and the same command goes on from here") from None
+    for conversation, written in each:
+        given = [probe for probe in conversation.probes if probe.question]
+        taken = {probe.id for probe in given}
+        new = written + by_rule(conversation, count, options.seed, with_lookups=not drafter)
+        renamed = [replace(probe, id=f"{probe.id}-drafted") if probe.id in taken else probe for probe in new]
+        yield replace(conversation, probes=given + renamed)
     for note in drafter.notes if drafter and not options.dry_run else ():
         say(note)
 

@@ -1,5 +1,6 @@
 """What a case lost, in which message it stood, and why the pruner let that message go."""
 
+import re
 from collections.abc import Iterator
 
 from prunebench.history.pruned import Pruned, Reason
@@ -26,10 +27,17 @@ def losses_of(trial: Trial, strategy: Strategy) -> list[Loss]:
 
 def _forgotten(trial: Trial) -> Iterator[tuple[str, int]]:
     """If several messages have the quote, one that was sent comes first, since the model could have read it there."""
-    if quote := " ".join(words(trial.forgotten)):
-        messages = trial.result.history.messages
-        holders = [index for index, message in enumerate(messages) if quote in " ".join(words(message.gist))]
-        yield trial.forgotten, max(holders, key=lambda index: (trial.result.keeps(index), index), default=NOWHERE)
+    if not trial.forgotten.strip():
+        return
+    pieces = [_spaced(piece) for piece in re.split(r"\.{3}|…", trial.forgotten) if words(piece)]
+    lines = (_spaced(message.line) for message in trial.result.history.messages)  # as the judge saw them
+    holders = [index for index, line in enumerate(lines) if pieces and all(piece in line for piece in pieces)]
+    yield trial.forgotten, max(holders, key=lambda index: (trial.result.keeps(index), index), default=NOWHERE)
+
+
+def _spaced(text: str) -> str:
+    """Its words alone, with a space at each end too, so that 12 is not found in 412."""
+    return f" {' '.join(words(text))} "
 
 
 def _facts(trial: Trial) -> Iterator[tuple[str, int]]:

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from golden_datasets.drafting import QUESTIONS, Drafter, takes_questions
+from golden_datasets.drafting import QUESTIONS, Drafter, end_of, takes_questions
 from prunebench.history.conversations import Conversation, Probe
 from prunebench.history.pruned import Pruned, whole
 from prunebench.models.ledger import Ledger, Spend
@@ -60,6 +60,7 @@ class Plan:
         self._work = replace(work, job=replace(work.job, cells=cells))
         self._resources = resources
         self._total = Ledger()
+        self._drafted: dict[str, list[Probe]] = {}  # by stretch
 
     def spend(self) -> Ledger:
         work, resources = self._work, self._resources
@@ -72,16 +73,23 @@ class Plan:
             self._add_pruning(self._conversations(without=screened), job)
         if resources.asks_a_model:
             self._add_answers(job)
-        self._take(["writer"])
         return self._total
 
     def _conversations(self, only: set[str] | None = None, without: Collection[str] = ()) -> Iterator[Conversation]:
-        """With their drafted questions where the cache has those, and else with as many that stand in for them."""
-        writer = self._resources.writer if self._work.options.drafts_questions else None
         for conversation in self._work.options.conversations(only=only, without=without):
-            if writer and takes_questions(conversation):
-                conversation.probes += Drafter(writer).draft(conversation) or _typical_questions(conversation)
+            if self._work.options.drafts_questions and takes_questions(conversation):
+                conversation.probes += self._questions(conversation)
             yield conversation
+
+    def _questions(self, conversation: Conversation) -> list[Probe]:
+        """The drafted ones where the cache has them, and else as many that stand in for them."""
+        assert self._resources.writer
+        if conversation.id not in self._drafted:
+            drafted = Drafter(self._resources.writer).draft(conversation)
+            was_cached = "writer" not in self._resources.ledger.by_role
+            self._drafted[conversation.id] = drafted if was_cached else _typical_questions(conversation)
+            self._take(["writer"])
+        return self._drafted[conversation.id]
 
     def _add_pruning(self, conversations: Iterable[Conversation], job: Job) -> None:
         sample, characters = _Sample[Conversation](CONVERSATIONS_SAMPLED), 0
@@ -125,15 +133,22 @@ class Plan:
                 self._total.book(role, Spend(math.ceil(spend.calls * calls), *tokens, spend.dollars * prompts))
 
 
+def calls_users_code(work: Work) -> bool:
+    return work.options.answerer["name"] == "custom" or any(map(_is_the_users, work.job.cells))
+
+
+def _is_the_users(each: RunnableCell) -> bool:
+    return any(isinstance(part, Custom) for part in each.strategy.parts)
+
+
 def _without_users_code(each: RunnableCell, row: int) -> RunnableCell:
-    is_the_users = any(isinstance(part, Custom) for part in each.strategy.parts)
-    return RunnableCell(each.cell, _InPlaceOfTheUsers(repeat=row)) if is_the_users else each
+    return RunnableCell(each.cell, _InPlaceOfTheUsers(repeat=row)) if _is_the_users(each) else each
 
 
 def _typical_questions(conversation: Conversation) -> list[Probe]:
     """Their evidence is spread evenly over the conversation."""
-    messages, end = conversation.history.messages, len(conversation.history)
-    places = np.linspace(0, end - 1, QUESTIONS).round().astype(int).tolist()
+    messages, end = conversation.history.messages, end_of(conversation.history)
+    places = np.linspace(0, end - 1, min(QUESTIONS, end)).round().astype(int).tolist()
     return [
         Probe(f"q{number}", end, f"{number}. {messages[place].content[:80]}?", ("a few words",), ((place,),))
         for number, place in enumerate(places, 1)

@@ -8,10 +8,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from golden_datasets import questions
-from golden_datasets.drafting import Drafter
+from golden_datasets.drafting import Drafter, takes_questions
+from golden_datasets.readers.notes import Notes
 from golden_datasets.survey import Survey
 from prunebench.deciding.baseline import Baseline
-from prunebench.errors import ConfigError, InputError, SpendCapReached
+from prunebench.errors import ConfigError, InputError
 from prunebench.models.ledger import Ledger, Spend
 from prunebench.phrases import counted
 from prunebench.store import MANIFEST, Manifest, RunFolder
@@ -21,7 +22,7 @@ from runners.engine.cluster import Cluster
 from runners.engine.job import Job
 from runners.engine.manifest import data_read, manifest_of
 from runners.engine.options import RunOptions
-from runners.engine.planning import Plan
+from runners.engine.planning import Plan, calls_users_code
 from runners.engine.progress import Progress
 from runners.engine.resources import Resources
 from runners.engine.work import Work
@@ -48,6 +49,8 @@ def carry_out(options: RunOptions, bar: Progress, baseline: Baseline | None = No
     if resources.endpoints or options.dry_run:
         planned = spending.PlannedResources(options, manifest.id)
         progress.show(spending.plan_text(Plan(work, planned).spend() if resources.endpoints else Ledger(), planned))
+        if resources.endpoints and calls_users_code(work):
+            progress.show("  The estimate calls none of your functions, so it takes all that they may return for new.")
     if options.dry_run:
         return None
     resources = Resources(options, manifest.id, resources.tokenizer)  # which has counted the texts for the grid
@@ -119,6 +122,7 @@ def _store(work: Work, resources: Resources, cluster: Cluster, store: RunFolder)
         with _with_questions(work, resources, store.path) as ready:
             for result in ready.results(resources, cluster, done):
                 save_manifest()
+                result.stretch.partial |= ready.lacks_questions  # more questions may change a search's finalists
                 store.append(result if manifest.include_text else without_text(result))
                 if ledger.cap_reached:
                     break
@@ -137,26 +141,31 @@ def _with_questions(work: Work, resources: Resources, folder: Path) -> Iterator[
         return
     with tempfile.TemporaryDirectory() as scratch:
         sheet = (folder if work.manifest.include_text else Path(scratch)) / SHEET
-        if not sheet.exists():
-            _draft(work, resources, sheet)
+        failures = _draft(work, resources, sheet)
         options = work.options.model_copy(update={"drafted": sheet})
         work.manifest.data = data_read(options, options.survey())
-        yield replace(work, options=options)
+        if failures:
+            note = f"Drafting failed for {counted(failures, 'conversation')}. The same command tries again."
+            work.manifest.about_answers = [*work.manifest.about_answers, note]
+        yield replace(work, options=options, lacks_questions=bool(failures))
 
 
-def _draft(work: Work, resources: Resources, sheet: Path) -> None:
+def _draft(work: Work, resources: Resources, sheet: Path) -> int:
+    """Add to the sheet the conversations that it lacks, and return for how many that failed."""
     assert resources.writer
-    drafter, rows = Drafter(resources.writer), []
-    advance = work.bar.stage("Drafting questions", 0.1, work.manifest.data.stretches)
-    try:
-        for conversation, drafted in drafter.draft_each(work.options.conversations()):
-            rows += questions.rows_of(conversation, drafted)
-            advance(1)
-    except SpendCapReached as error:
-        raise ConfigError(f"drafting {error}; raise it, and the same command goes on from here") from None
+    drafter = Drafter(resources.writer)
+    rows = list(questions.read_questions(sheet, Notes())) if sheet.exists() else []
+    in_the_sheet = {row.conversation for row in rows}
+    asked_about = filter(takes_questions, work.options.conversations())
+    lacking = (each for each in asked_about if questions.id_in_a_sheet(each) not in in_the_sheet)
+    advance = work.bar.stage("Drafting questions", 0.1, work.manifest.data.conversations)
+    for conversation, drafted in drafter.draft_each(lacking):
+        rows += questions.rows_of(conversation, drafted)
+        advance(1)
     for note in drafter.notes:
         progress.say(note)
     if drafter.failed and not rows:
         raise InputError(f"no question could be drafted: {next(iter(drafter.failed))}. The same command tries again")
     questions.write_sheet(rows, sheet)
     progress.say(f"Drafted {counted(len(rows), 'question')}. They are model-labelled.")
+    return drafter.failed.total()

@@ -22,6 +22,7 @@ class Work:
     job: Job
     manifest: Manifest
     bar: Progress
+    lacks_questions: bool = False  # drafting failed for some conversation
 
     @property
     def sample(self) -> set[str] | None:

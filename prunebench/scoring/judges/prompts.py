@@ -55,7 +55,7 @@ class Grading(BaseModel):
 class Forgetting(BaseModel):
     reason: str
     forgets: bool
-    quote: str
+    quote: str | None
 
 
 def grade(endpoint: Endpoint, answered: Answered) -> Grade:
@@ -78,4 +78,4 @@ def grade(endpoint: Endpoint, answered: Answered) -> Grade:
 def nothing_forgotten(endpoint: Endpoint, answered: Answered) -> Score:
     case = {"conversation": list(answered.exam.context), "reply": answered.answer}
     reply = endpoint.structured(FORGETS.format(case=json.dumps(case, ensure_ascii=False, indent=0)), Forgetting)
-    return Score(0.0, reply.reason, reply.quote) if reply.forgets else Score(1.0, reply.reason)
+    return Score(0.0, reply.reason, reply.quote or "") if reply.forgets else Score(1.0, reply.reason)
