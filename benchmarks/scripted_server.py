@@ -113,7 +113,8 @@ def _judgement(schema: str, prompt: str) -> Json:
 def _our_own(schema: str, prompt: str) -> Json:
     data = _data_in(prompt)
     if schema == "Drafts":
-        return {"questions": [_draft(int(number), line) for number, line in data[0].items()][::2][:QUESTIONS]}
+        drafts = [_draft(int(number), line) for number, line in data[0].items()]
+        return {"questions": drafts[:: max(1, len(drafts) // QUESTIONS)][:QUESTIONS]}
     if schema == "Checks":
         return {"checks": [{"number": int(number), "reason": "by rule", "drop": False} for number in data[1]]}
     if schema == "Forgetting":
@@ -127,7 +128,8 @@ def _our_own(schema: str, prompt: str) -> Json:
 def _draft(number: int, line: str) -> Json:
     """It asks for a message's last word."""
     *start, last = line.partition(": ")[2].split() or ["nothing"]
-    return {"question": f"{' '.join(start)} what?", "answer": last, "kind": "user_said", "evidence": [[number]]}
+    question = f"{number}. {' '.join(start)} what?"
+    return {"question": question, "answer": last, "kind": "user_said", "evidence": [[number]]}
 
 
 class ScriptedServer(ThreadingHTTPServer):

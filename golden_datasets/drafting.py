@@ -18,7 +18,7 @@ from prunebench.models.endpoint import Endpoint
 from prunebench.parallel import attempt_each
 from prunebench.phrases import counted
 
-QUESTIONS = 8  # for each conversation, at most
+QUESTIONS = 8  # for each conversation, at most, and no more than it has messages
 PART_CHARACTERS = 400_000  # about 100,000 tokens; a part that proves too long for the model is halved
 SMALLEST_PART = 2000
 Part = dict[int, str]  # messages by their numbers, from 1
@@ -127,7 +127,7 @@ class Drafter:
         while True:
             parts = _parts(lines, size=math.ceil(characters / part_count))
             try:
-                written = self._written(parts)
+                written = self._written(parts, count=min(self._count, end))
                 passing = self._checked([draft for draft in written if _is_complete(draft, end)], parts)
                 break
             except TooLong:
@@ -137,12 +137,12 @@ class Drafter:
         self._dropped += [draft for draft in written if draft not in passing]
         return [self._probe(f"q{number}", draft, end) for number, draft in enumerate(passing, 1)]
 
-    def _written(self, parts: list[Part]) -> list[Draft]:
+    def _written(self, parts: list[Part], count: int) -> list[Draft]:
         """The questions are shared out evenly, so that old and recent messages are asked about alike."""
         drafts: list[Draft] = []
-        shares = Counter(len(parts) * (2 * number + 1) // (2 * self._count) for number in range(self._count))
+        shares = Counter(len(parts) * (2 * number + 1) // (2 * count) for number in range(count))
         for place, share in shares.items():
-            takes_the_unanswerable = place == median_low(shares) and self._count > 1
+            takes_the_unanswerable = place == median_low(shares) and count > 1
             request = DRAFT.format(count=share, unanswerable=UNANSWERABLE if takes_the_unanswerable else "")
             drafts += self._writer.structured(_opening(parts, place) + request, Drafts).questions[:share]
         return drafts

@@ -133,7 +133,7 @@ def test_conversations_are_drafted_side_by_side(draft_a_sheet, server):
         all_four.wait()
 
     server.script = script
-    draft_a_sheet("endpoint.retries=0")
+    draft_a_sheet("endpoint.retries=0", "probes=1")
     assert [(row["conversation id"], row["expected answer"]) for row in sheet_in("q.csv")] == [(c, c) for c in "abcd"]
 
 

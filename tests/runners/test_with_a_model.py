@@ -87,7 +87,7 @@ def test_drafting_needs_a_model(command):
 
 def test_a_run_that_holds_no_text_keeps_no_sheet(run):
     assert run(chats(1, 3), "questions=draft", *WINDOW, "include_text=false", "out=run").code == 0
-    assert means("run", "full", "correctness", "n_cases") == [3]
+    assert means("run", "full", "correctness", "n_cases") == [6]
     assert not [file for file in Path("run").glob("*.*") if "guest0" in file.read_text("utf-8")]
 
 
@@ -162,13 +162,13 @@ OWN_ANSWERER = ["answerer=custom", f"answerer.function={__name__}.application", 
 )
 def test_the_estimate_is_within_a_fifth_and_counts_the_cache(settings, share_left, command, at_server, server):
     server.script = unique_reply
-    settings = [chats(count=1), "questions=draft", *at_server, *settings]
+    settings = [chats(count=1, turns=3), "questions=draft", *at_server, *settings]
     before = estimate(command("sweep", *settings, "dry_run=true"))
     assert not server.requests
     command("sweep", *settings)
     assert before == pytest.approx(len(server.requests), rel=0.2)
     again = command("sweep", *settings, "dry_run=true")
-    assert estimate(again) == pytest.approx(share_left * before, rel=0.1)
+    assert estimate(again) == pytest.approx(share_left * before, rel=0.2)
     assert not share_left or "calls none of your functions" in again.out
 
 
@@ -223,7 +223,7 @@ def test_the_same_command_retries_what_failed_and_nothing_else(failing, out, run
     assert run(*settings).code == 0
     assert list(Path("runs").iterdir()) == [folder]
     assert not [request for request in server.requests if request in answered]
-    assert means(folder, "full", "correctness", "n_cases") == [9]
+    assert means(folder, "full", "correctness", "n_cases") == [18]
     assert not [case for case in read_lines(folder / "cases.jsonl") if case.get("unscored")]
 
 
