@@ -44,9 +44,7 @@ class Copies:
         own = _Origin(given_id, stretch.unit, stretch.forked, prefixes[-1].key if prefixes else None)
         for prefix in prefixes:
             self._origins.setdefault(prefix.key, own)
-        if (
-            not shared or stretch.names_requests or stretch.probes or not stretch.kind
-        ):  # a set's own probes are all asked
+        if not shared or stretch.names_requests or not stretch.kind:  # a set's own probes are all asked
             return stretch
         return _billed_from(stretch, shared)
 
@@ -94,6 +92,6 @@ def _repeats(stretch: Conversation, given_id: str, origin: _Origin, prefixes: li
 
 def _billed_from(stretch: Conversation, shared: int) -> Conversation | None:
     """The last shared request stays, unbilled, since it warms the cache."""
-    if not any(step.billed for step in stretch.steps[shared:]):
+    if not any(step.billed for step in stretch.steps[shared:]) and not stretch.probes:
         return None
     return replace(stretch, logged_steps=[stretch.steps[shared - 1]._replace(billed=False), *stretch.steps[shared:]])

@@ -79,6 +79,17 @@ def test_one_command_goes_from_bare_logs_to_advice_and_a_dry_run_prices_it_first
     assert means("run", "full", "nothing_forgotten") == [1]
 
 
+def test_a_snapshot_is_billed_once_though_it_has_questions(run):
+    chats(count=1, turns=4)
+    (chat,) = read_lines("chats.jsonl")
+    write_lines("chats.jsonl", [chat | {"messages": chat["messages"][:4]}, chat, chat | {"id": "copy"}])
+    Path("q.csv").write_text("id,question,answer,evidence\ncopy,Who am I?,guest0,1\n")
+    for name, questions in {"bare": "null", "drafted": "draft", "given": "q.csv"}.items():
+        run("data=chats.jsonl", *WINDOW, "judge=local", f"questions={questions}", f"out={name}")
+    assert means("drafted", "full", "cost") == means("given", "full", "cost") == means("bare", "full", "cost")
+    assert means("given", "full", "evidence_recall", "n_cases") == [1]
+
+
 def test_drafting_needs_a_model(command):
     ran = command("sweep", chats(), "questions=draft", *WINDOW)
     assert ran.code == 1
