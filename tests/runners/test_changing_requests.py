@@ -59,7 +59,8 @@ def test_the_line_to_paste_passes_the_question_where_there_are_documents(has_doc
     assert ("query=question" in shown) == has_documents
 
 
-def test_the_replay_prunes_for_the_users_own_words():
+def test_the_replay_prunes_for_the_users_own_words(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     steps = [step for each in Source(data=log_of_calls(wrap=with_documents)).conversations() for step in each.steps]
     assert [step.query for step in steps if step.billed][:2] == [
         "My locker is number 412.",
