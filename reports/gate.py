@@ -100,7 +100,8 @@ class GateReport:
     def _needs_a_model(self) -> bool:
         standing, _ = standing_of(self._scores, self.row, self._ruling.findings, self.analysis.goal)
         is_unread = self._scores.cases["needs_a_model"][self.row].any()
-        return bool(standing is Standing.NEEDS_A_MODEL and is_unread)
+        has_a_model = self._scores.manifest.models.judges_a_real_model
+        return bool(standing is Standing.NEEDS_A_MODEL and is_unread and not has_a_model)
 
     @cached_property
     def _at_stake(self) -> np.ndarray | None:
@@ -192,7 +193,7 @@ class GateReport:
         if more := more_conversations(self._ruling.findings):
             return f"Add about {more:,} more {wording.unit(self._scores)}s that it prunes.", ""
         if comparison.not_scored(self.analysis.scores, self.row):
-            return "Get the questions scored that are listed below, and run this again.", ""
+            return notes.RETRY, ""
         if self._baseline and self._finding is not comparison.NOT_COVERED:
             return "Write the baseline again, with update_baseline=true and the setting that it holds.", ""
         return "Add questions about the chats that it prunes, and run this again.", ""

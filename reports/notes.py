@@ -23,6 +23,7 @@ THE_READER = (
     "what the pruner left. It is scored only on the questions that it gets right with no pruning. On natural chats it "
     "overstates a loss, by up to two times."
 )
+RETRY = "Mend what kept those listed below from being scored, and give the same command again."
 SEES_A_THIRD = (
     "With no model and no questions, this rests on the ids and names that replies reuse (state_kept), which sees only "
     "about a third of the turns that forget."

@@ -264,10 +264,13 @@ class Recommendation:
         """A sentence, and the code that goes with it."""
         scores, subject, action = self._scores, self._subject, self._advice.action
         if action is Action.FINISH:
-            return "Give the same command again, and it goes on from where it stopped.", ""
+            cap = " with a higher max_spend" if "max_spend" in scores.manifest.status else ""
+            return f"Give the same command again{cap}, and it goes on from where it stopped.", ""
         if action is Action.USE:
             bare = " Here question is the user's own words, without the documents." if "query=" in self._python else ""
             return self._before_shipping() + bare, self._python
+        if action is Action.ASK_A_MODEL and scores.manifest.models.judges_a_real_model:
+            return notes.RETRY, ""
         if action is Action.ASK_A_MODEL:
             return "Add this to the same command, so that a model reads what it sends.", notes.to_ask_a_model(scores)
         if action is Action.TRY_OTHERS and not self._goal.fits(scores):
@@ -286,7 +289,7 @@ class Recommendation:
         if more := more_needed(self._scores, lead):
             return f"Run this again with about {more:,} more {unit}s like these."
         if comparison.not_scored(self._scores, lead.row):
-            return "Get the questions scored that are listed below, and run this again."
+            return notes.RETRY
         return f"Run this again with more {unit}s like these."
 
     def _before_shipping(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from prunebench.history.pruned import Pruned, Reason
 from prunebench.history.text import terms, words
 
-NEEDS_A_MODEL = "the setting rewords or reorders the history, so it needs a model: use answerer=endpoint"
+NEEDS_A_MODEL = "the setting rewords or reorders the history, so it needs a model to answer and to judge"
 LONGEST_PLACEHOLDER = 40  # words
 SHARED_BY_CHANCE = 1  # words that a placeholder may have in common with the message that is gone
 _IN_BRACKETS = re.compile(r"[\[<(][^\[<()>\]]{1,300}[\]>)]|(?:\.\.\.|…) ?\w+$")

@@ -55,6 +55,11 @@ def require_working_code(scores: Scores, rows: Iterable[int]) -> None:
         if 0 < scores.cases["ran"][row].sum() == scores.counts.raised[row].sum():
             reason = next(problem.reason for problem in scores.problems if problem.row == row)
             raise PrunebenchError(f"{scores.cells[row].label} failed on every case: {reason}")
+    answerer = scores.manifest.models.answerer
+    failures = [reason for reason in scores.unscored.values() if reason.startswith(answerer.removeprefix("custom: "))]
+    of_answers = [name for name in scores.metrics if scores.about[name].needs == "answer"]
+    if answerer.startswith("custom") and failures and not scores.scored_by(of_answers, FULL).any():
+        raise PrunebenchError(f"the answerer failed on every case: {failures[0]}")
     for name in (metric["name"] for metric in scores.manifest.metrics):
         failures = [reason for reason in scores.unscored.values() if reason.startswith(f"{name} raised")]
         if failures and math.isnan(scores.mean(name, FULL)):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.scripted_server import completion, schema_of
+from prunebench import PrunebenchError
 from tests.helpers import assistant, golden_set, means, small_talk, user
 from tests.lockers import lockers, window
 
@@ -120,3 +121,20 @@ def test_a_list_of_names_passes_its_own_baseline(gate):
     job = {"data": data, "strategy": window(2), "answerer": lambda messages: cars, "baseline": "baseline.json"}
     gate(**job, update_baseline=True)
     assert gate(**job).passed
+
+
+def test_an_answerer_that_always_fails_is_an_error(sweep):
+    def broken(messages):
+        raise KeyError("no model")
+
+    with pytest.raises(PrunebenchError, match="the answerer failed on every case: broken raised KeyError"):
+        sweep(**lockers(1), strategy=window(9), answerer=broken)
+
+
+def test_where_the_judge_fails_the_next_step_is_to_try_again(sweep, server):
+    server.script = lambda request: completion("nope") if schema_of(request) else None
+    endpoint = {"base_url": server.url, "model": "scripted", "retries": 0}
+    job = {"data": [small_talk(5)], "strategy": window(2), "objective": "tokens", "cache": "calls"}
+    advice = sweep(**job, answerer="endpoint", endpoint=endpoint).recommendation
+    assert advice.outcome == "cannot_tell"
+    assert advice.next_step.endswith("give the same command again.")
