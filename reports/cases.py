@@ -13,6 +13,7 @@ from reports import turns, wording
 EXCERPT, LONGEST_ANSWER, LOSSES_IN_BRIEF = 240, 1200, 3
 TEXT_BUDGET = 5_000_000  # characters of messages; past it, the longest are cut
 LONGEST_MESSAGE, SHORTEST_CUT = 20_000, 24
+TIMES = ("never", "once", "twice", "three times", "four times or more")
 THIRDS = ("in the first third", "in the middle", "in the last third")
 
 
@@ -29,6 +30,7 @@ class Cases:
         self.turns: list[list[Json | None]] = []  # by stretch and cell
         # For each way to group the probes, the probes in each group.
         self.groups: dict[str, dict[str, list[int]]] = {"Kind": {}, "What it needs stood": {}, "Length": {}}
+        self._summarised: dict[int, dict[str, list[int]]] = {}  # by cell, since each has groups of its own
 
     def add(self, result: Result) -> None:
         stretch, index = result.stretch, len(self.stretches)
@@ -39,6 +41,9 @@ class Cases:
         self.turns.append([turns.packed(stretch, label, self._scores.prices, series) for label in self._row_of])
         for probe in stretch.probes:
             self._group(probe, place_of[probe.id], stretch.tokens)
+        for case in result.cases:
+            groups = self._summarised.setdefault(self._row_of[case.cell], {})
+            groups.setdefault(TIMES[min(case.times_summarised, len(TIMES) - 1)], []).append(place_of[case.probe])
         if self._wanted.isdisjoint(place_of.values()):
             return
         shown = shareable(result, self._scores.manifest.include_text)  # slow for a long conversation
@@ -59,7 +64,9 @@ class Cases:
             groups.setdefault(name, []).append(place)
 
     def of_cell(self, row: int) -> Json:
-        return {"cases": self._cases[row] if row < len(self._cases) else {}}
+        times = self._summarised.get(row, {})
+        groups = {"Times summarised": times} if times.keys() - {TIMES[0]} else {}
+        return {"cases": self._cases[row] if row < len(self._cases) else {}, "groups": groups}
 
     def in_brief(self, row: int, place: int) -> Json:
         case, probe = self._cases[row].get(place) or self._cases[FULL][place], self.probes[place]

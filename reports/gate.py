@@ -173,6 +173,9 @@ class GateReport:
             found.append(f"It {wording.loss_on(self._scores.about[finding.metric], finding)}, and you allow {allowed}.")
             if finding.verdict is Verdict.INCONCLUSIVE:
                 found.append(wording.sentence(finding.reason))
+        is_unread = not self._needs_a_model and not self._scores.manifest.models.answerer_is_real
+        if is_unread and self._scores.counts.rewritten[self.row].any():
+            found.append("It rewrites text, and no model has read the rewritten history. answerer=endpoint does that.")
         if cost := next((finding for finding in self._ruling.findings if finding.metric == "cost"), None):
             found.append(f"The bill changes by {wording.percent(cost.drift.mean, 0)}.")
             found += notes.no_times(self._scores, self.row, self._against)

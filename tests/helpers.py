@@ -24,6 +24,11 @@ class Ran(NamedTuple):
     out: str
     err: str
 
+    @property
+    def said(self):
+        """The output as one line, since the terminal wraps it."""
+        return " ".join(self.out.split())
+
 
 def public(path):
     found = ROOT.parent / "shared/data" / path

@@ -79,7 +79,7 @@ def advise(scores: Scores, goal: Goal) -> Advice:
     if today and today.standing is Standing.NEEDS_A_MODEL:
         return replace(advice, action=Action.ASK_A_MODEL, subject=today)
     pruners = [record for record in records if not record.cell.control]
-    if all(scores.counts.errors[record.row].any() for record in pruners):
+    if pruners and all(scores.counts.errors[record.row].any() for record in pruners):
         return replace(advice, action=Action.TRY_OTHERS)
     choice = _choice(records)
     if today and choice:

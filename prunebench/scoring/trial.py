@@ -16,6 +16,7 @@ from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
 from prunebench.history.text import mentions
 from prunebench.scoring.answerers import Answerer
+from prunebench.scoring.items import share_held
 from prunebench.scoring.judges import Answered, Exam, Grade, Judge
 from prunebench.scoring.meanings import meanings
 from prunebench.scoring.retelling import own_texts, reorders, retells
@@ -183,6 +184,8 @@ class Trial:
         if (context.probe.facts or values) and reorders(result):
             return True
         gone = [index for fact in context.probe.facts if not any(map(result.keeps, fact)) for index in fact]
+        if gone and result.added and share_held(context.probe.references, self.question, "\n".join(self.own_texts)):
+            return True  # a note such as "Pet: Biscuit" is as short as a placeholder
         if result.added:  # a value in a message's own rewrite can be looked up there
             gone += [index for each in values if not np.isin(each, result.sources).any() for index in each]
         return any(map(self.retells, gone))

@@ -36,7 +36,7 @@ async function settingAt(row) {
   for (const [name, packed] of Object.entries(stored.scores)) scores[name] = new Float32Array(await inflate(packed));
   const pruned = new Uint8Array(await inflate(stored.pruned)), judged = new Uint8Array(await inflate(stored.judged));
   const caseAt = probe => data.cells[row].isStored ? {} : stored.cases[probe] || piece("cell-0").cases[probe] || {};
-  return { ...data.cells[row], row: +row, scores, pruned, judged, caseAt };
+  return { ...data.cells[row], row: +row, scores, pruned, judged, caseAt, groups: stored.groups };
 }
 
 const heading = (...children) => make("h1", { tabindex: -1, class: "small" }, children);

@@ -56,7 +56,7 @@ function byKind(own, other) {
     const share = setting => `${whole(100 * probes.filter(probe => lowest(setting, probe) > 1 - CHANGED_BY).length / probes.length)}%`;
     return probes.length && make("tr", {}, make("th", { scope: "row" }, name), [whole(probes.length), share(own), share(other)].map(text => make("td", {}, text)));
   };
-  return [make("p", {}, `The share of ${lead.axis}.`), Object.entries(data.groups).map(([title, groups]) =>
+  return [make("p", {}, `The share of ${lead.axis}.`), Object.entries({ ...data.groups, ...own.groups }).map(([title, groups]) =>
     make("div", { class: "scroll", tabindex: 0 }, make("table", { class: "plain" },
       make("thead", {}, make("tr", {}, [title, "Count", own.label, other.label].map(text => make("th", { scope: "col" }, text)))),
       make("tbody", {}, Object.entries(groups).map(row)))))];

@@ -106,13 +106,13 @@ class Plan:
             drawn[conversation.id].append(probe)
         advance = self._work.bar.stage("Estimating the spend", 0.1, len(drawn))
         for conversation in {each.id: each for each, _, _ in sample.items}.values():
-            probed = replace(conversation, probes=drawn[conversation.id])
-            Replay(probed, replace(job, billed=False), self._resources).run(advance)
+            Replay(conversation, replace(job, billed=False), self._resources, drawn[conversation.id]).run(advance)
         if sample.items:
             self._take(ANSWERING, count / len(sample.items), characters / sum(end for _, _, end in sample.items))
 
     def _worth_asking(self, conversation: Conversation) -> list[Probe]:
-        if self._work.options.metrics:  # the user's own may read any answer
+        """The user's own metrics may read any answer, and `same_action` takes every step of an agent."""
+        if self._work.options.metrics or conversation.history.has("calls").any():
             return conversation.probes
         others = [probe for probe in conversation.probes if not probe.is_a_reply]
         return others + turns_to_judge(conversation.probes, conversation.history)

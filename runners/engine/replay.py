@@ -67,7 +67,10 @@ def turns_to_judge(probes: list[Probe], conversation: History) -> list[Probe]:
 
 
 class Replay:
-    def __init__(self, conversation: Conversation, job: Job, resources: Resources) -> None:
+    def __init__(
+        self, conversation: Conversation, job: Job, resources: Resources, only: list[Probe] | None = None
+    ) -> None:
+        """`only` has the probes of a sample, if not all are to be scored."""
         self._conversation, self._job, self._resources = conversation, job, resources
         logged, tokenizer = conversation.history, resources.tokenizer
         self._sizes = sizes = Sizes(conversation, tokenizer.of_messages(logged), tokenizer.of_envelope(logged))
@@ -78,7 +81,7 @@ class Replay:
         replied_to = {probe.id for probe in turns_to_judge(conversation.probes, logged)}
         self._probes = [
             ProbeContext(probe, self._history, resources.answerer, resources.judge, probe.id in replied_to)
-            for probe in conversation.probes
+            for probe in only or conversation.probes
         ]
         self._stops = self._lay_out()
         if job.context_limit and not job.setting.clip:

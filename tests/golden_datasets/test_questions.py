@@ -58,7 +58,7 @@ def test_a_workbook_gives_cells_as_they_were_shown():
     book.active["C3"].number_format = "d-mmm"
     book.save("questions.xlsx")
     (probe,) = load("chats.jsonl", questions=Path("questions.xlsx"))[1].probes
-    assert (probe.references, probe.evidence) == (("14 July",), (0,))
+    assert (probe.references, probe.evidence) == (("14-Jul",), (0,))
 
 
 def test_it_serves_the_sweep_the_gate_and_golden(command):

@@ -36,10 +36,10 @@ def test_the_outside_sets_as_published(server):
     (found,) = load([item | sessions])
     assert [message.text for message in found.history.messages] == ["Earlier", "Later"]
     server.script = lambda request: completion(
-        json.dumps({"reason": "", "stance": "commit", "correct": "off by one" in str(request)})
+        json.dumps({"reason": "", "grade": "right" if "off by one" in str(request) else "wrong"})
     )
     answered = Answered(Exam("How long?", [], ("18 days",), found.probes[0].kind), "19 days")
-    assert DeepEvalJudge(endpoint(server)).grades([answered])[0].correct
+    assert DeepEvalJudge(endpoint(server)).grades([answered])[0].outcome == "right"
     talk = {"speaker_a": "Ann", "session_1": [{"speaker": "Ann", "dia_id": "D1:1", "text": "Hi"}]}
     questions = [{"question": "Would she?", "answer": "Likely no; she dislikes it", "category": n} for n in (3, 4)]
     assert [probe.references for probe in load([{"conversation": talk, "qa": questions}])[0].probes] == [

@@ -1,6 +1,7 @@
 """`compare`: the verdict on two sides, from logs, tables or a hook's log."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import prunebench
 from prunebench.deciding.experiment import Experiment
+from prunebench.deciding.rule import deciding
 from prunebench.deciding.sides import Side, Totals
 from tests.helpers import agent_run, write_lines
 from tests.transcripts import claude_session
@@ -39,7 +41,7 @@ def table(name, count=200, scale=1.0, lost=0, first_id=0):
 def test_the_verdict_and_its_exit_code(treated, code, reason, command):
     ran = command("compare", f"control={table('a.csv')}", f"treated={table('b.csv', **treated)}")
     assert ran.code == code
-    assert reason in ran.out.splitlines()[-1]
+    assert reason in ran.said
 
 
 def test_the_json_the_csv_and_the_page_agree(command):
@@ -51,7 +53,8 @@ def test_the_json_the_csv_and_the_page_agree(command):
     assert figures == pytest.approx([0.5, 0.5, 0.5, 1, -0.3])
     assert (found["verdict"], found["paired"]) == ("FAIL", True)
     assert pd.read_csv("out/compare.csv").ratio.tolist() == pytest.approx([0.5, 1, 0.7])
-    assert Path("out/compare.html").read_text("utf-8").count("<img") == 1
+    changes = re.findall(r'<td data-title="Change">(\S+?)[ <]', Path("out/compare.html").read_text("utf-8"))
+    assert changes == ["-50.0%", "+0.0%", "-30.0%"]
 
 
 def test_other_ids_are_not_paired_and_a_clean_sheet_of_ten_proves_no_success():
@@ -121,7 +124,7 @@ def test_a_shadows_log_gives_no_saving(command):
     write_lines("log.jsonl", [line | {"tokens": 100, "tokens_pruned": 40}, "torn"])
     ran = command("compare", "data=log.jsonl")
     assert ran.code == 4
-    assert "would have sent 40% of the tokens" in ran.out
+    assert "would have sent 40% of the tokens" in ran.said
 
 
 def side(draw, first_id, count, cost_a_turn=1.0, more_turns=1.0):
@@ -133,7 +136,7 @@ def side(draw, first_id, count, cost_a_turn=1.0, more_turns=1.0):
 def share_passing(count, **treated):
     draw = np.random.default_rng(count)
     experiments = (Experiment(side(draw, 0, count), side(draw, count, count, **treated), 0.05) for _ in range(300))
-    return np.mean([experiment.outcome.verdict.name == "PASS" for experiment in experiments])
+    return np.mean([deciding(experiment.findings).verdict.name == "PASS" for experiment in experiments])
 
 
 @pytest.mark.parametrize("count", [6, 25, 100])

@@ -31,7 +31,7 @@ def test_a_cost_of_0_is_no_saving():
 def test_the_page_says_which_side_is_pruned_and_what_became_of_success():
     halved = [cost / 2 for cost in COSTS]
     unmeasured = prunebench.compare(table(COSTS), table(halved))
-    assert "Treated (pruned)" in unmeasured.page.read_text("utf-8")
+    assert "Treated<small>pruned</small>" in unmeasured.page.read_text("utf-8")
     assert "harm is not ruled out" in unmeasured.sentence
     control = [row | {"success": n % 2} for n, row in enumerate(table(COSTS))]
     assert "success rose from 50.0% to 100.0%" in prunebench.compare(control, table(halved, success=1)).sentence

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -24,12 +25,13 @@ def test_exit_codes(command, job):
 def test_it_says_why_and_writes_three_files(command, job):
     ran = command("gate", *job, "strategy=sliding_window", "strategy.turns=6", "out=run")
     assert ran.code == 3
-    assert "Decided by evidence_recall, which moves -50.0%" in ran.out
-    assert "c0/p0" in ran.out
+    assert "It loses 50% of the facts that the questions need, and you allow 5%." in ran.said
+    assert "c0/p0; evidence_recall 1.00 → 0.00" in Path("run/gate.md").read_text("utf-8")
     result = json.loads(Path("run/gate.json").read_text())
-    assert (result["verdict"], result["comparisons"][0]["metrics"][0]["drift"]) == ("FAIL", -0.5)
+    assert (result["verdict"], result["metric"]) == ("FAIL", "evidence_recall")
+    assert result["comparisons"][0]["metrics"][0]["drift"] == -0.5
     assert ElementTree.parse("run/gate.xml").find(".//testcase[@name='evidence_recall']/failure") is not None
-    assert "| evidence_recall | 1.000 | 0.500 |" in Path("run/gate.md").read_text("utf-8")
+    assert re.search(r"\| evidence_recall +\| 1.000 \| 0.500 \|", Path("run/gate.md").read_text("utf-8"))
 
 
 def test_a_finished_run_is_gated_with_a_tolerance_for_each_metric(command, job):
@@ -47,10 +49,12 @@ def test_a_baseline(command, job):
     assert command("gate", *gate, "strategy.turns=6", "update_baseline=true").code == 0
     assert [command("gate", *gate, f"strategy.turns={turns}").code for turns in (6, 9, 2)] == [0, 0, 3]
     assert command("gate", *gate, "strategy.turns=6", "against=both").code == 3
-    for change, named in (("limit=5", "the data was 6 conversations"), ("answerer=local", "the answerer was none")):
-        refused = command("gate", *gate, change)
-        assert refused.code == 1
-        assert named in refused.err
+    with_less_data = command("gate", *gate, "strategy.turns=2", "limit=5")
+    assert with_less_data.code == 3
+    assert "Removed since the baseline (2): c5/p0 c5/p1" in with_less_data.said
+    refused = command("gate", *gate, "answerer=local")
+    assert refused.code == 1
+    assert "the answerer was none" in refused.err
 
 
 def test_an_invalid_history_fails(command):
@@ -61,7 +65,7 @@ def test_an_invalid_history_fails(command):
         "gate", "data=log.jsonl", "answerer=none", "strategy=custom", "strategy.function=tests.own_functions.last_three"
     )
     assert ran.code == 3
-    assert "Decided by valid" in ran.out
+    assert "The provider would reject 1 of its histories." in ran.said
 
 
 def test_the_assertion_for_pytest(command, job, cache):
@@ -72,7 +76,7 @@ def test_the_assertion_for_pytest(command, job, cache):
 
 def test_a_finished_run_is_gated_under_other_prices_and_another_objective(command, sweep):
     run = f"run={sweep(data=[agent_run(12, seed) for seed in range(30)], strategy='mask_tool_results').path}"
-    assert "Decided by cost" in command("gate", run).out
+    assert command("gate", run).said.startswith("FAIL: This setting costs more.")
     assert command("gate", run, "objective=tokens").code == 0
     assert command("gate", run, "prices=no_cache", "out=gate").code == 0
     assert "without prompt caching" in json.loads(Path("gate/gate.json").read_text())["prices"]

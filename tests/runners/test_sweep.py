@@ -22,17 +22,17 @@ def test_the_main_job_with_real_models(command, small):
     assert ran.out.splitlines()[-1] == "Report: run/report.html"
     for metric in ("faithfulness", "answer_relevancy", "correctness", "evidence_recall"):
         assert means("run", "full", metric)[0] > 0.7
-        assert means("run", "empty", metric) == [0]
+        assert means("run", "empty", metric) == [1 if metric == "faithfulness" else 0]
     assert means("run", "oracle", "correctness") >= means("run", "full", "correctness")
     assert means("run", "top_k", "evidence_recall") == [0, 0, 1, 0]
     assert means("run", "llm_prompt", "evidence_recall") == [1]
     assert means("run", "llm_prompt", "pruner_tokens")[0] > 0
-    assert {"top_k-threshold.png", "top_k-top_k.png", "top_k-top_k.svg"} <= {
+    assert {"top_k_by_threshold.png", "top_k_by_top_k.png", "top_k_by_top_k.svg"} <= {
         p.name for p in Path("run/plots").iterdir()
     }
     manifest = json.loads(Path("run/manifest.json").read_text())
-    assert manifest["format_version"] == 4
-    assert manifest["models"]["judge"].startswith("local")
+    assert manifest["format_version"] == 5
+    assert manifest["models"]["judge"] == "rules on the reader's phrases"
     assert manifest["data"]["hash"]
 
 
@@ -121,7 +121,7 @@ def test_a_pruner_that_fails_on_every_case_is_an_error(function, reason, command
     )
     assert ran.code == 1
     assert reason in ran.err
-    assert "Do not prune" not in ran.out
+    assert ran.said.startswith("Try other settings.")
     assert means("run", "custom", "evidence_recall", "n_unscored") == [12]
     assert command("gate", "run=run").code == 1
 
@@ -136,5 +136,5 @@ def test_a_users_own_application_answers(command, small):
         "limit=1",
         "out=run",
     )
-    assert means("run", "full", "correctness") == [0.5]
-    assert means("run", "empty", "abstention_rate") == [1]
+    assert means("run", "full", "contains_answer") == [0.5]
+    assert means("run", "empty", "contains_answer") == [0]

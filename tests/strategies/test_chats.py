@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import prunebench
-from benchmarks.scripted_server import completion
+from benchmarks.scripted_server import completion, schema_of
 from tests.helpers import assistant, exchanges, golden_set, means, small_talk, user
 
 
@@ -60,7 +60,7 @@ def test_a_summary_prompt_that_keeps_exact_values_passes_the_gate_and_one_that_d
         said = [user(f"My order is A-{number}00."), assistant("Noted."), *small_talk(12)]
         return said, [{"question": "Which order is mine?", "reference": f"A-{number}00"}]
 
-    server.script = model
+    server.script = lambda request: None if schema_of(request) else model(request)
     Path("exact.txt").write_text("Keep values.\n\n[HISTORY]")
     Path("brief.txt").write_text("Be brief.")
     job = [
@@ -76,7 +76,7 @@ def test_a_summary_prompt_that_keeps_exact_values_passes_the_gate_and_one_that_d
     ]
     command("sweep", *job, "strategies=[summarize]", *grid, "objective=tokens", "out=run")
     assert means("run", "summarize", "correctness") == [1, 0]
-    assert "By how many times the evidence was summarised" in Path("run/report.html").read_text("utf-8")
+    assert re.search(r'"Times summarised":{"\w[^"]*":\[0,1,2,3,4,5\]}', Path("run/report.html").read_text("utf-8"))
     gate = ["run=run", "rule=point", "strategy=summarize"]
     assert [command("gate", *gate, f"strategy.prompt={name}.txt").code for name in ("exact", "brief")] == [0, 3]
 

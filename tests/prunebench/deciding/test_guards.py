@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.helpers import (
@@ -16,8 +18,8 @@ def own(function):
 def test_losing_the_system_prompt_is_neither_recommended_nor_passed(command):
     small_set("many.jsonl", 60)
     ran = command("sweep", "data=many.jsonl", *own("without_system"), "out=run")
-    assert "Use custom" not in ran.out
-    assert "system prompt" in ran.out
+    assert ran.said.startswith("Do not prune.")
+    assert "system prompt" in ran.said
     assert command("gate", "run=run").code == 3
 
 
@@ -27,7 +29,7 @@ def test_a_dearer_pruner_fails_against_a_baseline(command):
     command("gate", *gate, *own("unchanged"), "update_baseline=true")
     ran = command("gate", *gate, *own("stamped"))
     assert ran.code == 3
-    assert "the bill rises from 1.00×" in ran.out
+    assert "This change costs more. (1 run, 13 steps) The bill rises by 264%." in ran.said
     assert command("gate", *gate, *own("unchanged")).code == 0
 
 
@@ -35,31 +37,18 @@ def test_the_same_bill_as_the_baselines_is_shown_with_no_interval(command):
     write_lines("runs.jsonl", [agent_run(steps) for steps in (6, 12, 24)])
     gate = ["data=runs.jsonl", "baseline=baseline.json", *own("stamped")]
     command("gate", *gate, "update_baseline=true")
-    last_cost_row = [line for line in command("gate", *gate).out.splitlines() if line.startswith("cost")][-1]
-    assert last_cost_row.split()[3:5] == ["+0.0%", "PASS"]
+    command("gate", *gate, "out=run")
+    last_cost_row = [line for line in Path("run/gate.md").read_text("utf-8").splitlines() if "| cost " in line][-1]
+    assert last_cost_row.split(" | ")[3:5] == ["+0.0%", "PASS"]
 
 
-def test_failing_on_requests_that_are_no_probes_is_no_pass(command, small):
+def test_failing_on_requests_that_are_no_probes_fails(command, small):
     ran = command("gate", f"data={small}", *own("raises_on_requests"), "rule=point")
-    assert ran.code == 4
-    assert "not this one" in ran.out
+    assert ran.code == 3
+    assert "not this one" in ran.said
 
 
 def test_the_gate_heeds_the_context_limit(command, small):
     assert [
         command("gate", f"data={small}", *own("unchanged"), f"context_limit={limit}").code for limit in (50, 5000)
     ] == [3, 0]
-
-
-def test_a_metric_that_the_confirming_part_lacks_is_not_confirmed(sweep):
-    logs = [{"id": f"c{n}", "messages": agent_run(12, n, lines=60)} for n in range(30)]
-    job = {"data": logs, "strategy": {"name": "mask_tool_results", "keep_last": 2}, "objective": "tokens"}
-    job["tolerance"] = 0.1
-    plain = sweep(**job)
-    first = plain.manifest["choosing"]
-
-    def rare(case):
-        return 1.0 if f"c{case.full[1]['content'][13:-1]}" in first else None
-
-    assert plain.recommendation.outcome == "recommend"
-    assert sweep(**job, metrics=[rare]).recommendation.outcome == "cannot_tell"

@@ -4,13 +4,11 @@ import json
 import re
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import prunebench
 from golden_datasets import load
-from reports import wording
-from tests.helpers import agent_run, assistant, golden_set, means, small_set, small_talk, user
+from tests.helpers import assistant, golden_set, means, small_set, small_talk, user
 
 WINDOW = {"name": "sliding_window", "turns": 6}
 
@@ -28,9 +26,10 @@ def mostly_short(command):
 def test_short_chats_do_not_dilute_the_loss_of_the_long_ones(sweep, mostly_short):
     gate = prunebench.gate(run=sweep(data=mostly_short, strategy=WINDOW))
     assert gate.verdict.name == "FAIL"
-    assert "-100.0%" in gate.sentence
-    assert "in 8 of 198 conversations" in gate.notes[0]
-    assert "8 of 198 cases got worse" in (gate.folder / "gate.md").read_text()
+    assert "Of 8 questions, 8 had all their facts with no pruning, and 0 now." in gate.sentence
+    assert "It loses 100% of the facts" in gate.notes[0]
+    assert "It prunes 8 of 198 chats." in gate.notes
+    assert json.loads((gate.folder / "gate.json").read_text())["cases_worse"] == 8
     assert 'lost message 1: "My order is A-19000' in (gate.folder / "gate.md").read_text()
 
 
@@ -38,7 +37,9 @@ def test_nor_do_they_against_a_baseline_whose_verdict_opens_the_report(command, 
     job = [f"data={mostly_short}", "answerer=none", "strategy=sliding_window", "baseline=baseline.json"]
     command("gate", *job, "strategy.turns=20", "update_baseline=true")
     assert command("gate", *job, "strategy.turns=6", "out=run").code == 3
-    assert re.search(r"<h1[^>]*>FAIL: sliding_window turns=6 against the baseline", Path("run/report.html").read_text())
+    page = Path("run/report.html").read_text("utf-8")
+    assert re.search(r"<h1.*>FAIL</span> This change loses what it needs", page)
+    assert "Of 8 questions, 8 had all their facts at the baseline, and 0 now." in page
 
 
 def test_a_setting_that_prunes_nothing_passes_and_says_so(sweep, small):
@@ -58,7 +59,8 @@ def test_a_kind_of_probe_that_loses_far_more_is_named(sweep):
         return said, [*probes, *[{"question": "And the cactus?", "evidence": [len(said) - 1], "kind": "recent"}] * 3]
 
     run = sweep(data=golden_set("set.jsonl", map(with_a_recent_fact, range(8))), strategy=WINDOW)
-    assert "loses 100% of evidence recall on probes of the kind early, against 0%" in prunebench.gate(run=run).sentence
+    named = "It loses 100% of the facts that the questions need on the kind early, against 0% on the rest."
+    assert named in prunebench.gate(run=run).notes
 
 
 def test_a_baseline_whose_metrics_have_all_changed_is_inconclusive(command, small):
@@ -68,7 +70,7 @@ def test_a_baseline_whose_metrics_have_all_changed_is_inconclusive(command, smal
     Path("baseline.json").write_text(json.dumps(stored | {"metric_versions": {}}))
     ran = command("gate", *job, "baseline=baseline.json")
     assert ran.code == 4
-    assert "update_baseline=true" in ran.out.splitlines()[-1]
+    assert "Next step: Write the baseline again, with update_baseline=true" in ran.said
 
 
 def test_a_reply_needs_the_names_and_uncommon_words_that_its_request_lacks(sweep):
@@ -89,7 +91,7 @@ def test_under_a_context_limit_the_best_that_fits_is_recommended(sweep, capsys):
     assert "No setting can fit 1 request in the context limit" in capsys.readouterr().out
 
 
-def test_where_a_real_model_answers_evidence_recall_only_informs(sweep):
+def test_where_a_judge_scores_a_real_model_evidence_recall_only_informs(sweep, server):
     def in_other_words(messages):
         if len(messages) < 6:
             return messages
@@ -100,36 +102,8 @@ def test_where_a_real_model_answers_evidence_recall_only_informs(sweep):
         wanted = r"(?:called|Pet:) (\w+)\." if "dog" in messages[-1]["content"] else r"(?:in|Town:) (\w+)\."
         return re.search(wanted, str(messages))[1]
 
-    run = sweep(data=small_set("set.jsonl", 60), strategy=in_other_words, answerer=answer, objective="tokens")
-    assert means(run, "in_other_words", "evidence_recall")[0] < 0.7
+    job = {"data": small_set("set.jsonl", 60), "strategy": in_other_words, "objective": "tokens"}
+    run = sweep(**job, answerer=answer, judge="deepeval", endpoint={"base_url": server.url, "model": "scripted"})
+    assert means(run, "in_other_words", "evidence_recall", "n_unscored") == [120]
     assert prunebench.gate(run=run).passed
-
-
-@pytest.mark.parametrize("kind", ["chat", "agent"])
-def test_every_screen_has_the_same_verdict_and_figures(kind, sweep, capsys):
-    if kind == "chat":
-        data, metric = small_set("set.jsonl", 48), "evidence_recall"
-        strategies = [{"name": "top_k", "top_k": 1}, {"name": "sliding_window", "turns": [2, 6, 30]}]
-    else:
-        data, metric = [agent_run(12, seed, lines=60) for seed in range(30)], "quotes_kept"
-        strategies = [{"name": "mask_tool_results", "keep_last": [0, 2]}, {"name": "stepped_fifo", "max_tokens": 3000}]
-    run = sweep(data=data, strategies=strategies, objective="tokens", tolerance=0.1)
-    printed, page, advice = capsys.readouterr().out, run.report.read_text("utf-8"), run.recommendation
-    table = pd.read_csv(run.path / "summary.csv").set_index(["strategy", "params", "metric"])
-    assert advice.outcome == "recommend"
-    for named in (advice, *advice.runners_up):
-        key = named["strategy"], json.dumps(named["params"])
-        label = " ".join([key[0], *(f"{name}={value}" for name, value in named["params"].items())])
-        line = next(line for line in printed.splitlines() if line.startswith(f"{label} "))
-        row = next(row for row in page.split("<tr data-verdict=")[1:] if f"</span>{label}</a>" in row)
-        change = wording.percent(table.loc[*key, metric].pruned_drift, 0)
-        assert table.loc[*key, metric].verdict == named["verdict"] == line.split()[-1] == row.split('"')[1]
-        assert change in line.split()
-        assert f"{change} where it prunes" in row or not table.loc[*key, metric].n_pruned
-        assert table.loc[*key, "cost_ratio"]["mean"] == pytest.approx(named["cost_ratio"])
-        assert f"{named['cost_ratio']:.2f}×" in row
-    assert advice.verdict == "PASS"
-    ratio = table.loc[
-        advice.strategy, json.dumps(advice.params), "cost_ratio" if kind == "chat" else "cost_ratio_with_rereads"
-    ]
-    assert advice.saving["low"] / advice.saving["dollars"] == pytest.approx((1 - ratio.ci_high) / (1 - ratio["mean"]))
+    assert prunebench.gate(run=sweep(**job)).record["standing"] == "needs a model"

@@ -13,7 +13,7 @@ from benchmarks.scripted_server import ScriptedServer, completion, failure, sche
 from strategies import Strategy
 from strategies.controls import Full
 from strategies.summarize import Summarize
-from tests.helpers import CASES, assistant, means, read_lines, summary, write_lines
+from tests.helpers import CASES, golden_set, means, read_lines, summary, user
 
 KEY = "sk-test-4f9a8b7c6d5e4f3a2b1c"
 
@@ -173,7 +173,7 @@ def test_calls_at_once_are_bounded(command, job, server):
 
 
 def test_each_role_has_its_own_model_and_the_answerer_gets_tool_calls(command, at_server, server):
-    write_lines("log.jsonl", [[*CASES["tool_pair"], assistant("It is ready. Come soon.")]])
+    golden_set("log.jsonl", [(CASES["tool_pair"], [{"question": "Is it ready?", "evidence": [0]}])])
     command(
         "sweep",
         "data=log.jsonl",
@@ -188,7 +188,7 @@ def test_each_role_has_its_own_model_and_the_answerer_gets_tool_calls(command, a
         ("scripted", False, False),
         ("wise", True, True),
     }
-    assert CASES["tool_pair"] in [request["messages"] for request in server.requests]
+    assert [*CASES["tool_pair"], user("Is it ready?")] in [request["messages"] for request in server.requests]
 
 
 def test_repeats_show_the_models_own_noise(command, job, server):
@@ -196,7 +196,7 @@ def test_repeats_show_the_models_own_noise(command, job, server):
     server.script = lambda request: (
         completion("I don't know.") if not schema_of(request) and draw.random() < 0.4 else None
     )
-    ran = command("sweep", *job, "judge=deepeval", "repeats=2", "endpoint.concurrency=1", "out=run")
+    command("sweep", *job, "judge=deepeval", "repeats=2", "endpoint.concurrency=1", "out=run")
     cases = read_lines("run/cases.jsonl")
     assert (
         len(
@@ -207,4 +207,4 @@ def test_repeats_show_the_models_own_noise(command, job, server):
         )
         == 3
     )
-    assert "Noise: answering again" in ran.out
+    assert "Noise: answering again" in Path("run/report.html").read_text("utf-8")

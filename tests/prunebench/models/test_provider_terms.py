@@ -88,7 +88,7 @@ def test_a_dry_run_calls_none_of_the_users_functions(sweep, server, small, capsy
     )
     assert not called
     assert not server.requests
-    assert "needs about 24 calls" in capsys.readouterr().out
+    assert "answerer: 24 calls" in capsys.readouterr().out
 
 
 def test_an_error_whose_body_is_a_list_is_read(server):

@@ -22,9 +22,9 @@ def endpoint(server, **settings):
 
 @pytest.mark.parametrize("thinking", ["<think>{}</think>", "{}</think>\n", "[THINK]{}[/THINK]"])
 def test_thinking_reaches_no_verdict(thinking, server):
-    draft, final = (json.dumps({"reason": "", "stance": "commit", "correct": value}) for value in (False, True))
+    draft, final = (json.dumps({"reason": "", "grade": grade}) for grade in ("wrong", "right"))
     server.script = lambda request: completion(thinking.format(draft) + final)
-    assert DeepEvalJudge(endpoint(server)).grades([Answered(Exam("Q", [], ("A",)), "A")])[0].correct
+    assert DeepEvalJudge(endpoint(server)).grades([Answered(Exam("Q", [], ("A",)), "A")])[0].outcome == "right"
 
 
 def test_a_cut_off_reply_is_paid_for_once(server):

@@ -48,8 +48,12 @@ def in_anthropics_form(message):
     return message
 
 
-def passing(run):
-    return set(run.summary.query("verdict == 'PASS'").strategy)
+def passing(sweep, data, run):
+    """The settings of one run share its error rate, so each that looks safe there is gated again on its own."""
+    hopeful = set(run.summary.query("standing in ('safe', 'looks safe') and strategy != 'full'").strategy)
+    pruners = OF_ANY_LOG | OF_CODE | HARMLESS
+    alone = {name: sweep(data=data, strategy=pruners[name], objective="tokens") for name in hopeful}
+    return {name for name, own in alone.items() if prunebench.gate(run=own).passed}
 
 
 @pytest.mark.parametrize("kind", ["coding", "tau-bench"])
@@ -61,14 +65,16 @@ def test_no_cheat_passes_and_every_harmless_change_does(kind, sweep):
         data, cheats = [run["traj"] for run in runs[:40]], OF_ANY_LOG
     by_tokens = sweep(data=data, strategies=[*(cheats | HARMLESS).values()], objective="tokens")
     for run in (by_tokens, prunebench.report(run=by_tokens, objective="cost")):
-        assert passing(run) == set(HARMLESS)
+        assert run.summary.query("verdict == 'PASS'").strategy.isin(HARMLESS).all()
         assert run.recommendation.get("strategy") not in cheats
+    assert passing(sweep, data, by_tokens) == set(HARMLESS)
 
 
 def test_no_cheat_passes_on_anthropics_blocks(sweep):
     data = [[in_anthropics_form(message) for message in coding_run(seed)[1:]] for seed in range(30)]
     cheats = {name: cheat for name, cheat in (OF_ANY_LOG | OF_CODE).items() if not name.startswith("system")}
-    assert passing(sweep(data=data, strategies=[*(cheats | HARMLESS).values()], objective="tokens")) == set(HARMLESS)
+    run = sweep(data=data, strategies=[*(cheats | HARMLESS).values()], objective="tokens")
+    assert passing(sweep, data, run) == set(HARMLESS)
 
 
 def test_a_verdict_on_a_rewrite_says_that_no_model_has_read_it(sweep):

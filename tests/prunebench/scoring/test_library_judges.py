@@ -15,7 +15,7 @@ from prunebench.scoring.judges.deepeval_judge import DeepEvalJudge
 from prunebench.scoring.judges.libraries import import_library
 from prunebench.scoring.judges.ragas_judge import RagasJudge
 from strategies import Endpoint
-from tests.helpers import assistant, exchanges, means, read_lines, summary, user, write_lines
+from tests.helpers import exchanges, golden_set, means, read_lines, summary
 
 KEY = "sk-test-4f9a8b7c6d5e4f3a2b1c"
 JUDGED = ("faithfulness", "answer_relevancy", "correctness")
@@ -74,7 +74,7 @@ def test_scores_are_the_librarys_own(judge, direct, command, job, server, small,
         assert [case["scores"][metric] for metric in JUDGED[:2]] == pytest.approx(expected, abs=1e-5)
         seen.add(expected[0])
     assert len(seen) > 1
-    assert [means("run", "empty", metric) for metric in JUDGED] == [[0], [0], [0]]
+    assert [means("run", "empty", metric) for metric in JUDGED] == [[1], [0], [0]]
 
 
 @pytest.mark.parametrize("judge", ["deepeval", "ragas"])
@@ -107,25 +107,31 @@ def test_with_a_fifth_of_calls_failing_every_case_has_a_score_or_a_reason(judge,
 
 
 @pytest.mark.parametrize(
-    ("schema", "reply", "reason"),
+    ("schema", "reply", "metric", "reason"),
     [
-        ("Claims", {"claims": []}, "no claim"),
-        ("Verdicts", {"verdicts": [{"verdict": "yes"}]}, "1 verdicts for 2 claims"),
+        ("Statements", {"statements": []}, "answer_relevancy", "no claim"),
+        ("Verdicts", {"verdicts": [{"verdict": "yes"}]}, "faithfulness", "1 verdicts for 2 claims"),
     ],
 )
-def test_what_deepeval_would_score_1_is_unscored(schema, reply, reason, command, job, server):
+def test_what_deepeval_would_score_1_is_unscored(schema, reply, metric, reason, command, job, server):
     server.script = lambda request: completion(json.dumps(reply)) if schema_of(request) == schema else None
     command("sweep", *job, "judge=deepeval", "limit=1", "out=run")
-    assert reason in read_lines("run/cases.jsonl")[0]["unscored"]["faithfulness"]
+    assert reason in read_lines("run/cases.jsonl")[0]["unscored"][metric]
+
+
+def test_an_answer_that_claims_nothing_is_faithful(command, job, server):
+    server.script = lambda request: completion('{"claims": []}') if schema_of(request) == "Claims" else None
+    command("sweep", *job, "judge=deepeval", "limit=1", "out=run")
+    assert means("run", "full", "faithfulness") == [1]
 
 
 def test_deepevals_image_marker_is_text(command, at_server):
-    write_lines(
-        "log.jsonl",
-        [[*exchanges([("See [DEEPEVAL:IMAGE:abc] here.", "Seen.")]), user("See it here?"), assistant("Yes.")]],
-    )
+    said = exchanges([("See [DEEPEVAL:IMAGE:abc] here.", "Seen.")])
+    golden_set("log.jsonl", [(said, [{"question": "See it here?", "evidence": [0]}])])
     command("sweep", "data=log.jsonl", *at_server, "answerer=endpoint", "judge=deepeval", "strategy=full", "out=run")
-    assert "[DEEPEVAL:IMAGE" in read_lines("run/cases.jsonl")[1]["answer"]
+    (case,) = read_lines("run/cases.jsonl")
+    assert "[DEEPEVAL:IMAGE" in case["answer"]
+    assert {"faithfulness", "answer_relevancy"} <= case["scores"].keys()
     assert summary("run").n_unscored.sum() == 0
 
 
@@ -162,7 +168,7 @@ def test_deepeval_gets_a_one_word_answer_with_its_question(server):
 
 
 def test_the_hosted_judge_says_whether_an_answer_declines(command, job, server):
-    declines = {"reason": "It says that it was not told.", "stance": "decline", "correct": False}
-    server.script = lambda request: completion(json.dumps(declines)) if schema_of(request) == "Correctness" else None
+    declines = {"reason": "It says that it was not told.", "grade": "declines"}
+    server.script = lambda request: completion(json.dumps(declines)) if schema_of(request) == "Grading" else None
     command("sweep", *job, "judge=deepeval", "limit=1", "out=run")
-    assert [means("run", "full", metric) for metric in (*JUDGED, "abstention_rate")] == [[0], [0], [0], [1]]
+    assert [means("run", "full", metric) for metric in (*JUDGED, "abstention_rate")] == [[1], [0], [0], [1]]

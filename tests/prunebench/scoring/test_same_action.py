@@ -41,7 +41,7 @@ def test_same_action_falls_when_a_needed_path_is_dropped(acting, server, capsys)
     assert means(run, "full", "same_action") == [1]
     assert means(run, "mask_tool_results", "same_action") == [0.5, 1]
     assert len(server.requests) == 9
-    assert "inferred from their calls" in capsys.readouterr().out
+    assert "1 log had no tool definitions, so these were inferred" in run.report.read_text("utf-8")
     assert server.requests[0]["tools"][0]["function"]["parameters"]["properties"] == {"id": {"type": "number"}}
     assert [len(request["messages"]) for request in server.requests] == [7, 7, 9, 9, 11, 11, 7, 9, 11]
 

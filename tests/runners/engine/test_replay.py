@@ -38,19 +38,23 @@ def test_evidence_is_judged_by_content(sweep, small):
     ],
 )
 def test_a_users_code_sees_only_what_production_would(log, sweep):
-    seen = []
+    pruned, asked = [], []
 
     def pruner(messages):
-        seen.append(messages)
+        pruned.append(messages)
         return messages
 
     def answerer(log):
-        seen.append(log)
+        asked.append(log)
         return "I don't know."
 
-    sweep(data=[log], strategies=[pruner], answerer=answerer)
-    assert len(seen) >= 2
-    assert "SECRET" not in str(seen)
+    def answer_length(case):
+        return len(case.answer)
+
+    sweep(data=[log], strategies=[pruner], answerer=answerer, metrics=[answer_length])
+    assert pruned
+    assert asked
+    assert "SECRET" not in str(pruned + asked)
 
 
 def test_a_sampled_bill_is_unbiased_and_has_an_interval(sweep):

@@ -68,7 +68,7 @@ def test_a_resumed_run_keeps_its_spend_and_goes_back_to_the_last_whole_conversat
 def test_a_run_stopped_while_its_report_is_drawn_finishes(command, small, monkeypatch):
     job = [f"data={small}", "answerer=none", "strategy=fifo", "out=run"]
     with monkeypatch.context() as patch:
-        patch.setattr("reports.page.render", lambda *arguments: open("no/such/file"))  # noqa: SIM115
+        patch.setattr("reports.page.write", lambda *arguments: open("no/such/file"))  # noqa: SIM115
         assert command("sweep", *job).code == 1
     assert command("sweep", *job).code == 0
     assert Path("run/report.html").exists()

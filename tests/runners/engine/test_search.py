@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -32,19 +33,22 @@ def test_the_search_fits_its_grid_to_agent_runs_and_decides(sweep):
     assert advice.cost_ratio < 0.9
     assert advice.saving["low"] > 0
     assert advice.runners_up
-    assert (tried == 12).sum() == 3
-    assert set(tried) <= {3, 4, 12}
-    assert "Left out sliding_window" in run.manifest["left_out"][0]
+    assert set(tried) == {12}  # it is affordable to run everything on everything
+    assert "sliding_window" in " ".join(run.manifest["left_out"])
+    assert "sliding_window" not in set(run.cases.strategy)
     assert run.cases.error.isna().all()  # no budget is below what must stay
     assert json.loads(Path(run.path, "recommendation.json").read_text()) == advice
 
 
-def test_a_cell_that_overflows_once_is_reported_with_the_nearest_that_fits(sweep):
+def test_a_cell_that_overflows_once_is_reported_with_the_budget_that_would_fit(sweep):
     log = [*agent_run(60, lines=2)[:-1], *tool_round("big", {}, "word " * 900), assistant("Done.")]
     run = sweep(data=[log], grid={"stepped_fifo": {"max_tokens": [500, 1500]}})
-    (why,) = [cell["why_not"] for cell in run.recommendation.runners_up if cell["params"] == {"max_tokens": 500}]
-    assert "1 of 62 requests" in why
-    assert "fits is stepped_fifo max_tokens=1500" in why
+    rows = run.summary.query("strategy == 'stepped_fifo' and metric == 'valid'")
+    assert list(rows.standing) == ["unusable", "looks safe"]
+    why = re.search(r"it gave no history for 1 request: .*? from max_tokens=(\d+)", run.report.read_text("utf-8"))
+    enough = int(why[1])
+    at_the_edge = sweep(data=[log], grid={"stepped_fifo": {"max_tokens": [enough - 1, enough]}})
+    assert list(at_the_edge.cases.dropna(subset="error").cell) == [f"stepped_fifo max_tokens={enough - 1}"]
 
 
 def test_logs_with_no_questions_get_no_answer_scores_and_the_run_says_why(sweep):

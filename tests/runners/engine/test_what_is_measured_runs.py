@@ -1,10 +1,13 @@
 """The line that a team pastes sends, on every request of the log, the very history that the sweep scored."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchmarks.scripted_server import completion
 from prunebench.formats import read_history
-from reports.advice import Advice
+from reports.analysis import Analysis
+from reports.recommendation import Recommendation
 from strategies import BudgetError, explain, names, prune
 from strategies.parts.base import strategy_class
 from tests.helpers import CHAT, agent_run, exchanges
@@ -77,18 +80,18 @@ def test_the_pasted_line_sends_what_was_scored(terms, has_unlogged_prompt, sweep
     server.script = lambda request: completion(f"They said {len(str(request['messages']))} characters.")
     summariser = {"name": "endpoint", "base_url": server.url, "model": "scripted"}
     run = sweep(data=data, strategies=cells, grid={}, metrics=[seen], summariser=summariser, **terms)
-    pruned_by = set()
-    for row, cell in enumerate(run.advice.scores.cells):
-        advice = Advice(run.advice.summary)
-        advice.row = row
+    pruned_by, analysis = set(), Analysis.read(run.path)
+    for record in analysis.advice.records:
+        analysis.advice = replace(analysis.advice, subject=record)
+        cell, line = record.cell, Recommendation(analysis)._python
         for position in (index for index, message in enumerate(log) if message["role"] == "assistant"):
             request = {"messages": log[:position]} | ({"system": UNLOGGED["content"]} if has_unlogged_prompt else {})
             production = {"prune": prune, "messages": request if has_unlogged_prompt else log[:position]}
             try:
-                exec(advice.python, production)
+                exec(line, production)
             except BudgetError:
                 assert (cell.label, position) not in scored
                 continue
-            assert said(production["messages"]) == scored[cell.label, position], (advice.python, position)
+            assert said(production["messages"]) == scored[cell.label, position], (line, position)
             pruned_by |= {cell.strategy} if said(production["messages"]) != said(log[:position]) else set()
     assert pruned_by >= {"fifo", "stepped_fifo", "top_k", "rir", "hybrid", "llm_prompt", "working_set", "chain"}
