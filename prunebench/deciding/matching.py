@@ -62,7 +62,7 @@ def with_a_row_for(baseline: Baseline, scores: Scores, label: str, row: int | No
         if scores.about[name].gates and baseline.measures_otherwise(scores.about[name], scores.manifest, rewrites):
             ran[:] = False
         if row is not None and scores.about[name].gates:
-            _set_aside_chance(own, ran, name, scores, row, _sends_the_same(baseline, scores, row, cases))
+            _set_aside_chance(own, ran, name, scores, row, baseline, cases)
         own[~ran] = np.nan
         metrics[name] = values._replace(values=np.vstack([values.values, own]), ran=np.vstack([values.ran, ran]))
     counts = Counts(*(np.vstack([each, np.zeros(each.shape[1])]) for each in vars(scores.counts).values()))
@@ -98,9 +98,14 @@ def _sends_the_same(baseline: Baseline, scores: Scores, row: int, cases: np.ndar
     return np.asarray(np.where(cases["pruned"], own["sent"] == cases["sent"], ~own["pruned"]))
 
 
-def _set_aside_chance(own: np.ndarray, ran: np.ndarray, name: str, scores: Scores, row: int, same: np.ndarray) -> None:
+def _set_aside_chance(
+    own: np.ndarray, ran: np.ndarray, name: str, scores: Scores, row: int, baseline: Baseline, cases: np.ndarray
+) -> None:
     """Where the same prompt was sent, neither a missing score nor a hosted model's whim is the pruner's doing."""
     values, columns, _, _ = scores.metrics[name]
+    same = _sends_the_same(baseline, scores, row, cases)
     ran[same[columns] & np.isnan(own + values[row])] = False
+    if not baseline.keys:  # it has only the setting's name, and the code behind a name can change
+        return
     if scores.about[name].needs != "history" and not scores.manifest.models.answerer.startswith("custom"):
         own[same[columns]] = values[row, same[columns]]
