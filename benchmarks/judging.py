@@ -30,7 +30,6 @@ def main() -> None:
 
     with TemporaryDirectory() as folder, ScriptedServer() as server:
         in_this_process("grid=default", f"out={folder}/answers")  # so that neither side waits for the local models
-        by_cell = _test_cases(Path(folder, "answers"))
         server.script = wait
         endpoint = [
             f"endpoint.base_url={server.url}",
@@ -38,6 +37,7 @@ def main() -> None:
             f"endpoint.concurrency={CONCURRENCY}",
         ]
         ours = in_this_process("grid=default", "judge=deepeval", *endpoint, f"out={folder}/judged")
+        by_cell = _test_cases(Path(folder, "judged"))  # the judge's grades decide which questions the reader takes
         our_calls = len(server.requests)
         server.requests.clear()
         configs, began = import_library("deepeval.evaluate.configs"), time.perf_counter()

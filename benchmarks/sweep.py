@@ -52,7 +52,8 @@ def plain_recall(cell: Cell, data: str, limit: int) -> float:
                 )
             except BudgetError:
                 continue
-            recalls += [pruned.kept[evidence].mean()] if evidence else []
+            if probe.facts:
+                recalls.append(np.mean([any(map(pruned.keeps, fact)) for fact in probe.facts]))
     return float(np.mean(recalls))
 
 

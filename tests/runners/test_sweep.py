@@ -138,3 +138,7 @@ def test_a_users_own_application_answers(command, small):
     )
     assert means("run", "full", "contains_answer") == [0.5]
     assert means("run", "empty", "contains_answer") == [0]
+
+
+def test_a_run_of_controls_alone_blames_no_setting(sweep, small):
+    assert sweep(data=small, strategy="full").recommendation.outcome == "do_not_prune"
