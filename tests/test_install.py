@@ -4,6 +4,8 @@ import sys
 import sysconfig
 import zipfile
 
+import pytest
+
 from tests.helpers import ROOT
 
 
@@ -36,8 +38,9 @@ def test_the_wheel_works_beside_a_users_own_conf_and_strategies(tmp_path, cache)
     assert ran.stdout.endswith("report.html\n"), ran.stderr
 
 
-def test_a_missing_extra_names_its_install_command(command, monkeypatch):
-    monkeypatch.setitem(sys.modules, "deepeval", None)
-    ran = command("sweep", "judge=deepeval")
+@pytest.mark.parametrize(("judge", "extra"), [("deepeval", "bench"), ("ragas", "judges")])
+def test_a_missing_extra_names_its_install_command(judge, extra, command, monkeypatch):
+    monkeypatch.setitem(sys.modules, judge, None)
+    ran = command("sweep", f"judge={judge}")
     assert ran.code == 1
-    assert "pip install '.[judges]'" in ran.err
+    assert f"pip install '.[{extra}]'" in ran.err

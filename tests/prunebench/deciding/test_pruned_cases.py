@@ -59,8 +59,8 @@ def test_a_kind_of_probe_that_loses_far_more_is_named(sweep):
         return said, [*probes, *[{"question": "And the cactus?", "evidence": [len(said) - 1], "kind": "recent"}] * 3]
 
     run = sweep(data=golden_set("set.jsonl", map(with_a_recent_fact, range(8))), strategy=WINDOW)
-    named = "It loses 100% of the facts that the questions need on the kind early, against 0% on the rest."
-    assert named in prunebench.gate(run=run).notes
+    named = 'it loses 100% of the facts that the questions need on the kind "early", and 0% on the rest.'
+    assert named in " ".join(prunebench.gate(run=run).notes)
 
 
 def test_a_baseline_whose_metrics_have_all_changed_is_inconclusive(command, small):
