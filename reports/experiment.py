@@ -188,10 +188,10 @@ class ExperimentReport:
 
 def _share(change: Change) -> str:
     low, high = change.interval
-    return f"{change.ratio:.0%}" + ("" if math.isnan(low) else f" ({low:.0%} to {high:.0%})")
+    return f"{change.ratio:.0%}" + (f" ({low:.0%} to {high:.0%})" if low < high else "")
 
 
 def _change(change: Change) -> str:
     low, high = change.interval
-    interval = "" if math.isnan(low) else f" ({wording.percent(low - 1)} to {wording.percent(high - 1)})"
+    interval = f" ({wording.percent(low - 1)} to {wording.percent(high - 1)})" if low < high else ""
     return wording.percent(change.ratio - 1) + interval

@@ -1,5 +1,6 @@
 """Summary in the terminal, in the page's own words."""
 
+import re
 import textwrap
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def show(summary: Summary, page: Path, first: str = "", names_all: bool = False)
     lines += [*_table(summary.table), *_wrapped(summary.table.caption), ""]
     for title, text in (("What it does", summary.does), ("How sure this is", " ".join(summary.sure))):
         lines += _wrapped(f"{title}: {text}") if text else []
-    lines += [*_wrapped(f"Next step: {summary.next_step}"), *_wrapped(summary.code, "    ")]
+    lines += [*_wrapped(f"Next step: {summary.next_step}"), *_code(summary.code)]
     rest = [line for warning in summary.warnings for line in _wrapped(warning)]
     rest += [line for listing in summary.listings for line in _listed(listing)]
     room = HEIGHT - len(lines) - 1
@@ -30,6 +31,18 @@ def show(summary: Summary, page: Path, first: str = "", names_all: bool = False)
 def _wrapped(text: str, indent: str = "") -> list[str]:
     options = {"initial_indent": indent, "subsequent_indent": indent, "break_on_hyphens": False}
     return textwrap.wrap(wording.one_line(text), WIDTH, **options)  # type: ignore[arg-type]
+
+
+def _code(code: str) -> list[str]:
+    """It must still run once pasted, so Python breaks only between arguments, and a shell's line is continued."""
+    is_python = code.startswith("messages = ")
+    pieces, lines = re.split(r"(?<=,) (?=\w+=|['\"]\w+['\"]: )" if is_python else " ", wording.one_line(code)), [""]
+    for piece in pieces:
+        if lines[-1] and len(lines[-1]) + len(piece) > WIDTH - 7:
+            lines[-1] += "" if is_python else " \\"
+            lines.append("")
+        lines[-1] += f" {piece}"
+    return [f"   {line}" for line in lines if code]
 
 
 def _listed(listing: Listing) -> list[str]:
