@@ -83,7 +83,8 @@ def lead_of(scores: Scores, rows: Sequence[int]) -> Lead | None:
     """The most telling one that all these cells have."""
     for lead in LEADS:
         if all(any(scores.has(name, row) for name in lead.metrics) for row in rows):
-            return lead
+            tells_false_apart = lead.metrics != ("correctness",) or "false_answer_rate" in scores.metrics
+            return lead if tells_false_apart else lead._replace(wrong="not right")  # a run of an earlier release
     return None
 
 
