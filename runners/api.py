@@ -19,11 +19,12 @@ _DATA_KEYS = ("data", "control", "treated")  # a Path among them is never a bund
 
 
 def sweep(**settings: Any) -> "Run":
-    """Compare pruners with the full history, write a run folder, and recommend a setting.
+    """Compare pruners with the full history and today's setting, write a run folder, and say which to use.
 
     Args:
         **settings: Those of the `sweep` command. The most used are `data` (a path, a bundled set's name, a list of
-            conversations, a DataFrame or a Dataset), `questions`, `strategies`, `answerer`, `judge`, `metrics`, `out`.
+            conversations, a DataFrame or a Dataset), `questions` (a sheet, or "draft"), `current` (today's setting),
+            `strategies`, `answerer`, `judge`, `metrics` and `out`.
 
     Returns:
         The run, or None after a dry run.
@@ -108,14 +109,15 @@ def check(**settings: Any) -> "Checked":
 
 
 def golden(data: Any, **settings: Any) -> Path | None:
-    """Draft a golden set from logs.
+    """Draft a golden set from logs, or a sheet of questions if `out` ends in .csv.
 
     Args:
         data: The logs, as for `sweep`.
-        **settings: Those of the `golden` command, such as `out`, `questions`, `probes` and `mask`.
+        **settings: Those of the `golden` command, such as `out`, `questions`, `probes` and `mask`. New questions
+            need `answerer="endpoint"`.
 
     Returns:
-        The file that was written, or None with `validate=True`.
+        The file that was written, or None with `validate=True` or `dry_run=True`.
 
     Example:
         prunebench.golden("chats.jsonl", questions="questions.csv", out="golden.jsonl")
@@ -124,7 +126,7 @@ def golden(data: Any, **settings: Any) -> Path | None:
 
 
 def calibrate(data: Any, **settings: Any) -> dict[str, str]:
-    """Measure how well a judge agrees with labelled answers.
+    """Measure how well a model judge agrees with labelled answers.
 
     Args:
         data: A CSV file with `question`, `answer` and a column of labels that is named for a metric.

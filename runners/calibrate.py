@@ -1,4 +1,4 @@
-"""Measure a judge's agreement with labelled answers.
+"""Measure a model judge's agreement with labelled answers. The default judge is DeepEval.
 
 prunebench calibrate judge=ragas data=labels.csv
 prunebench calibrate judge=deepeval data=labels.csv limit=100 max_spend=1

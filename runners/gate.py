@@ -5,8 +5,8 @@ prunebench gate strategy=rir baseline=baseline.json update_baseline=true
 prunebench gate strategy=rir baseline=baseline.json                      against that file
 prunebench gate run=runs/latest-try strategy=rir strategy.threshold=0.3  a finished run, with no model
 
-tolerance=0.05 or 'tolerance={default:0.05,correctness:0.02}'
-against=full|baseline|both   rule=interval|point   out=DIR (gate.json, gate.xml and gate.md go there)
+tolerance=0.05 or 'tolerance={default:0.05,correctness:0.02,cost:0.2}'; with run=, the default is the run's
+against=full|baseline|both   rule=interval|point   out=DIR (gate.json, gate.xml, gate.md and the page go there)
 Data, answerer and judge are set as for the sweep.
 """
 

@@ -1,20 +1,22 @@
-"""Compare pruners over a grid of settings, write a run folder, and recommend one.
+"""Compare pruners over a grid of settings, write a run folder, and say which to use.
 
-prunebench sweep                              a bundled set, local models, no key
-prunebench sweep data=chats.jsonl questions=questions.csv   your chats, and a sheet of questions about them
-prunebench sweep data=logs/ answerer=none     your logs, with only the scores that need no answer
+prunebench sweep                                                the demo, with local models and no key
+prunebench sweep data=chats.jsonl questions=questions.csv current=fifo     your logs, against today's setting
+prunebench sweep data=chats.jsonl answerer=endpoint questions=draft dry_run=true     the price with your model
+prunebench sweep data=logs/ answerer=none                       only the scores that need no answer
 prunebench sweep 'strategies=[fifo,rir]' 'grid.rir.threshold=[0.3,0.4]'
-prunebench sweep answerer=endpoint judge=deepeval dry_run=true
 
-data=NAME|FILE|FOLDER|hf:NAME   bundled: demo, starter, default, all, support, coding, travel, assistant, korean
+data=NAME|FILE|FOLDER|hf:NAME   a NAME is a bundled set, such as demo_chats, demo, starter, default or all
+questions=FILE|draft            a sheet of questions; with draft, your model writes it
+current=NAME                    today's setting, or with parameters: 'current={name:fifo,max_tokens:2000}'
 limit=N  probes=N               the first N conversations; a seeded sample of N probes from each
 strategies=[A,B]                which strategies; full always runs
 grid.STRATEGY.PARAMETER=[1,2]   a strategy's axes
 search=staged|grid  'metrics=[my_module.function]'  'rules=[bound_thinking,alternate]'
-answerer=local|endpoint|actions|custom|none    judge=local|deepeval|ragas
+answerer=local|endpoint|actions|custom|none    judge=deepeval|ragas|local (local means that no model judges)
 endpoint.base_url=URL  endpoint.model=NAME  max_spend=DOLLARS  repeats=N
 prices.model=NAME  conversations_per_month=N  objective=cost|tokens  context_limit=TOKENS
-out=DIR  cache=DIR  cluster=local
+out=DIR  cache=DIR  workers=N  cluster=local
 """
 
 from runners.shell import launch

@@ -17,12 +17,13 @@ from tests.helpers import ROOT, small_set
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 VERDICTS = {0: "PASS", 3: "FAIL", 4: "INCONCLUSIVE"}
+ADVICE = "Use |Switch to |Keep what|Do not prune|Do not change|Run this again|Try other"
+SUMMARY = r"(?s:.*)\nNext step: (?s:.*)\nReport: \S+html"
 PRINTS = {
-    "sweep": r"(?s)(Use|cannot tell|Do not prune|controls|not finished|No setting|overflows).*\nReport: \S+html"
-    r"|needs about \d",
-    "report": r"\nReport: \S+html",
-    "gate": r"\n{verdict}: .* against |Wrote the baseline",
-    "compare": r"\nPage: \S+html\n{verdict}: ",
+    "sweep": rf"(?m)^({ADVICE}).*\n{SUMMARY}|needs about \d",
+    "report": rf"(?m)^({ADVICE}).*\n{SUMMARY}",
+    "gate": rf"(?m)^{{verdict}}: .*\n{SUMMARY}|Wrote the baseline",
+    "compare": rf"(?m)^{{verdict}}: .*\n{SUMMARY}",
     "check": r"{verdict}(: .* on all| on \d+ of) \d+",
     "describe": r"\d+ requests|\"modelled_cost\": \d",
     "prune": r'"role": "user"',
@@ -40,6 +41,10 @@ def assert_printed(lines, printed):
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def calls_no_endpoint(arguments):
+    return "dry_run=true" in arguments or not any(argument.endswith("=endpoint") for argument in arguments)
 
 
 def on_small_data(name, arguments, url):
@@ -87,6 +92,7 @@ def test_page(page, command, server, cache, monkeypatch, tmp_path, capsys):
             if words[0] == "prunebench":
                 is_the_tutorial = page.name == "getting-started.md"  # which must print what it says, as typed
                 arguments = words[2:] if is_the_tutorial else on_small_data(words[1], words[2:], server.url)
+                assert f"endpoint.base_url={server.url}" in arguments or calls_no_endpoint(arguments), words
                 ran = command(words[1], *arguments)
                 assert ran.code in ((0, 3, 4) if words[1] in ("gate", "check", "compare") else (0,)), (words, ran.err)
                 printed = ran.out
