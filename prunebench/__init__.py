@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it when it is first imported, by us or by a library
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "BudgetError",
     "PrunebenchError",

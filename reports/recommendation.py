@@ -107,7 +107,7 @@ class Recommendation:
             return "Try other settings.", f"No setting here gives every request a usable history. {self._first_fault()}"
         if action is Action.KEEP and today:
             shown = "is shown to be better, or as good and cheaper"
-            return "Keep what you have.", f"Beside {self._todays_name()}, no setting here {shown}."
+            return "Keep what you have.", f"Beside {self._todays_name()}, no setting here {shown}.{self._obstacle()}"
         if action is Action.DO_NOT_PRUNE or not subject:
             return "Do not prune.", self._against_today() if today and today.row != FULL else self._why_not_prune()
         if action is Action.ASK_A_MODEL:
@@ -121,6 +121,12 @@ class Recommendation:
             return f"Use {subject.cell.strategy}.", self._why_use(subject)
         name = subject.cell.label if subject.cell.strategy == today.cell.strategy else subject.cell.strategy
         return f"Switch to {name}.", self._against_today()
+
+    def _obstacle(self) -> str:
+        if not (finding := self._advice.obstacle):
+            return ""
+        loss = wording.share_of(self._scores.about[finding.metric], finding.loss)
+        return f" Against today, the closest loses {loss}."
 
     def _not_judged(self) -> list[str]:
         unread = [each.cell.label for each in self._advice.records if each.reason == REWORDS]

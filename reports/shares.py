@@ -49,8 +49,8 @@ LEADS = (
     ),
     Lead(
         metrics=("evidence_recall",),
-        right="facts kept",
-        wrong="fact lost",
+        right="has all facts",
+        wrong="lacks some",
         noun="question",
         phrase="keeps the facts for {} of the questions",
         axis="questions with all their facts",

@@ -20,11 +20,12 @@ def show(summary: Summary, page: Path, first: str = "", names_all: bool = False)
     for title, text in (("What it does", summary.does), ("How sure this is", " ".join(summary.sure))):
         lines += _wrapped(f"{title}: {text}") if text else []
     lines += [*_wrapped(f"Next step: {summary.next_step}"), *_code(summary.code)]
-    rest = [line for warning in summary.warnings for line in _wrapped(warning)]
-    rest += [line for listing in summary.listings for line in _listed(listing)]
+    warnings = [line for warning in summary.warnings for line in _wrapped(warning)]
+    rest = warnings + [line for listing in summary.listings for line in _listed(listing)]
     room = HEIGHT - len(lines) - 1
     if len(rest) > room and not names_all:
-        rest = [*rest[: max(0, room - 1)], "The report has the rest of these notes."]
+        titles = [line for listing in summary.listings for line in _wrapped(f"{listing.title}.")]
+        rest = [*(warnings + titles)[: max(0, room - 1)], "The report has all notes, and names every such question."]
     status.show("\n".join([*lines, *rest, f"Report: {page}"]))
 
 

@@ -30,6 +30,7 @@ class Advice:
     action: Action = Action.FINISH
     subject: Record | None = None  # the setting to use, or else the one that came closest
     is_better: bool = False  # than today's setting
+    obstacle: Finding | None = None  # the score on which the subject loses too much against today's
 
     @property
     def chosen(self) -> Record | None:
@@ -133,7 +134,8 @@ def _against_today(advice: Advice, choice: Record, scores: Scores, goal: Goal) -
     # One that was picked for its scores, and not by its own test, must allow for all that it was picked from.
     picked_from = 1 if choice.standing is Standing.SAFE else len(_candidates(advice.records))
     findings = comparison.quality(scores, choice.row, today.row, goal, error_rate=ERROR_RATE / picked_from)
-    loses = any(finding.is_beyond_the_tolerance for finding in findings)
+    obstacle = next((finding for finding in findings if finding.is_beyond_the_tolerance), None)
+    loses = obstacle is not None
     is_better = not loses and any(map(shows_a_gain, findings))
     if (
         is_better
@@ -142,7 +144,7 @@ def _against_today(advice: Advice, choice: Record, scores: Scores, goal: Goal) -
     ):
         action = Action.DO_NOT_PRUNE if choice.row == FULL else Action.USE
         return replace(advice, action=action, subject=choice, is_better=is_better)
-    return replace(advice, action=Action.KEEP, subject=choice)
+    return replace(advice, action=Action.KEEP, subject=choice, obstacle=obstacle)
 
 
 def _must_go(today: Record, scores: Scores, goal: Goal, choice_loses: bool) -> bool:

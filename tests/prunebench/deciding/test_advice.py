@@ -203,3 +203,13 @@ def test_advice_on_bare_chats_says_how_little_it_sees(sweep):
 
     advice = sweep(data=[*map(with_a_late_use, range(6))], strategy=window(9), **TOKENS).recommendation
     assert "(state_kept), which sees only about a third of the turns that forget" in advice.how_sure
+
+
+def test_to_keep_today_names_the_score_that_stops_a_switch(sweep):
+    def is_short(case):
+        return float(len(case.pruned) < 10)
+
+    job = {"strategy": SAFE, "current": LOSES_ALL, "context_limit": 330, "metrics": [is_short]}
+    advice = sweep(**lockers(8, before=8), **job).recommendation
+    assert advice.outcome == "keep_current"
+    assert advice.sentence.endswith("Against today, the closest loses 100% on is_short.")
