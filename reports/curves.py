@@ -71,6 +71,12 @@ def _place(value: Any) -> tuple[int, float]:
     return (0 if value is None else 2), 0
 
 
+def scores_along(analysis: Analysis, axis: Axis) -> list[str]:
+    """The quality metrics that all its cells have."""
+    sample = analysis.sample
+    return [name for name in sample.quality if all(sample.has(name, row) for row in axis.rows)]
+
+
 def conclusion(analysis: Analysis, axis: Axis) -> tuple[str, str]:
     """A heading, and sentences on the value that it names and on any that cannot be used."""
     heading, sentence = _on_the_best_value(analysis, axis)

@@ -16,7 +16,8 @@ from prunebench.deciding.standings import Record, Standing
 from prunebench.errors import writing
 from reports import curves, notes, plots, wording
 from reports.analysis import Analysis
-from reports.plots import Drawing
+from reports.curves import COST_SHARE, TOKENS_SHARE, Axis
+from reports.plots import Drawing, Points
 from reports.summary import Column, Figures, Row, Summary, Table
 from reports.viewer import Viewer
 
@@ -84,24 +85,27 @@ def write_summary(summary: Summary, path: Path, template: str = "base.html", **m
 
 
 def _tuning(analysis: Analysis, drawings: dict[str, Drawing]) -> list[Tuning]:
-    points, sample, found = curves.points(analysis), analysis.sample, []
+    points, found = curves.points(analysis), []
     for axis in curves.axes_of(analysis):
-        metrics = [name for name in sample.quality if all(sample.has(name, row) for row in axis.rows)]
-        columns = [Column(sample.about[name].short_label) for name in metrics]
-        rows = [
-            Row(
-                sample.cells[row].label,
-                "",
-                [wording.number(plots.figure(analysis, points, name, row)[0]) for name in metrics],
-            )
-            for row in axis.rows
-        ]
-        is_dearer = curves.COST_SHARE in points and any(
-            points[curves.TOKENS_SHARE][row].mean < 1 < points[curves.COST_SHARE][row].mean for row in axis.rows
-        )
-        drawing, note = drawings.get(plots.name_of(axis)), CACHE_EXPLAINS if is_dearer else ""
-        found.append(Tuning(*curves.conclusion(analysis, axis), drawing, note, Table(columns, rows)))
+        heading, sentence = curves.conclusion(analysis, axis)
+        drawing = drawings.get(plots.name_of(axis))
+        note = CACHE_EXPLAINS if _fewer_tokens_cost_more(axis, points) else ""
+        found.append(Tuning(heading, sentence, drawing, note, _scores_table(analysis, axis, points)))
     return found
+
+
+def _fewer_tokens_cost_more(axis: Axis, points: Points) -> bool:
+    if COST_SHARE not in points:
+        return False
+    return any(points[TOKENS_SHARE][row].mean < 1 < points[COST_SHARE][row].mean for row in axis.rows)
+
+
+def _scores_table(analysis: Analysis, axis: Axis, points: Points) -> Table:
+    sample, metrics, rows = analysis.sample, curves.scores_along(analysis, axis), []
+    for row in axis.rows:
+        figures = [wording.number(plots.figure(analysis, points, name, row)[0]) for name in metrics]
+        rows.append(Row(sample.cells[row].label, "", figures))
+    return Table([Column(sample.about[name].short_label) for name in metrics], rows)
 
 
 def _settings(analysis: Analysis, viewer: Viewer) -> dict[str, Table]:

@@ -94,9 +94,8 @@ def source_of(analysis: Analysis) -> str:
 
 
 def _tuning(analysis: Analysis, axis: Axis, points: Points) -> Plot:
-    sample = analysis.sample
-    shared = [name for name in sample.quality if all(sample.has(name, row) for row in axis.rows)]
-    panels = [_score_panel(analysis, axis, points, metric) for metric in shared[:SCORE_PANELS]]
+    drawn = curves.scores_along(analysis, axis)[:SCORE_PANELS]
+    panels = [_score_panel(analysis, axis, points, metric) for metric in drawn]
     panels.append(_price_panel(analysis, axis, points))
     title, _ = curves.conclusion(analysis, axis)
     return Plot(name_of(axis), title, source_of(analysis), axis.name, panels, axis.ticks)

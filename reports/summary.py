@@ -124,8 +124,7 @@ class Figures:
         return shares_of(self._scores, self.lead, row, self._probes) if self.lead else None
 
     def _mean(self, metric: str, row: int) -> float:
-        values = self._scores.paired(metric, row, probes=self._probes).candidate
-        return np.nan if np.isnan(values).all() else float(np.nanmean(values))
+        return self._scores.mean(metric, row, self._probes)
 
     def _thousand(self, bill: str, row: int) -> str:
         """All rows are set against the first, so that each is over the same conversations."""

@@ -14,19 +14,33 @@ QUESTIONS_QUOTED = 8  # a longer listing gives names alone
 
 def show(summary: Summary, page: Path, first: str = "", names_all: bool = False) -> None:
     """Warnings and listings take the lines that are left. With `names_all`, as for a gate, none is left out."""
-    heading = f"{summary.verdict}: {summary.heading}" if summary.verdict else summary.heading
-    lines = [*_wrapped(first), *_wrapped(f"{heading} ({summary.data})"), *_wrapped(summary.sentence), ""]
-    lines += [*_table(summary.table), *_wrapped(summary.table.caption), ""]
-    for title, text in (("What it does", summary.does), ("How sure this is", " ".join(summary.sure))):
-        lines += _wrapped(f"{title}: {text}") if text else []
-    lines += [*_wrapped(f"Next step: {summary.next_step}"), *_code(summary.code)]
-    warnings = [line for warning in summary.warnings for line in _wrapped(warning)]
-    rest = warnings + [line for listing in summary.listings for line in _listed(listing)]
+    lines = [*_wrapped(first), *_advice(summary)]
+    rest = _warnings(summary) + [line for listing in summary.listings for line in _listed(listing)]
     room = HEIGHT - len(lines) - 1
     if len(rest) > room and not names_all:
-        titles = [line for listing in summary.listings for line in _wrapped(f"{listing.title}.")]
-        rest = [*(warnings + titles)[: max(0, room - 1)], "The report has all notes, and names every such question."]
+        rest = _in_brief(summary, room)
     status.show("\n".join([*lines, *rest, f"Report: {page}"]))
+
+
+def _advice(summary: Summary) -> list[str]:
+    heading = f"{summary.verdict}: {summary.heading}" if summary.verdict else summary.heading
+    lines = [*_wrapped(f"{heading} ({summary.data})"), *_wrapped(summary.sentence), ""]
+    lines += [*_table(summary.table), *_wrapped(summary.table.caption), ""]
+    for title, text in (("What it does", summary.does), ("How sure this is", " ".join(summary.sure))):
+        if text:
+            lines += _wrapped(f"{title}: {text}")
+    return [*lines, *_wrapped(f"Next step: {summary.next_step}"), *_code(summary.code)]
+
+
+def _warnings(summary: Summary) -> list[str]:
+    return [line for warning in summary.warnings for line in _wrapped(warning)]
+
+
+def _in_brief(summary: Summary, room: int) -> list[str]:
+    """The warnings and the listings' titles, as far as they fit."""
+    titles = [line for listing in summary.listings for line in _wrapped(f"{listing.title}.")]
+    fitting = (_warnings(summary) + titles)[: max(0, room - 1)]
+    return [*fitting, "The report has all notes, and names every such question."]
 
 
 def _wrapped(text: str, indent: str = "") -> list[str]:
@@ -57,19 +71,25 @@ def _table(table: Table) -> list[str]:
     """A name that is too long for its column has a line of its own."""
     if not table.rows:
         return []
-    titles = [*(_in_two(title) for title in table.segments.values()), *map(_heading, table.columns)]
-    cells = [[*map(row.share, table.segments), *row.figures] for row in table.rows]
-    header = [list(line) for line in zip(*titles, strict=True)]
-    widths = [max(map(len, column)) for column in zip(*header, *cells, strict=True)]
+    figures = _aligned_figures(table)
     names = [f"{row.title}: {row.detail}" if row.detail else row.title for row in table.rows]
-    room = max(0, min(WIDTH - sum(widths) - 2 * len(widths), max(map(len, names))))
+    room = max(0, min(WIDTH - len(figures[0]), max(map(len, names))))
     lines = []
-    for name, texts in zip(["", "", *names], [*header, *cells], strict=True):
+    for name, text in zip(["", "", *names], figures, strict=True):
         if len(name) > room:
-            lines += _wrapped(name)
-        figures = "".join(f"  {text:>{width}}" for text, width in zip(texts, widths, strict=True))
-        lines.append(f"{name if len(name) <= room else '':{room}}{figures}".rstrip())
-    return [line for line in lines if line]
+            lines += [*_wrapped(name), " " * room + text]
+        else:
+            lines.append(name.ljust(room) + text)
+    return [line.rstrip() for line in lines if line.strip()]
+
+
+def _aligned_figures(table: Table) -> list[str]:
+    """Two lines of titles, and then one for each row. All have the same length."""
+    titles = [*map(_in_two, table.segments.values()), *map(_heading, table.columns)]
+    header = zip(*titles, strict=True)
+    lines = [*header, *((*map(row.share, table.segments), *row.figures) for row in table.rows)]
+    widths = [2 + max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["".join(map(str.rjust, line, widths)) for line in lines]
 
 
 def _heading(column: tuple[str, str]) -> tuple[str, str]:

@@ -77,8 +77,7 @@ class Viewer:
     def _is_false(self, row: int) -> np.ndarray:
         return np.asarray(by_probe(self.scores, ["false_answer_rate"], row) == 1)
 
-    def _worst_first(self, row: int, against: int) -> list[int]:
-        changes = comparison.changes(self.scores, row, against)
+    def _worst_first(self, row: int, changes: np.ndarray) -> list[int]:
         order = np.lexsort((changes, ~self._is_false(row)))
         return [probe for probe in order.tolist() if changes[probe] < 0]
 
@@ -95,7 +94,7 @@ class Viewer:
         for row, against in product(rows, {self.reference, FULL}):
             changes = comparison.changes(self.scores, row, against)
             false += np.flatnonzero((changes < 0) & self._is_false(row)).tolist()
-            worse += self._worst_first(row, against)
+            worse += self._worst_first(row, changes)
             better += np.flatnonzero(changes > 0).tolist()
         return [*false, *worse, *better]
 
@@ -109,10 +108,11 @@ class Viewer:
 
     def worst_cases(self, row: int, against: int, count: int) -> list[Json]:
         """As gate.json lists them."""
+        changes = comparison.changes(self.scores, row, against)
         return [
             {"case": self.scores.probes[probe].name, "lost": self._lost(row, against, probe)}
             | self._cases.in_brief(row, probe)
-            for probe in self._worst_first(row, against)[:count]
+            for probe in self._worst_first(row, changes)[:count]
         ]
 
     def _lost(self, row: int, against: int, probe: int) -> dict[str, tuple[float, float]]:

@@ -167,18 +167,24 @@ def write(conversation: Conversation) -> Iterator[str]:
     def entry(message: Message) -> Any:
         return {"role": message.role, "content": message.text} if paired else message.raw
 
-    has_alternatives = any(len(fact) > 1 for probe in conversation.probes for fact in probe.certain_facts)
-    header = {
-        MARK: VERSION if has_alternatives else 1,
-        "conversation": conversation.id,
-        "format": "openai" if paired else history.format.name,
-    }
-    yield _line({**header, "system": history.envelope.system or None, "tools": history.envelope.tools or None})
+    yield _line(_header_fields(conversation, "openai" if paired else history.format.name))
     waiting = sorted(conversation.probes, key=lambda probe: probe.position)[::-1]
     for number, message in enumerate(history.messages, 1):
         yield _line({"id": f"m{number}", "message": entry(message), "protected": message.protected or None})
         while waiting and waiting[-1].position == number:
             yield _line(_probe_fields(waiting.pop()))
+
+
+def _header_fields(conversation: Conversation, format: str) -> dict[str, Any]:
+    envelope = conversation.history.envelope
+    has_alternatives = any(len(fact) > 1 for probe in conversation.probes for fact in probe.certain_facts)
+    return {
+        MARK: VERSION if has_alternatives else 1,
+        "conversation": conversation.id,
+        "format": format,
+        "system": envelope.system or None,
+        "tools": envelope.tools or None,
+    }
 
 
 def _probe_fields(probe: Probe) -> dict[str, Any]:

@@ -114,8 +114,8 @@ class Scores:
             inside &= probes[columns]
         return Paired(values[row, inside], values[against, inside], conversations[inside])
 
-    def mean(self, name: str, row: int) -> float:
-        values = self.paired(name, row).candidate
+    def mean(self, name: str, row: int, probes: np.ndarray | None = None) -> float:
+        values = self.paired(name, row, probes=probes).candidate
         return np.nan if np.isnan(values).all() else float(np.nanmean(values))
 
     def has(self, name: str, row: int) -> bool:

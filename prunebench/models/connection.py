@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from prunebench.errors import PrunebenchError, TooLong, Unscored, require
-from prunebench.keys import keys_among, without_keys
+from prunebench.keys import HIDDEN, keys_among, without_keys
 from prunebench.models.hub import Lazy
 from prunebench.models.ledger import Ledger, Spend
 from prunebench.validation import Validated
@@ -71,7 +71,7 @@ def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
     if shown.get("api_key_env") and not _names_a_variable(str(shown["api_key_env"])):
         shown["api_key_env"] = "[key]"
     if isinstance(shown.get("headers"), dict):
-        shown["headers"] = dict.fromkeys(shown["headers"], "[hidden]")
+        shown["headers"] = dict.fromkeys(shown["headers"], HIDDEN)
     if "extra_body" in shown:
         shown["extra_body"] = without_keys(shown["extra_body"])
     return shown

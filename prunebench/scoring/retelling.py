@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from prunebench.history.pruned import Pruned, Reason
-from prunebench.history.text import terms, words
+from prunebench.history.text import term_set, words
 
 NEEDS_A_MODEL = "the setting rewords or reorders the history, so it needs a model to answer and to judge"
 LONGEST_PLACEHOLDER = 40  # words
@@ -59,9 +59,4 @@ def _is_cut_from(text: str, original: str) -> bool:
 
 
 def _is_a_placeholder(text: str, original: str) -> bool:
-    return len(words(text)) <= LONGEST_PLACEHOLDER and len(_terms(text) & _terms(original)) <= SHARED_BY_CHANCE
-
-
-@lru_cache(maxsize=4096)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
+    return len(words(text)) <= LONGEST_PLACEHOLDER and len(term_set(text) & term_set(original)) <= SHARED_BY_CHANCE

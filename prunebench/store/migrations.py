@@ -26,12 +26,15 @@ def manifest(old: Json) -> Json:
 def result(version: int, record: Json, cases: list[Json]) -> Result:
     stretch = Stretch.model_validate(_stretch(record) if version < 3 else record)
     texts = [message.text for message in stretch.messages]
-    stretch.said = digest_of(texts) if any(texts) else stretch.digest
-    # Without its text, a probe is known only by its names.
-    opening = stretch.system if any(texts) else stretch.digest
-    probes = with_keys(stretch.probes, opening, stretch.messages)
-    stretch.probes = probes if any(texts) else [p.model_copy(update={"key": f"{p.key}-{p.id}"}) for p in probes]
-    probe_of = {probe.id: probe for probe in probes}
+    if any(texts):
+        stretch.said = digest_of(texts)
+        stretch.probes = with_keys(stretch.probes, stretch.system, stretch.messages)
+    else:  # without its text, a probe is known only by its names
+        stretch.said = stretch.digest
+        stretch.probes = with_keys(stretch.probes, stretch.digest, stretch.messages)
+        for probe in stretch.probes:
+            probe.key += f"-{probe.id}"
+    probe_of = {probe.id: probe for probe in stretch.probes}
     return Result(stretch, [_case(old, probe_of[old["probe"]]) for old in cases])
 
 

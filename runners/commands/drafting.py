@@ -14,7 +14,7 @@ from golden_datasets.masking import Masker
 from golden_datasets.readers import golden
 from prunebench import status
 from prunebench.errors import ConfigError, InputError, writing
-from prunebench.history.conversations import Conversation
+from prunebench.history.conversations import Conversation, Probe
 from runners.engine import spending
 from runners.engine.options import DataOptions
 from runners.engine.progress import report_skipped, say
@@ -82,18 +82,26 @@ def _out_of(options: GoldenOptions) -> Path:
 def _drafted(
     conversations: Iterable[Conversation], options: GoldenOptions, resources: Resources
 ) -> Iterator[Conversation]:
-    """Each with the questions that it already had, and its new probes."""
     count = options.probes or QUESTIONS
-    drafter = Drafter(resources.writer, count) if resources.writer else None
-    each = drafter.draft_each(conversations) if drafter else ((conversation, []) for conversation in conversations)
-    for conversation, written in each:
-        given = [probe for probe in conversation.probes if probe.question]
-        taken = {probe.id for probe in given}
-        new = written + by_rule(conversation, count, options.seed, with_lookups=not drafter)
-        renamed = [replace(probe, id=f"{probe.id}-drafted") if probe.id in taken else probe for probe in new]
-        yield replace(conversation, probes=given + renamed)
-    for note in drafter.notes if drafter and not options.dry_run else ():
-        say(note)
+    if not resources.writer:
+        for conversation in conversations:
+            yield _with_new_probes(conversation, by_rule(conversation, count, options.seed, with_lookups=True))
+        return
+    drafter = Drafter(resources.writer, count)
+    for conversation, written in drafter.draft_each(conversations):
+        steps = by_rule(conversation, count, options.seed, with_lookups=False)
+        yield _with_new_probes(conversation, written + steps)
+    if not options.dry_run:
+        for note in drafter.notes:
+            say(note)
+
+
+def _with_new_probes(conversation: Conversation, new: list[Probe]) -> Conversation:
+    """It keeps the questions that it already had."""
+    given = [probe for probe in conversation.probes if probe.question]
+    taken = {probe.id for probe in given}
+    renamed = [replace(probe, id=f"{probe.id}-drafted") if probe.id in taken else probe for probe in new]
+    return replace(conversation, probes=given + renamed)
 
 
 def _write(conversations: Iterable[Conversation], out: Path) -> Counter[str]:

@@ -8,7 +8,7 @@ from prunebench.errors import Raised, Unscored
 from prunebench.history.pruned import Pruned
 from prunebench.models.cache import key_of
 from prunebench.scoring.answerers import Answerer, Asked
-from prunebench.scoring.judges import Grade, Outcome, Score
+from prunebench.scoring.judges import Grade, Outcome, Score, judged_once
 from prunebench.scoring.metrics import Mark, Metric, bundled
 from prunebench.scoring.reader.grading import grade_phrase
 from prunebench.scoring.retelling import NEEDS_A_MODEL, summarises
@@ -138,8 +138,7 @@ class Scorer:
 
     def _grade(self, due: list[_Waiting]) -> None:
         judge = self._resources.judge
-        distinct = list({each.trial.answered: None for each in due})
-        by_the_judge = dict(zip(distinct, judge.grades(distinct), strict=True)) if judge else {}
+        by_the_judge = judged_once(judge.grades, (each.trial.answered for each in due)) if judge else {}
         for case, _, trial in due:
             if judge:
                 trial.grade = by_the_judge[trial.answered]

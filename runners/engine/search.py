@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from itertools import chain, zip_longest
 
 from prunebench.deciding.goal import Goal
 from prunebench.deciding.scores import Scores
@@ -26,8 +27,8 @@ def finalists(screened: Scores, goal: Goal, asks_a_model: bool) -> list[str]:
     hopeful = by_price(candidates, Standing.SAFE, Standing.LOOKS_SAFE)
     unread = by_price(candidates, Standing.NEEDS_A_MODEL)[::-1] if asks_a_model else []
     rankings = [by_price(candidates, Standing.SAFE), unread, by_loss(candidates), hopeful]
-    in_turn = [ranking[place] for place in range(len(candidates)) for ranking in rankings if place < len(ranking)]
-    labels = list(dict.fromkeys(record.cell.label for record in in_turn))
+    by_turns = filter(None, chain.from_iterable(zip_longest(*rankings)))
+    labels = dict.fromkeys(record.cell.label for record in by_turns)
     always = [c.label for c in screened.cells if c.strategy == "full" or c.label == screened.manifest.current]
     others = [label for label in labels if label not in always]
     return always + others[: FINALISTS_WITH_A_MODEL if asks_a_model else FINALISTS]

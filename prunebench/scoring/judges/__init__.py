@@ -1,12 +1,14 @@
 """The language model that grades a model's prose. It reads the full history, whatever the answerer saw."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from prunebench.errors import Unscored
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,12 @@ def declined(exam: Exam, reason: str) -> Grade:
 
 Scores = Sequence[Score | Unscored]
 Grades = Sequence[Grade | Unscored]
+
+
+def judged_once(ask: Callable[[Sequence[Answered]], Sequence[T]], answers: Iterable[Answered]) -> dict[Answered, T]:
+    """Many cells give the same answer, and the judge is asked about it once."""
+    distinct = list(dict.fromkeys(answers))
+    return dict(zip(distinct, ask(distinct), strict=True))
 
 
 class Judge(ABC):

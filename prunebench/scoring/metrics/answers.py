@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from prunebench.history.conversations import Instruction
 from prunebench.history.text import mentions
 from prunebench.scoring.items import share_held
-from prunebench.scoring.judges import Grade, Judge, Outcome, Score
+from prunebench.scoring.judges import Grade, Judge, Outcome, Score, judged_once
 from prunebench.scoring.metrics import Mark, Metric
 from prunebench.scoring.trial import ProbeContext, Trial
 
@@ -38,8 +38,8 @@ class Judged(Graded):
 
     def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
         marks = [self.score(trial) for trial in trials]
-        open_answers = list({trial.answered: None for trial, mark in zip(trials, marks, strict=True) if mark is None})
-        judged = dict(zip(open_answers, getattr(judge, self.name)(open_answers), strict=True)) if judge else {}
+        open_answers = [trial.answered for trial, mark in zip(trials, marks, strict=True) if mark is None]
+        judged = judged_once(getattr(judge, self.name), open_answers) if judge else {}
         return [judged[trial.answered] if mark is None else mark for trial, mark in zip(trials, marks, strict=True)]
 
 
@@ -124,8 +124,7 @@ class NothingForgotten(OfAnswer):
 
     def score_all(self, trials: Sequence[Trial], judge: Judge | None) -> list[Mark]:
         assert judge
-        replies = list({trial.answered: None for trial in trials})
-        judged = dict(zip(replies, judge.nothing_forgotten(replies), strict=True))
+        judged = judged_once(judge.nothing_forgotten, (trial.answered for trial in trials))
         return [judged[trial.answered] for trial in trials]
 
 

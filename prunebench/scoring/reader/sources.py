@@ -11,7 +11,7 @@ from prunebench.history import History
 from prunebench.history.conversations import Fact
 from prunebench.history.messages import Message
 from prunebench.history.pruned import Pruned
-from prunebench.history.text import passages, terms
+from prunebench.history.text import passages, term_set
 from prunebench.scoring.rewrites import still_said
 
 PASSAGE_CHARACTERS = 600
@@ -35,18 +35,18 @@ class RareWords:
     """Ranks passages by the question's words that they hold, each weighed by how few messages have it."""
 
     def __init__(self, history: History) -> None:
-        asked = _terms(history.query)
-        holding = Counter(term for message in history.messages for term in asked & _terms(message.gist))
+        asked = term_set(history.query)
+        holding = Counter(term for message in history.messages for term in asked & term_set(message.gist))
         self._weights = {term: math.log(1 + len(history) / max(1, holding[term])) for term in asked}
         self._asked = asked
 
     def best(self, found: Iterable[Passage], count: int) -> list[Passage]:
         """Of two that score alike, the later wins. One that shares no word is left out."""
-        sharing = [passage for passage in found if not self._asked.isdisjoint(_terms(passage.text))]
+        sharing = [passage for passage in found if not self._asked.isdisjoint(term_set(passage.text))]
         return sorted(sharing, key=self._score)[-count:]
 
     def _score(self, passage: Passage) -> float:
-        return math.fsum(self._weights[term] for term in self._asked & _terms(passage.text))
+        return math.fsum(self._weights[term] for term in self._asked & term_set(passage.text))
 
 
 def sources(pruned: Pruned, facts: Sequence[Fact], rare_words: RareWords) -> Sources:
@@ -71,8 +71,3 @@ def sources(pruned: Pruned, facts: Sequence[Fact], rare_words: RareWords) -> Sou
 def _passages(message: Message) -> tuple[Passage, ...]:
     speaker = f"{message.name}: " if message.name and message.role != "tool" else ""
     return tuple(Passage(speaker + text, message.date) for text in passages(message.gist, PASSAGE_CHARACTERS))
-
-
-@lru_cache(maxsize=40_000)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
